@@ -1,0 +1,16 @@
+"""The process-wide default dtype."""
+
+from atenshim.c10.scalar_type import ScalarType
+
+_default_dtype = ScalarType.Float
+
+
+def get_default_dtype() -> ScalarType:
+    return _default_dtype
+
+
+def set_default_dtype(d: ScalarType) -> None:
+    global _default_dtype
+    if not isinstance(d, ScalarType) or not d.is_floating_point or d.row.numpy is None:
+        raise TypeError(f"only floating-point types are supported as the default type, not {d!r}")
+    _default_dtype = d

@@ -1,0 +1,26 @@
+"""The sizes past which a call is refused."""
+
+from collections.abc import Sequence
+from math import prod
+
+MAX_DIMS = 64
+MAX_ELEMENTS = 2**63 - 1
+MAX_IMPLICIT_DENSE = 2**31
+
+
+def check_shape(shape: Sequence[int]) -> None:
+    if len(shape) > MAX_DIMS:
+        raise RuntimeError(f"a tensor has at most {MAX_DIMS} dims, but {len(shape)} were asked for")
+    if shape and min(shape) < 0:
+        raise RuntimeError(f"Trying to create tensor with negative dimension {min(shape)}: {list(shape)}")
+    if prod(filter(None, shape)) > MAX_ELEMENTS:
+        raise RuntimeError(f"numel: integer multiplication overflow with sizes={list(shape)}")
+
+
+def check_implicit_dense(shape: Sequence[int], what: str, way_out: str = "call to_dense() first") -> None:
+    """Refuse a dense result of sparse operands that nobody asked for by name."""
+    if prod(shape) > MAX_IMPLICIT_DENSE:
+        raise RuntimeError(
+            f"{what} would be dense, of size {tuple(shape)} with {prod(shape)} elements, past the limit of 2**31 "
+            f"for densifying implicitly; {way_out}"
+        )
