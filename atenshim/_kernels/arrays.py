@@ -1,0 +1,36 @@
+"""Allocation and floating-point state, shared by every kernel."""
+
+import contextvars
+from math import prod
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+
+_CACHE_LINE = 64
+_ALIGN_FROM_BYTES = 1 << 16
+
+# NumPy keeps its error state in a context variable. Running in a copy of this context silences its
+# warnings, as torch is silent, for a tenth of the cost of np.errstate.
+_QUIET = contextvars.Context()
+_QUIET.run(np.seterr, all="ignore")
+quiet = _QUIET.copy
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """Like np.empty, but a large array starts on a cache line, so that vector loads of its rows do not straddle two."""
+    size = prod(shape)
+    if size * dtype.itemsize < _ALIGN_FROM_BYTES:
+        return np.empty(shape, dtype)
+    padded = np.empty(size * dtype.itemsize + _CACHE_LINE, np.uint8)
+    start = -padded.ctypes.data % _CACHE_LINE
+    # The memoryview makes the aligned part the root array, which is what a tensor reports as its storage.
+    return np.frombuffer(padded.data[start : start + size * dtype.itemsize], dtype).reshape(shape)
+
+
+def index_type(largest: int) -> np.dtype[Any]:
+    return _INT32 if largest < 2**31 - 1 else _INT64
+
+
+_INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)

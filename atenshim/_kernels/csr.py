@@ -1,0 +1,58 @@
+"""The one matrix form that kernels work on."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from atenshim._kernels.arrays import Array
+from atenshim._kernels.lazy import lazy
+from atenshim._kernels.ordering import expand_pointers
+from atenshim._kernels.rows import take_rows
+
+
+class Csr:
+    """Entries grouped by row. Columns are in range, but may be unsorted and may repeat.
+
+    `order` says which of the owner's entries sits at each position, and is None when that is the identity.
+    """
+
+    def __init__(self, shape: tuple[int, int], pointers: Array, columns: Array, order: Array | None = None) -> None:
+        self.shape, self.pointers, self.columns, self.order = shape, pointers, columns, order
+
+    @lazy
+    def rows(self) -> Array:
+        return expand_pointers(self.pointers)
+
+    @lazy
+    def lengths(self) -> Array:
+        return self.pointers[1:] - self.pointers[:-1]
+
+    def arrange(self, values: Array) -> Array:
+        """The owner's values in this form's order."""
+        return values if self.order is None else take_rows(values, self.order)
+
+    def restore(self, arranged: Array) -> Array:
+        """The inverse of `arrange`."""
+        return arranged if self.order is None else take_rows(arranged, self._positions)
+
+    @lazy
+    def _positions(self) -> Array:
+        assert self.order is not None
+        positions = np.empty_like(self.order)
+        positions[self.order] = np.arange(len(positions), dtype=positions.dtype)
+        return positions
+
+    @lazy
+    def _template(self) -> Any:
+        from scipy.sparse import csr_array
+
+        return csr_array((np.empty(len(self.columns), bool), self.columns, self.pointers), shape=self.shape)
+
+    def scipy(self, arranged: Array) -> Any:
+        """A csr_array for products only: SciPy's other methods may sort the shared arrays in place."""
+        matrix = copy.copy(self._template)  # a fifth of the constructor's cost
+        matrix.data = arranged
+        return matrix

@@ -1,0 +1,68 @@
+"""Loops behind `_kernels.products`. Dense operands are flat, with rows of `width` values."""
+
+from collections.abc import Callable
+from functools import cache
+
+from atenshim._kernels.arrays import Array
+from atenshim._kernels.loops.compiler import loop, unsigned
+from atenshim._kernels.loops.simd import load, multiply_add, store, sum_lanes, zeros
+
+RowLoop = Callable[[int, int, Array, Array, Array, Array, int, Array], None]
+
+
+def _lanes(width: int, itemsize: int) -> int:
+    """The smallest tile of one, two or four cache lines that holds a row."""
+    return next((size for size in (64, 128) if width * itemsize <= size), 256) // itemsize
+
+
+def spmm_for(width: int, itemsize: int) -> RowLoop:
+    return _spmm(_lanes(width, itemsize))
+
+
+def sddmm_for(width: int, itemsize: int) -> RowLoop:
+    return _sddmm(_lanes(width, itemsize))
+
+
+@loop
+def spmv(
+    start: int, stop: int, pointers: Array, columns: Array, values: Array, x: Array, _width: int, out: Array
+) -> None:
+    for row in range(start, stop):
+        total = out.dtype.type(0)
+        for k in range(unsigned(pointers[row]), unsigned(pointers[row + 1])):
+            total += values[k] * x[unsigned(columns[k])]
+        out[row] = total
+
+
+@cache
+def _spmm(lanes: int) -> RowLoop:
+    def spmm(
+        start: int, stop: int, pointers: Array, columns: Array, values: Array, x: Array, width: int, out: Array
+    ) -> None:
+        for row in range(start, stop):
+            for tile in range(0, width, lanes):
+                total, live = zeros(x, lanes), min(width - tile, lanes)
+                for k in range(unsigned(pointers[row]), unsigned(pointers[row + 1])):
+                    total = multiply_add(values[k], load(total, x, columns[k] * width + tile, live), total)
+                store(total, out, row * width + tile, live)
+
+    spmm.__qualname__ = f"spmm_{lanes}"  # each tile size needs its own cache file and symbol
+    return loop(spmm)
+
+
+@cache
+def _sddmm(lanes: int) -> RowLoop:
+    def sddmm(
+        start: int, stop: int, pointers: Array, columns: Array, left: Array, right: Array, width: int, out: Array
+    ) -> None:
+        zero = zeros(left, lanes)
+        for row in range(start, stop):
+            for tile in range(0, width, lanes):
+                live = min(width - tile, lanes)
+                own = load(zero, left, row * width + tile, live)
+                for k in range(unsigned(pointers[row]), unsigned(pointers[row + 1])):
+                    part = sum_lanes(multiply_add(own, load(zero, right, columns[k] * width + tile, live), zero))
+                    out[k] = out[k] + part if tile else part
+
+    sddmm.__qualname__ = f"sddmm_{lanes}"
+    return loop(sddmm)

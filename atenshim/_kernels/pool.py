@@ -1,0 +1,131 @@
+"""The one thread pool. Work is split into ranges that do not depend on each other, so any split gives the same bits."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from queue import SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from atenshim._kernels.arrays import Array, quiet
+
+
+def _default_threads() -> int:
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if asked.isdecimal() and int(asked) > 0:
+        return int(asked)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Job:
+    """Ranges that the caller and any idle workers claim one at a time."""
+
+    def __init__(self, task: Callable[..., object], bounds: Sequence[int], args: tuple[Any, ...]) -> None:
+        self.ranges = list(pairwise(bounds))[::-1]
+        self.call: tuple[Callable[..., object], tuple[Any, ...]] | None = (task, args)
+        self.outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+
+    def claim(self) -> tuple[int, int] | None:
+        try:
+            return self.ranges.pop()
+        except IndexError:
+            return None
+
+    def run(self, claimed: tuple[int, int]) -> None:
+        assert self.call is not None
+        self.call[0](*claimed, *self.call[1])
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.threads = _default_threads()
+        self.forget_workers()
+
+    def forget_workers(self) -> None:
+        self.jobs: SimpleQueue[_Job] = SimpleQueue()
+        self.workers = 0
+        self.starting = threading.Lock()
+
+    def offer(self, job: _Job, helpers: int) -> None:
+        with self.starting:
+            while self.workers < helpers:
+                threading.Thread(target=quiet().run, args=(self.serve,), name="atenshim", daemon=True).start()
+                self.workers += 1
+        for _ in range(helpers):
+            self.jobs.put(job)
+
+    def serve(self) -> None:
+        while True:
+            self.help_with(self.jobs.get())
+
+    @staticmethod
+    def help_with(job: _Job) -> None:
+        while (claimed := job.claim()) is not None:
+            try:
+                job.run(claimed)
+            except BaseException as error:
+                job.outcomes.put(error)
+            else:
+                job.outcomes.put(None)
+
+
+_pool = _Pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.forget_workers)  # a child inherits no threads
+
+
+def get_num_threads() -> int:
+    return _pool.threads
+
+
+def set_num_threads(threads: int) -> None:
+    """Set the threads of atenshim's own loops and of BLAS."""
+    import threadpoolctl
+
+    if not isinstance(threads, int) or threads < 1:
+        raise RuntimeError(f"set_num_threads expects a positive integer, not {threads!r}")
+    _pool.threads = threads
+    os.environ["OPENBLAS_NUM_THREADS"] = str(threads)  # for SciPy's own BLAS, which may load later
+    threadpoolctl.threadpool_limits(threads)
+
+
+def run_ranges(task: Callable[..., object], bounds: Sequence[int], *args: Any) -> None:
+    """Call `task(start, stop, *args)` between each two bounds, on the pool and the calling thread.
+
+    The caller never waits for a range that nobody has started, so calls may nest and a busy pool costs nothing.
+    """
+    job, unfinished = _Job(task, bounds, args), len(bounds) - 1
+    if (helpers := min(_pool.threads, unfinished) - 1) > 0:
+        _pool.offer(job, helpers)
+    try:
+        while (claimed := job.claim()) is not None:
+            unfinished -= 1
+            job.run(claimed)
+    finally:  # on an error or Ctrl-C too, no worker may still be writing when this returns
+        while job.claim() is not None:
+            unfinished -= 1
+        errors = [job.outcomes.get() for _ in range(unfinished)]
+        job.call = None
+    for error in filter(None, errors):
+        raise error
+
+
+def _parts(work: int, grain: int) -> int:
+    """A few ranges per thread even out the load; more of them in a very long call let Ctrl-C in."""
+    return max(1, min(work // grain, 4 * _pool.threads if _pool.threads > 1 else 1), work >> 27)
+
+
+def split_evenly(count: int, cost: int = 1, grain: int = 1 << 16) -> list[int]:
+    """Bounds over `count` items that cost `cost` each, with at least `grain` of work in a range."""
+    parts = min(_parts(count * cost, grain), max(count, 1))
+    return [count * part // parts for part in range(parts + 1)]
+
+
+def split_by_entries(pointers: Array, cost: int = 1, grain: int = 1 << 16) -> list[int]:
+    """Bounds over the rows of a CSR structure, with about as many entries in each range."""
+    shares = np.array(split_evenly(int(pointers[-1]), cost, grain)[1:-1], pointers.dtype)
+    return [0, *pointers.searchsorted(shares).tolist(), len(pointers) - 1]

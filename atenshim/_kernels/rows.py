@@ -1,0 +1,71 @@
+"""Gathering and scattering along the first axis. Callers guarantee that every index is in [0, rows)."""
+
+from math import prod
+
+import numpy as np
+
+from atenshim._kernels.arrays import Array, aligned_empty
+from atenshim._kernels.pool import run_ranges, split_evenly
+from atenshim._kernels.tuning import is_tuned
+from atenshim.c10.scalar_type import FROM_NUMPY
+
+
+def widened(values: Array) -> Array:
+    """Halves as float32, in which they accumulate."""
+    return values.astype(FROM_NUMPY[values.dtype].opmath.numpy, copy=False) if values.itemsize == 2 else values
+
+
+def flat(array: Array) -> Array:
+    """1-D and contiguous, which is the one array type that loops are compiled for."""
+    return np.ascontiguousarray(array).reshape(-1)
+
+
+def take_rows(values: Array, index: Array) -> Array:
+    """values[index]."""
+    width = prod(values.shape[1:])
+    if not values.flags.c_contiguous:  # ndarray.take would copy all of it first
+        return np.ascontiguousarray(values[index])
+    if values.itemsize not in (4, 8) or not is_tuned(len(index), width=width):
+        return values.take(index, axis=0)
+    from atenshim._kernels.loops import rows as loops
+
+    bits = np.uint32 if values.itemsize == 4 else np.uint64  # a copy needs no loop per dtype
+    out = aligned_empty((len(index), *values.shape[1:]), values.dtype)
+    bounds = split_evenly(len(index), width)
+    run_ranges(loops.take, bounds, flat(values).view(bits), flat(index), width, flat(out).view(bits))
+    return out
+
+
+def add_rows_into(out: Array, index: Array, values: Array) -> None:
+    """out[index[k]] += values[k], in order of k. `out` is contiguous and of the values' dtype."""
+    width = prod(out.shape[1:])
+    if is_tuned(len(index), out.dtype, width):
+        from atenshim._kernels.loops import rows as loops
+
+        loops.add(flat(values), flat(index), width, out.reshape(-1))
+    else:
+        combine_rows_into(np.add, out, index, values)
+
+
+def combine_rows_into(ufunc: np.ufunc, out: Array, index: Array, values: Array) -> None:
+    """out[index[k]] = ufunc(out[index[k]], values[k]), in order of k. `out` is contiguous."""
+    width = prod(out.shape[1:])
+    if width != 1:  # ufunc.at is quick only in one dimension
+        index = (index.astype(np.intp)[:, None] * width + np.arange(width)).reshape(-1)
+    ufunc.at(out.reshape(-1), index, values.reshape(-1))
+
+
+def add_rows(values: Array, index: Array, rows: int) -> Array:
+    """Row i of the result is the sum of the values whose index is i. Bools merge by `or`."""
+    wide = widened(values)
+    out = aligned_empty((rows, *values.shape[1:]), wide.dtype)
+    out.fill(0)
+    add_rows_into(out, index, wide)
+    return out.astype(values.dtype, copy=False)
+
+
+def place_rows(values: Array, index: Array, rows: int) -> Array:
+    """`add_rows` for an index without repeats."""
+    out = np.zeros((rows, *values.shape[1:]), values.dtype)
+    out[index] = values
+    return out

@@ -1,0 +1,1 @@
+"""Sparsity structure, validation and layout conversion. Knows nothing of Tensor."""

@@ -1,0 +1,70 @@
+"""From any pattern to a canonical one of any layout."""
+
+from math import prod
+
+import numpy as np
+
+from atenshim._kernels.arrays import Array
+from atenshim._kernels.ordering import count_pointers, factorize
+from atenshim._pattern.keys import ravel, unravel
+from atenshim._pattern.pattern import Compressed, Pattern, Rearrangement, grid
+from atenshim.c10 import Layout, ScalarType
+
+
+def convert(
+    pattern: Pattern, layout: Layout, block: tuple[int, ...] = (), index_dtype: ScalarType = ScalarType.Long
+) -> Rearrangement:
+    if layout is Layout.Sparse:
+        return pattern.coalescing()
+    if isinstance(pattern, Compressed) and (pattern.layout, pattern.block) == (layout, block) and pattern.is_canonical:
+        return Rearrangement(pattern.with_index_dtype(index_dtype))
+    if block or pattern.block or len(pattern.shape) > 2:
+        return _compress(pattern, layout, block, index_dtype)
+    if pattern.is_canonical:
+        return _regroup(pattern, layout, index_dtype)
+    if layout.by_column:
+        return _compress(pattern, layout, block, index_dtype)
+    merged, source, target = pattern.coalescing()
+    return Rearrangement(_regroup(merged, layout, index_dtype).pattern, source, target)
+
+
+def canonical(pattern: Pattern) -> Rearrangement:
+    """Sorted and free of duplicates, in the same layout."""
+    return convert(pattern, pattern.layout, pattern.block, pattern.index_dtype)
+
+
+def _regroup(pattern: Pattern, layout: Layout, index_dtype: ScalarType) -> Rearrangement:
+    """A stable sort by one axis leaves a canonical matrix's other axis in order."""
+    matrix = pattern.matrix(layout.by_column)
+    return Rearrangement(
+        Compressed(layout, pattern.shape, matrix.pointers, matrix.columns, (), index_dtype, canonical=True),
+        matrix.order,
+    )
+
+
+def _compress(pattern: Pattern, layout: Layout, block: tuple[int, ...], index_dtype: ScalarType) -> Rearrangement:
+    *batch_coords, rows, columns = pattern.coords
+    batch, (lines, span) = pattern.shape[:-2], grid(layout, pattern.shape, block)
+    outer = (rows // block[0], columns // block[1]) if block else (rows, columns)
+    keys = ravel((*batch_coords, *outer[:: -1 if layout.by_column else 1]), (*batch, lines, span), pattern.count)
+    cells, target = factorize(keys, prod(batch) * lines * span)
+    if batch and len(cells):
+        padded = _padded(cells.astype(np.int64), prod(batch), lines * span)
+        cells, target = padded, padded.searchsorted(cells)[target]
+    if block:
+        target = ravel((target, rows % block[0], columns % block[1]), (len(cells), *block), pattern.count)
+    line, indices = unravel(cells, (prod(batch) * lines, span))
+    pointers = count_pointers(line, prod(batch) * lines)
+    return Rearrangement(Compressed(layout, pattern.shape, pointers, indices, block, index_dtype, True), None, target)
+
+
+def _padded(cells: Array, batches: int, batch_size: int) -> Array:
+    """Sorted cells, with the first free ones of each batch added until all batches hold equally many."""
+    batch, offset = np.divmod(cells, batch_size)
+    counts = np.bincount(batch, minlength=batches)
+    nnz = int(counts.max())
+    free = np.ones((batches, nnz), bool)
+    free[batch[offset < nnz], offset[offset < nnz]] = False
+    free &= free.cumsum(axis=1) <= (nnz - counts)[:, None]
+    padding_batch, padding_offset = free.nonzero()
+    return np.sort(np.concatenate([cells, padding_batch * batch_size + padding_offset]))

@@ -1,0 +1,259 @@
+"""Where a sparse tensor's entries are.
+
+A Pattern is immutable, valid and shared between tensors. What is derived from it is cached on it, and never
+refers back to it, so it is freed without the cycle collector.
+
+Whatever the layout, a pattern is a list of `count` entries over its indexed (batch and sparse) dims. A tensor's
+values, with `value_shape` flattened, have one row per entry; hybrid dims are those rows' shape.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from atenshim._kernels.arrays import Array, index_type
+from atenshim._kernels.csr import Csr
+from atenshim._kernels.lazy import lazy
+from atenshim._kernels.ordering import expand_pointers, group_by_row, is_increasing, runs, sort_keys
+from atenshim._pattern.keys import ravel, unravel
+from atenshim.c10 import Layout, ScalarType
+
+
+class Rearrangement(NamedTuple):
+    """How values reach a new pattern: take the rows `source`, then sum row k into entry `target[k]`.
+
+    None stands for the identity.
+    """
+
+    pattern: Pattern
+    source: Array | None = None
+    target: Array | None = None
+
+
+class Pattern(ABC):
+    layout: Layout
+    shape: tuple[int, ...]
+    count: int
+    value_shape: tuple[int, ...]
+    nnz: int  # as torch counts: blocks, in one batch
+    batch_dim = 0
+    block: tuple[int, ...] = ()
+    index_dtype = ScalarType.Long
+    coalesced = False  # torch's flag for COO. True promises `is_canonical`; False promises nothing.
+
+    @property
+    @abstractmethod
+    def coords(self) -> tuple[Array, ...]:
+        """One array per indexed dim."""
+
+    @property
+    @abstractmethod
+    def is_canonical(self) -> bool:
+        """Whether the entries are distinct and in the layout's own order."""
+
+    @abstractmethod
+    def index_arrays(self) -> tuple[Array, ...]:
+        """New arrays, as the layout's constructor takes them."""
+
+    @abstractmethod
+    def has_indices(self, arrays: Sequence[Array]) -> bool:
+        """Whether `arrays` equal `index_arrays()`."""
+
+    @lazy
+    def keys(self) -> Array:
+        return ravel(self.coords, self.shape, self.count)
+
+    @property
+    def is_row_major(self) -> bool:
+        """Whether `keys` strictly increase."""
+        return self.layout in (Layout.Sparse, Layout.SparseCsr) and self.is_canonical
+
+    def coalescing(self) -> Rearrangement:
+        """The way to coalesced COO."""
+        return Rearrangement(self) if self.coalesced else self._coalescing
+
+    @lazy
+    def _coalescing(self) -> Rearrangement:
+        if self.is_row_major:
+            return Rearrangement(Coo(self.shape, self.coords, self.count, coalesced=True))
+        ordered, order = sort_keys(self.keys, prod(self.shape))
+        distinct, run = runs(ordered)
+        return Rearrangement(Coo.from_keys(self.shape, distinct, coalesced=True), order, run)
+
+    @property
+    def has_duplicates(self) -> bool:
+        return not self.is_canonical and self.coalescing().target is not None
+
+    def matrix(self, transposed: bool = False) -> Csr:
+        """The last two dims as one CSR structure, with the batches along its diagonal."""
+        return self._by_column if transposed else self._by_row
+
+    @lazy
+    def _by_row(self) -> Csr:
+        return self._grouped(-2, -1)
+
+    @lazy
+    def _by_column(self) -> Csr:
+        return self._grouped(-1, -2)
+
+    def _grouped(self, major: int, minor: int) -> Csr:
+        batch, coords = self.shape[:-2], self.coords
+        rows, columns = (
+            ravel((*coords[:-2], coords[dim]), (*batch, self.shape[dim]), self.count) for dim in (major, minor)
+        )
+        shape = (prod(batch) * self.shape[major], prod(batch) * self.shape[minor])
+        return Csr(shape, *group_by_row(rows, columns, shape[0]))
+
+
+class Coo(Pattern):
+    layout = Layout.Sparse
+
+    def __init__(self, shape: Sequence[int], coords: Sequence[Array], count: int, coalesced: bool = False) -> None:
+        self.shape, self.count, self.nnz, self.value_shape = tuple(shape), count, count, (count,)
+        self.coalesced = coalesced
+        self._coords = tuple(
+            [np.ascontiguousarray(coord, index_type(size)) for coord, size in zip(coords, shape, strict=True)]
+        )
+
+    @classmethod
+    def from_keys(cls, shape: Sequence[int], keys: Array, coalesced: bool = False) -> Coo:
+        pattern = cls(shape, unravel(keys, shape), len(keys), coalesced)
+        pattern.__dict__["keys"] = keys
+        return pattern
+
+    @property
+    def coords(self) -> tuple[Array, ...]:
+        return self._coords
+
+    @property
+    def is_canonical(self) -> bool:
+        return self.coalesced or self._is_sorted
+
+    @lazy
+    def _is_sorted(self) -> bool:
+        return is_increasing(self.keys)
+
+    def flagged(self, coalesced: bool) -> Coo:
+        """The same entries under another flag, which the caller vouches for."""
+        return self if coalesced == self.coalesced else Coo(self.shape, self.coords, self.count, coalesced)
+
+    def index_arrays(self) -> tuple[Array, ...]:
+        return (np.array(self.coords, np.int64).reshape(len(self.shape), self.count),)
+
+    def has_indices(self, arrays: Sequence[Array]) -> bool:
+        return all(map(np.array_equal, self.coords, arrays[0]))
+
+
+class Compressed(Pattern):
+    """CSR, CSC, BSR and BSC.
+
+    `pointers` and `indices` are flat: the lines (rows, or columns) of all batches follow each other.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        shape: Sequence[int],
+        pointers: Array,
+        indices: Array,
+        block: tuple[int, ...] = (),
+        index_dtype: ScalarType = ScalarType.Long,
+        canonical: bool | None = None,
+    ) -> None:
+        self.layout, self.shape, self.block, self.index_dtype = layout, tuple(shape), block, index_dtype
+        self.batch_dim, batch = len(shape) - 2, self.shape[:-2]
+        self.lines, self.span = grid(layout, shape, block)
+        self.pointers = np.ascontiguousarray(pointers, index_type(len(indices)))
+        self.indices = np.ascontiguousarray(indices, index_type(self.span))
+        self.nnz = len(indices) // max(prod(batch), 1)
+        self.value_shape = (*batch, self.nnz, *block)
+        self.count = len(indices) * prod(block)
+        self._canonical = canonical
+
+    @property
+    def coords(self) -> tuple[Array, ...]:
+        return self._coords
+
+    @lazy
+    def _coords(self) -> tuple[Array, ...]:
+        *batch, lines = unravel(expand_pointers(self.pointers), (*self.shape[:-2], self.lines))
+        rows, columns = (self.indices, lines) if self.layout.by_column else (lines, self.indices)
+        if not self.block:
+            return (*batch, rows, columns)
+        inner = np.indices(self.block, index_type(max(self.shape))).reshape(2, -1)
+        rows, columns = (
+            (outer.astype(inner.dtype)[:, None] * size + offsets).reshape(-1)
+            for outer, size, offsets in zip((rows, columns), self.block, inner, strict=True)
+        )
+        return (*(coord.repeat(prod(self.block)) for coord in batch), rows, columns)
+
+    @property
+    def is_canonical(self) -> bool:
+        if self._canonical is None:
+            falls = np.zeros(len(self.indices) + 1, bool)
+            np.less_equal(self.indices[1:], self.indices[:-1], out=falls[1:-1])
+            falls[self.pointers] = False  # a new line may start anywhere
+            self._canonical = not np.count_nonzero(falls)
+        return self._canonical
+
+    def _grouped(self, major: int, minor: int) -> Csr:
+        if self.block or self.batch_dim or self.layout.by_column != (major == -1):
+            return super()._grouped(major, minor)
+        return Csr((self.lines, self.span), self.pointers, self.indices)
+
+    def _torch_arrays(self) -> tuple[Array, Array]:
+        if not self.batch_dim:
+            return self.pointers, self.indices
+        batch = self.shape[:-2]
+        pointers = self.pointers[np.arange(prod(batch))[:, None] * self.lines + np.arange(self.lines + 1)]
+        return (pointers - pointers[:, :1]).reshape(*batch, self.lines + 1), self.indices.reshape(*batch, self.nnz)
+
+    def index_arrays(self) -> tuple[Array, ...]:
+        return tuple(array.astype(self.index_dtype.numpy) for array in self._torch_arrays())
+
+    def has_indices(self, arrays: Sequence[Array]) -> bool:
+        return all(map(np.array_equal, self._torch_arrays(), arrays))
+
+    def with_index_dtype(self, index_dtype: ScalarType) -> Compressed:
+        if index_dtype is self.index_dtype:
+            return self
+        return Compressed(
+            self.layout, self.shape, self.pointers, self.indices, self.block, index_dtype, self._canonical
+        )
+
+    @lazy
+    def transposed(self) -> Compressed:
+        """The same arrays read the other way: CSR becomes CSC. Each block of values must be transposed too."""
+        layout, shape = _TRANSPOSED[self.layout], (*self.shape[:-2], self.shape[-1], self.shape[-2])
+        return Compressed(
+            layout, shape, self.pointers, self.indices, self.block[::-1], self.index_dtype, self._canonical
+        )
+
+
+_TRANSPOSED = {
+    Layout.SparseCsr: Layout.SparseCsc,
+    Layout.SparseCsc: Layout.SparseCsr,
+    Layout.SparseBsr: Layout.SparseBsc,
+    Layout.SparseBsc: Layout.SparseBsr,
+}
+
+
+def grid(layout: Layout, shape: Sequence[int], block: tuple[int, ...]) -> tuple[int, int]:
+    """The number of compressed lines in one batch, and their length, in blocks."""
+    rows, columns = (shape[-2] // block[0], shape[-1] // block[1]) if block else shape[-2:]
+    return (columns, rows) if layout.by_column else (rows, columns)
+
+
+def empty_pattern(
+    layout: Layout, shape: Sequence[int], block: tuple[int, ...] = (), index_dtype: ScalarType = ScalarType.Long
+) -> Pattern:
+    nothing = np.empty(0, np.int32)
+    if layout is Layout.Sparse:
+        return Coo(shape, [nothing] * len(shape), 0, coalesced=True)
+    pointers = np.zeros(prod(shape[:-2]) * grid(layout, shape, block)[0] + 1, np.int32)
+    return Compressed(layout, shape, pointers, nothing, block, index_dtype, canonical=True)
