@@ -1,0 +1,1 @@
+"""TensorBase, Tensor, the autograd engine and the op declarations."""

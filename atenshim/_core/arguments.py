@@ -1,0 +1,57 @@
+"""Checks and normal forms for the arguments that many ops share."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from atenshim._core.types import Dims
+
+
+def wrap_dim(dim: int, ndim: int, scalar_ok: bool = True) -> int:
+    """A dim in [0, ndim). Most ops let a 0-dim tensor pass for one of a single dim."""
+    if type(dim) is not int:
+        dim = operator.index(dim)
+    if not ndim and not scalar_ok:
+        raise IndexError(f"Dimension specified as {dim} but tensor has no dimensions")
+    bound = ndim or 1
+    if not -bound <= dim < bound:
+        raise IndexError(f"Dimension out of range (expected to be in range of [{-bound}, {bound - 1}], but got {dim})")
+    return dim % bound
+
+
+def wrap_dims(dims: Dims, ndim: int) -> tuple[int, ...]:
+    """The distinct dims that a reduction covers, in order. None and () mean all; a 0-dim tensor has none."""
+    if dims is None:
+        return tuple(range(ndim))
+    wrapped = [wrap_dim(dim, ndim) for dim in (dims if isinstance(dims, tuple | list | range) else (dims,))]
+    if len(set(wrapped)) < len(wrapped):
+        repeated = next(dim for dim in wrapped if wrapped.count(dim) > 1)
+        raise RuntimeError(f"dim {repeated} appears multiple times in the list of dims")
+    return tuple(sorted(wrapped)) if wrapped and ndim else tuple(range(ndim))
+
+
+def int_tuple(args: Sequence[Any], keyword: Sequence[int] | None = None) -> tuple[int, ...]:
+    """The ints of `f(2, 3)`, `f((2, 3))` or `f(size=(2, 3))`."""
+    if keyword is not None:
+        if args:
+            raise TypeError("got the sizes both by position and by keyword")
+        args = keyword
+    elif len(args) == 1 and isinstance(args[0], tuple | list | range):
+        args = args[0]
+    return tuple(map(operator.index, args))
+
+
+def broadcast_shapes(*shapes: Sequence[int]) -> tuple[int, ...]:
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for dim, size in enumerate(shape, len(result) - len(shape)):
+            if result[dim] == 1:
+                result[dim] = size
+            elif size not in (1, result[dim]):
+                raise RuntimeError(
+                    f"The size of tensor a ({result[dim]}) must match the size of tensor b ({size}) "
+                    f"at non-singleton dimension {dim}"
+                )
+    return tuple(result)

@@ -1,0 +1,195 @@
+"""A tensor's metadata and storage."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import TYPE_CHECKING, Any, Self, overload
+
+from atenshim._core.arguments import wrap_dim
+from atenshim._core.size import Size, trusted_size
+from atenshim._core.storage import Absent, SparseStorage, Version
+from atenshim._kernels.arrays import Array
+from atenshim.c10 import Device, Layout, MemoryFormat, ScalarType, TensorOptions
+from atenshim.c10.device import CPU
+from atenshim.c10.scalar_type import FROM_NUMPY
+
+
+class _NoArray:
+    """Reached only when a tensor has no `_array` of its own, so dense code can never misread a sparse tensor."""
+
+    def __get__(self, tensor: TensorBase | None, _owner: type | None = None) -> Any:
+        if tensor is None:
+            return self
+        if tensor._absent is not None:
+            tensor._absent.bring_back(tensor)
+            return tensor._array
+        if tensor._sparse is None:
+            raise RuntimeError("the tensor is undefined")
+        raise NotImplementedError(f"this call needs a strided tensor, not {tensor.layout}; call to_dense() first")
+
+
+class TensorBase:
+    """Holds one of `_array` (strided), `_sparse` and `_absent`. Defaults live on the class, so creation is cheap."""
+
+    if TYPE_CHECKING:
+        _array: Array
+    else:
+        _array = _NoArray()
+    _sparse: SparseStorage | None = None
+    _absent: Absent | None = None
+    _counter: Version | None = None
+
+    def _shared_version(self) -> Version:
+        counter: Version = self._counter or self.__dict__.setdefault("_counter", Version())
+        return counter
+
+    @property
+    def _version(self) -> int:
+        return self._shared_version().writes
+
+    def _hold_data_of(self, source: TensorBase) -> Self:
+        """Alias the source's data, whatever its kind."""
+        mine, theirs = self.__dict__, source.__dict__
+        for name in ("_array", "_sparse", "_absent"):
+            if name in theirs:
+                mine[name] = theirs[name]
+            else:
+                mine.pop(name, None)
+        self._counter = source._shared_version()
+        return self
+
+    @property
+    def shape(self) -> Size:
+        described = self._sparse or self._absent
+        return trusted_size(self._array.shape) if described is None else described.shape
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        """`shape` as a plain tuple, which is quicker to make and to slice."""
+        described = self._sparse or self._absent
+        return self._array.shape if described is None else tuple(described.shape)
+
+    @property
+    def dtype(self) -> ScalarType:
+        described = self._sparse or self._absent
+        return FROM_NUMPY[self._array.dtype] if described is None else described.dtype
+
+    @property
+    def layout(self) -> Layout:
+        described = self._sparse or self._absent
+        return Layout.Strided if described is None else described.layout
+
+    @property
+    def device(self) -> Device:
+        described = self._sparse or self._absent
+        return CPU if described is None else described.device
+
+    @property
+    def ndim(self) -> int:
+        described = self._sparse or self._absent
+        return self._array.ndim if described is None else len(described.shape)
+
+    @property
+    def is_sparse(self) -> bool:
+        """True for COO only, as in torch."""
+        return self.layout is Layout.Sparse
+
+    @property
+    def is_sparse_csr(self) -> bool:
+        return self.layout is Layout.SparseCsr
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.device.is_cpu()
+
+    @property
+    def is_meta(self) -> bool:
+        return self.device.is_meta()
+
+    is_cuda = is_mps = is_xpu = is_quantized = is_mkldnn = is_nested = False
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        if self.is_sparse:
+            raise RuntimeError("nbytes is not defined for sparse tensors; use atenshim.memory.nbytes(t)")
+        return self.numel() * self.itemsize
+
+    @overload
+    def size(self, dim: None = None) -> Size: ...
+    @overload
+    def size(self, dim: int) -> int: ...
+    def size(self, dim: int | None = None) -> Size | int:
+        if dim is None:
+            return self.shape
+        shape = self._shape
+        return shape[wrap_dim(dim, len(shape), scalar_ok=False)]
+
+    @overload
+    def stride(self, dim: None = None) -> tuple[int, ...]: ...
+    @overload
+    def stride(self, dim: int) -> int: ...
+    def stride(self, dim: int | None = None) -> tuple[int, ...] | int:
+        if self.layout.is_compressed:
+            raise RuntimeError(f"{self.layout} tensors do not have strides")
+        shape = self._shape
+        if self.is_sparse:
+            strides = (0,) * len(shape)
+        elif self.is_meta or 0 in shape:
+            strides = tuple(prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape)))
+        else:
+            strides = tuple(step // self._array.itemsize for step in self._array.strides)
+        return strides if dim is None else strides[wrap_dim(dim, len(shape), scalar_ok=False)]
+
+    def is_contiguous(self, memory_format: MemoryFormat = MemoryFormat.Contiguous) -> bool:
+        if self.layout.is_compressed:
+            raise RuntimeError(f"{self.layout} tensors do not have is_contiguous")
+        if self.is_sparse or self.is_meta:
+            return not self.is_sparse
+        if memory_format in (MemoryFormat.Contiguous, MemoryFormat.Preserve):
+            return self._array.flags.c_contiguous
+        rank = 4 if memory_format is MemoryFormat.ChannelsLast else 5
+        return self.ndim == rank and self._array.transpose(0, *range(2, rank), 1).flags.c_contiguous
+
+    def dim(self) -> int:
+        return self.ndim
+
+    def numel(self) -> int:
+        return prod(self._shape)
+
+    def element_size(self) -> int:
+        return self.dtype.itemsize
+
+    def is_floating_point(self) -> bool:
+        return self.dtype.is_floating_point
+
+    def is_complex(self) -> bool:
+        return self.dtype.is_complex
+
+    def is_signed(self) -> bool:
+        return self.dtype.is_signed
+
+    def get_device(self) -> int:
+        return -1
+
+    ndimension, nelement = dim, numel
+
+    # ATen's C++ spellings.
+
+    def sizes(self) -> Size:
+        return self.shape
+
+    def strides(self) -> tuple[int, ...]:
+        return self.stride()
+
+    def scalar_type(self) -> ScalarType:
+        return self.dtype
+
+    def options(self) -> TensorOptions:
+        return TensorOptions(self.dtype).layout(self.layout).device(self.device)
+
+    def defined(self) -> bool:
+        return "_array" in self.__dict__ or (self._sparse or self._absent) is not None

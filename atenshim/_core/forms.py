@@ -1,0 +1,81 @@
+"""The in-place and `out=` forms of an op, derived from its function."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from atenshim._core.derivative import is_recorded
+from atenshim._core.mutation import become, overwrite, snapshot
+from atenshim._core.tensor import Tensor
+from atenshim._kernels.arrays import quiet
+from atenshim.c10 import can_cast
+
+if TYPE_CHECKING:
+    from atenshim._core.registry import Op
+
+
+def in_place_form(declared: Op) -> Callable[..., Tensor]:
+    def call(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        operands = (input, *args, *kwargs.values())
+        if is_recorded(operands):
+            result = declared.call(*snapshot(input, args), **kwargs)
+        elif (
+            declared.write_through is not None
+            and input._sparse is None
+            and not is_recorded((input._base,))
+            and quiet().run(declared.write_through, input, *args, **kwargs) is not NotImplemented
+        ):
+            return input
+        else:
+            result = declared.call(input, *args, **kwargs)
+        if result._shape != input._shape:
+            raise RuntimeError(
+                f"output with shape {list(input.shape)} doesn't match the broadcast shape {list(result.shape)}"
+            )
+        return overwrite(input, _suited(f"{declared.name}_", result, input))
+
+    return call
+
+
+def metadata_form(declared: Op) -> Callable[..., Tensor]:
+    def call(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        return become(input, declared.call(input, *args, **kwargs))
+
+    return call
+
+
+def write_out(name: str, result: Any, out: Any) -> Any:
+    if isinstance(result, tuple):
+        if not isinstance(out, tuple | list) or len(out) != len(result):
+            raise TypeError(f"{name}(): out must be a tuple of {len(result)} Tensors")
+        written = [write_out(name, part, target) for part, target in zip(result, out, strict=True)]
+        return tuple(written) if type(result) is tuple else type(result)(*written)
+    if not isinstance(out, Tensor) or not isinstance(result, Tensor):
+        raise TypeError(f"{name}(): out must be a Tensor, for an op that returns one")
+    result = _suited(name, result, out)
+    if out._shape == result._shape:
+        return overwrite(out, result)
+    if out.numel() and out._sparse is None:
+        warnings.warn(f"An output of shape {list(out.shape)} was resized to {list(result.shape)}.", stacklevel=4)
+    return overwrite(out if out._sparse is not None else out.resize_(result._shape), result)
+
+
+def _suited(name: str, result: Tensor, target: Tensor) -> Tensor:
+    """`result` in the target's dtype and layout."""
+    if result.dtype is not target.dtype:
+        if not can_cast(result.dtype, target.dtype):
+            raise RuntimeError(
+                f"{name}(): result type {result.dtype.name} can't be cast to the desired output type "
+                f"{target.dtype.name}"
+            )
+        result = result.to(target.dtype)
+    if (storage := target._sparse) is None:
+        return result if result._sparse is None else result.to_dense()
+    if result._sparse is None:
+        dense_dim = min(target.dense_dim(), result.ndim)
+        return result.to_sparse(layout=storage.layout, blocksize=storage.block or None, dense_dim=dense_dim)
+    if result.layout is not storage.layout:
+        return result.to_sparse(layout=storage.layout, blocksize=storage.block or None)
+    return result

@@ -1,0 +1,121 @@
+"""What a tensor holds besides a plain ndarray."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from atenshim._core.size import Size, trusted_size
+from atenshim._kernels.arrays import Array
+from atenshim._pattern.pattern import Coo, Pattern
+from atenshim._pattern.validation import require_canonical, validated
+from atenshim.c10 import Device, Layout, ScalarType
+from atenshim.c10.device import CPU
+from atenshim.c10.scalar_type import FROM_NUMPY
+
+if TYPE_CHECKING:
+    from atenshim._core.base import TensorBase
+
+
+class Version:
+    """Counts the writes to some memory. Every tensor that aliases the memory shares it."""
+
+    writes = 0
+    escaped = False  # the memory can also be written where no count is kept, such as through NumPy
+
+
+class IndexMemory(NamedTuple):
+    """An index array that the user can reach."""
+
+    array: Array
+    version: Version
+
+
+class SparseStorage:
+    """A Pattern and its values, in the shape that torch gives them.
+
+    Kernels read only the Pattern's private indices. The public ones exist once the user has given or asked for
+    them, and `pattern` then follows any write to them.
+    """
+
+    device = CPU
+    _public: tuple[IndexMemory, ...] | None = None
+    _stamps: list[int] | None = None
+    _claimed = False  # deferred checks must find the indices coalesced
+
+    def __init__(self, pattern: Pattern, values: Array) -> None:
+        self._pattern: Pattern | None = pattern
+        self.values, self.layout, self.block = values, pattern.layout, pattern.block
+        self.indexed_dim = len(pattern.shape)
+        self.shape: Size = trusted_size(pattern.shape + values.shape[len(pattern.value_shape) :])
+
+    @classmethod
+    def unchecked(
+        cls, layout: Layout, shape: Size, indices: Sequence[IndexMemory], values: Array, coalesced: bool = False
+    ) -> SparseStorage:
+        """Storage whose indices have the right shapes, and whose contents are checked on first use."""
+        storage = cls.__new__(cls)
+        storage._pattern, storage._public, storage._claimed = None, tuple(indices), coalesced
+        storage.values, storage.layout, storage.shape = values, layout, shape
+        rank = indices[0].array.ndim
+        storage.indexed_dim = len(indices[0].array) if layout is Layout.Sparse else rank + 1
+        storage.block = values.shape[rank : rank + 2] if layout.is_blocked else ()
+        return storage
+
+    def sharing_indices(self, pattern: Pattern, values: Array) -> SparseStorage:
+        """Storage for an equal pattern that aliases these public indices."""
+        storage = SparseStorage(pattern, values)
+        storage._public, storage._stamps = self._public, self._stamps
+        return storage
+
+    @property
+    def dtype(self) -> ScalarType:
+        return FROM_NUMPY[self.values.dtype]
+
+    @property
+    def nnz(self) -> int:
+        return int(self.values.shape[0 if self.layout is Layout.Sparse else self.indexed_dim - 2])
+
+    @property
+    def pattern(self) -> Pattern:
+        pattern, public = self._pattern, self._public
+        if public is None:
+            assert pattern is not None
+            return pattern
+        stamps = [memory.version.writes for memory in public]
+        if pattern is not None and stamps == self._stamps and not (public[0][1].escaped or public[-1][1].escaped):
+            return pattern
+        arrays = [memory.array for memory in public]
+        if pattern is None or not pattern.has_indices(arrays):
+            pattern = self._pattern = self._revalidated(arrays)
+        self._stamps = stamps
+        return pattern
+
+    def _revalidated(self, arrays: Sequence[Array]) -> Pattern:
+        pattern = validated(self.layout, tuple(self.shape)[: self.indexed_dim], arrays, self.block)
+        if self._pattern is None and self._claimed:
+            require_canonical(pattern)
+        was_coalesced = self._claimed if self._pattern is None else self._pattern.coalesced
+        return pattern.flagged(pattern.is_canonical) if was_coalesced and isinstance(pattern, Coo) else pattern
+
+    def public_indices(self) -> tuple[IndexMemory, ...]:
+        if self._public is None:
+            public = tuple(IndexMemory(array, Version()) for array in self.pattern.index_arrays())
+            self._stamps = [0] * len(public)
+            self.__dict__.setdefault("_public", public)  # atomic, so that racing threads get the same arrays
+        assert self._public is not None
+        return self._public
+
+
+class Absent(ABC):
+    """Describes a tensor whose data is not in memory."""
+
+    shape: Size
+    dtype: ScalarType
+    layout: Layout
+    device: Device
+
+    @abstractmethod
+    def bring_back(self, tensor: TensorBase) -> None:
+        """Give `tensor` its `_array` and clear its `_absent`, or raise."""

@@ -1,0 +1,189 @@
+"""Tensor: TensorBase with a place in the autograd graph. Its ops are attached as methods by their declarations."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+from atenshim._core.base import TensorBase
+from atenshim._core.grad_mode import enable_grad
+from atenshim._core.graph import Edge, Node, RemovableHandle
+from atenshim._core.storage import SparseStorage
+from atenshim._core.views import View, replay
+from atenshim._kernels.arrays import Array
+from atenshim.c10 import Layout
+
+if TYPE_CHECKING:
+    from atenshim._core.methods import TensorMethods as _Base
+else:
+    _Base = TensorBase
+
+
+class Tensor(_Base):
+    _tracked = False  # may require grad: the one test on a hot path. Views may come to, through their base.
+    _requires_grad = False
+    _node: Node | None = None
+    _output = 0
+    _view: View | None = None
+    _grad: Tensor | None = None
+    _hooks: dict[int, Callable[[Tensor], Tensor | None]] | None = None
+    _post_accumulate_hooks: dict[int, Callable[[Tensor], None]] | None = None
+
+    __array_priority__ = 1000  # makes `ndarray + tensor` call __radd__
+    __hash__ = object.__hash__
+
+    def _alias(self, with_history: bool = False) -> Tensor:
+        """A plain Tensor on the same memory and version counter."""
+        alias: Tensor = _new(Tensor)
+        if self._sparse is None and self._absent is None:
+            alias._array, alias._counter = self._array, self._counter or self._shared_version()
+        else:
+            alias._hold_data_of(self)
+        if with_history and self._tracked and (node := self.grad_fn) is not None:
+            alias._set_history(node, self._output)
+        return alias
+
+    def _set_history(self, node: Node, output: int = 0) -> Self:
+        if self._node is not None and self.retains_grad:  # retain_grad follows the tensor through writes
+            assert self._node.retained is not None
+            node.retained = {**(node.retained or {}), output: self._node.retained.pop(self._output)}
+        self._node, self._output = node, output
+        self._tracked = self._requires_grad = True
+        return self
+
+    def _edge(self) -> Edge | None:
+        if not self.requires_grad:
+            return None
+        return Edge(self._node or self, self._output, self._shape, self.dtype, self._sparse is None)
+
+    def _follow_base(self, view: View) -> None:
+        """The base has been written to: take this view's history anew."""
+        view.base_node = view.base._node
+        if view.is_followed:
+            with enable_grad():
+                fresh = replay(view.steps, view.base)
+            if fresh._node is not None:
+                self._set_history(fresh._node, fresh._output)
+
+    @property
+    def requires_grad(self) -> bool:
+        if (view := self._view) is not None and view.base_node is not view.base._node:
+            self._follow_base(view)
+        return self._requires_grad
+
+    @requires_grad.setter
+    def requires_grad(self, requires_grad: bool) -> None:
+        self.requires_grad_(requires_grad)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        if not isinstance(requires_grad, bool):
+            raise TypeError(f"requires_grad must be a bool, not {type(requires_grad).__name__}")
+        if requires_grad and not self.dtype.is_inexact:
+            raise RuntimeError(
+                f"Only Tensors of floating point and complex dtype can require gradients, not {self.dtype}"
+            )
+        if not requires_grad and not self.is_leaf:
+            raise RuntimeError("you can only change requires_grad flags of leaf variables; use detach() instead")
+        self._requires_grad, self._tracked = requires_grad, requires_grad or self._view is not None
+        return self
+
+    @property
+    def grad_fn(self) -> Node | None:
+        return self._node if self.requires_grad else None
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.grad_fn is None
+
+    @property
+    def _base(self) -> Tensor | None:
+        return None if self._view is None else self._view.base
+
+    def _is_view(self) -> bool:
+        return self._view is not None
+
+    @property
+    def grad(self) -> Tensor | None:
+        return self._grad
+
+    @grad.setter
+    def grad(self, grad: Tensor | None) -> None:
+        if grad is not None:
+            if not isinstance(grad, Tensor):
+                raise TypeError(f"assigned grad expected to be a Tensor or None but got {type(grad).__name__}")
+            if grad is self:
+                raise RuntimeError("can't assign a tensor as its own grad")
+            if (grad.dtype, grad._shape) != (self.dtype, self._shape):
+                raise RuntimeError(
+                    f"attempting to assign a {grad.dtype} gradient of size {list(grad.shape)} "
+                    f"to a {self.dtype} tensor of size {list(self.shape)}"
+                )
+        self._grad = grad
+
+    @grad.deleter
+    def grad(self) -> None:
+        self._grad = None
+
+    @property
+    def data(self) -> Tensor:
+        """An alias whose writes autograd does not see."""
+        alias = self._alias()
+        self._shared_version().escaped = True
+        alias._counter = None
+        alias._shared_version().escaped = True
+        return alias
+
+    @data.setter
+    def data(self, source: Tensor) -> None:
+        if not isinstance(source, Tensor):
+            raise TypeError(f"Variable data has to be a tensor, but got {type(source).__name__}")
+        if (source.layout is Layout.Strided) != (self.layout is Layout.Strided):
+            raise RuntimeError(f"cannot assign a {source.layout} tensor to the data of a {self.layout} tensor")
+        if self.requires_grad and not source.dtype.is_inexact:
+            raise RuntimeError("data set to a tensor that requires gradients must be floating point or complex dtype")
+        counter = self._shared_version()
+        self._hold_data_of(source)
+        counter.escaped = source._shared_version().escaped = True
+        self._counter, self._view = counter, None
+
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
+        """Call `hook(grad)` when this tensor's gradient is known. A tensor that it returns replaces the gradient."""
+        if not self.requires_grad:
+            raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")
+        if self._node is None:
+            return RemovableHandle(self.__dict__.setdefault("_hooks", {}), hook)
+        by_output = self._node.__dict__.setdefault("tensor_hooks", {})
+        return RemovableHandle(by_output.setdefault(self._output, {}), hook)
+
+    def register_post_accumulate_grad_hook(self, hook: Callable[[Tensor], None]) -> RemovableHandle:
+        if not self.requires_grad or not self.is_leaf:
+            raise RuntimeError("post accumulate grad hooks need a leaf tensor that requires gradient")
+        return RemovableHandle(self.__dict__.setdefault("_post_accumulate_hooks", {}), hook)
+
+    def retain_grad(self) -> None:
+        if not self.requires_grad:
+            raise RuntimeError("can't retain_grad on Tensor that has requires_grad=False")
+        if self._node is not None:
+            self._node.__dict__.setdefault("retained", {})[self._output] = weakref.ref(self)
+
+    @property
+    def retains_grad(self) -> bool:
+        retained = self._node and self._node.retained
+        return bool(retained and self._output in retained and retained[self._output]() is self)
+
+
+_new: Callable[[type[Tensor]], Any] = object.__new__
+
+
+def wrap(array: Array) -> Tensor:
+    """A strided Tensor on an ndarray (never a NumPy scalar) of a supported dtype."""
+    tensor: Tensor = _new(Tensor)
+    tensor._array = array
+    return tensor
+
+
+def wrap_sparse(storage: SparseStorage) -> Tensor:
+    tensor: Tensor = _new(Tensor)
+    tensor._sparse = storage
+    return tensor
