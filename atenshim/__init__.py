@@ -1,0 +1,49 @@
+"""PyTorch's sparse API on SciPy and NumPy: `import atenshim as torch`."""
+
+import math as _math
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING, Any
+
+from atenshim import _ops, c10  # noqa: F401 - importing _ops declares every op
+from atenshim._core.base import TensorBase as TensorBase
+from atenshim._core.grad_mode import enable_grad as enable_grad
+from atenshim._core.grad_mode import inference_mode as inference_mode
+from atenshim._core.grad_mode import is_grad_enabled as is_grad_enabled
+from atenshim._core.grad_mode import is_inference_mode_enabled as is_inference_mode_enabled
+from atenshim._core.grad_mode import no_grad as no_grad
+from atenshim._core.grad_mode import set_grad_enabled as set_grad_enabled
+from atenshim._core.registry import top_level_names as _top_level_names
+from atenshim._core.size import Size as Size
+from atenshim._core.tensor import Tensor as Tensor
+from atenshim._kernels.pool import get_num_threads as get_num_threads
+from atenshim._kernels.pool import set_num_threads as set_num_threads
+from atenshim._missing import missing_name as _missing_name
+from atenshim.c10.defaults import get_default_dtype as get_default_dtype
+from atenshim.c10.defaults import set_default_dtype as set_default_dtype
+from atenshim.c10.promotion import can_cast as can_cast
+from atenshim.c10.promotion import promote_types as promote_types
+
+__version__ = "0.1.0"
+
+dtype, layout, device, memory_format = c10.ScalarType, c10.Layout, c10.Device, c10.MemoryFormat
+pi, e, inf, nan, newaxis = _math.pi, _math.e, _math.inf, _math.nan, None
+
+# These load on first use, to keep `import atenshim` quick.
+_NAMESPACES = (
+    *("autograd", "backends", "cuda", "io", "jit", "library", "linalg", "memory", "nn", "ops", "optim", "random"),
+    *("serialization", "sparse", "special", "testing", "types", "utils", "version", "_C"),
+)
+_LAZY_NAMES = {"save": "serialization", "load": "serialization", "MapTensor": "_tables"}
+
+if TYPE_CHECKING:
+    from atenshim._names import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name in _NAMESPACES:
+            return _import_module(f"atenshim.{name}")
+        if name in _LAZY_NAMES:
+            return getattr(_import_module(f"atenshim.{_LAZY_NAMES[name]}"), name)
+        raise _missing_name("torch", name)
+
+    globals().update(_top_level_names())

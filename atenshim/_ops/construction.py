@@ -1,0 +1,122 @@
+"""Tensors from Python data and NumPy arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any, Unpack
+
+import numpy as np
+
+from atenshim._core.registry import function, method
+from atenshim._core.tensor import Tensor, wrap
+from atenshim._kernels.arrays import Array
+from atenshim._ops.casting import cast_array
+from atenshim._ops.options import Options, resolve
+from atenshim.c10 import Layout, ScalarType, get_default_dtype, promote_types
+from atenshim.c10.device import DeviceLike
+from atenshim.c10.promotion import number_type
+from atenshim.c10.scalar_type import FROM_NUMPY
+
+_NUMBERS = {bool, int, float, complex}
+
+
+def _scan(data: Any, dtypes: set[ScalarType]) -> Any:
+    """`data` as NumPy can read it. The dtype of each kind of leaf goes into `dtypes`."""
+    if type(data) in _NUMBERS:
+        dtypes.add(number_type(data))
+        return data
+    if isinstance(data, Tensor):
+        data = data._array.reshape(()) if data.numel() == 1 else data._array
+    if isinstance(data, np.ndarray | np.generic):
+        dtypes.add(FROM_NUMPY[data.dtype])
+        return data
+    if isinstance(data, bool | int | float | complex):
+        dtypes.add(number_type(data))
+        return data
+    if isinstance(data, str | bytes):
+        raise TypeError(f"invalid data type '{type(data).__name__}'")
+    if not hasattr(data, "__getitem__") or not hasattr(data, "__len__") or isinstance(data, dict):
+        raise RuntimeError(f"Could not infer dtype of {type(data).__name__}")
+    if not isinstance(data, Sequence) and hasattr(data, "__array__"):
+        return _scan(np.asarray(data), dtypes)
+    if (kinds := set(map(type, data))) <= _NUMBERS:
+        dtypes.update(number_type(kind()) for kind in kinds)
+        return data
+    return [_scan(item, dtypes) for item in data]
+
+
+def _read(data: Any) -> tuple[Array, ScalarType]:
+    """An array that may be the caller's own, and the dtype that torch infers for it."""
+    if isinstance(data, np.ndarray):
+        return np.asarray(data), FROM_NUMPY[data.dtype]
+    dtypes: set[ScalarType] = set()
+    plain = _scan(data, dtypes)
+    try:
+        array = np.asarray(plain)
+    except ValueError:
+        raise ValueError("expected nested sequences of equal length at each dim, and at most 64 dims") from None
+    dtype = reduce(promote_types, dtypes) if dtypes else get_default_dtype()
+    if array.dtype.kind == "O":
+        array = array.astype(np.complex128 if dtype.is_complex else np.float64)
+    return array, dtype
+
+
+@function
+def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
+    """A tensor on a copy of `data`."""
+    if isinstance(data, Tensor):
+        request = resolve(options, data)
+        return request.finish(data.detach().to(request.device, request.dtype, copy=True))
+    array, inferred = _read(data)
+    request = resolve(options, inferred)
+    if request.dtype.is_integer and array.size and not isinstance(data, np.ndarray | np.generic):
+        _check_fits(array, request.dtype)
+    return request.strided(array.shape, lambda _, __: cast_array(array, request.dtype))
+
+
+def _check_fits(array: Array, dtype: ScalarType) -> None:
+    if array.dtype == dtype.numpy or array.dtype.kind not in "iuf":
+        return
+    limits = np.iinfo(dtype.numpy)
+    lowest = limits.min or -limits.max  # torch lets an unsigned type wrap a negative number
+    if not lowest <= array.min().item() <= array.max().item() <= limits.max:
+        raise RuntimeError(f"value cannot be converted to type {dtype} without overflow")
+
+
+@function
+def from_numpy(ndarray: Array) -> Tensor:
+    """A tensor on the array's own memory."""
+    if not isinstance(ndarray, np.ndarray):
+        raise TypeError(f"expected np.ndarray (got {type(ndarray).__name__})")
+    if not ndarray.dtype.isnative:
+        raise ValueError("given numpy array has byte order different from the native byte order")
+    dtype = FROM_NUMPY[ndarray.dtype]
+    if not _is_shareable(ndarray):
+        raise ValueError(
+            f"the given numpy array has strides {ndarray.strides}, but a tensor's must be non-negative multiples of "
+            "the element size; pass array.copy()"
+        )
+    result = wrap(ndarray.view(dtype.numpy, np.ndarray))  # our own header: the caller may reshape theirs in place
+    result._shared_version().escaped = True
+    return result
+
+
+def _is_shareable(array: Array) -> bool:
+    return all(step >= 0 and not step % array.itemsize for step in array.strides)
+
+
+@function
+def as_tensor(data: Any, dtype: ScalarType | None = None, device: DeviceLike | None = None) -> Tensor:
+    """`data` as a tensor, sharing its memory and history where the dtype allows."""
+    if isinstance(data, np.ndarray) and _is_shareable(data):
+        data = from_numpy(data)
+    if isinstance(data, Tensor):
+        return data if dtype is None and device is None else data.to(device=device, dtype=dtype)
+    return tensor(data, dtype=dtype, device=device)
+
+
+@method
+def new_tensor(input: Tensor, data: Any, **options: Unpack[Options]) -> Tensor:
+    request = resolve(options, input)._replace(layout=options.get("layout") or Layout.Strided)
+    return tensor(data, **request._asdict())

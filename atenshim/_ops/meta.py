@@ -1,0 +1,55 @@
+"""Tensors on the `meta` device, which have a description and no data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from atenshim._core.base import TensorBase
+from atenshim._core.size import Size
+from atenshim._core.storage import Absent
+from atenshim._core.tensor import Tensor
+from atenshim.c10 import Device, Layout, ScalarType
+from atenshim.c10.device import META
+
+
+@dataclass
+class Meta(Absent):
+    shape: Size
+    dtype: ScalarType
+    layout: Layout = Layout.Strided
+    components: tuple[Tensor, ...] = ()  # a sparse layout's index and value tensors, in constructor order
+    device: Device = META
+
+    def bring_back(self, tensor: TensorBase) -> None:
+        raise NotImplementedError(f"a meta tensor has no data, and this call needs it (size {list(tensor.shape)})")
+
+
+def meta_tensor(
+    shape: Sequence[int], dtype: ScalarType, layout: Layout = Layout.Strided, components: Sequence[Tensor] = ()
+) -> Tensor:
+    tensor = object.__new__(Tensor)
+    tensor._absent = Meta(Size(shape), dtype, layout, tuple(components))
+    return tensor
+
+
+def described(tensor: Tensor, dtype: ScalarType) -> Tensor:
+    """The meta counterpart of any tensor, with values of `dtype`."""
+    if tensor.layout is Layout.Strided:
+        return meta_tensor(tensor.shape, dtype)
+    *indices, values = components(tensor)
+    parts = [*(meta_tensor(index.shape, index.dtype) for index in indices), meta_tensor(values.shape, dtype)]
+    return meta_tensor(tensor.shape, dtype, tensor.layout, parts)
+
+
+def components(tensor: Tensor) -> tuple[Tensor, ...]:
+    """A sparse tensor's index and value tensors, in constructor order and without history."""
+    if isinstance(tensor._absent, Meta) and tensor._absent.components:
+        return tensor._absent.components
+    if (storage := tensor._sparse) is None:
+        raise RuntimeError(f"expected a sparse tensor, but got layout {tensor.layout}")
+    parts = []
+    for array, version in (*storage.public_indices(), (storage.values, tensor._shared_version())):
+        parts.append(part := object.__new__(Tensor))
+        part._array, part._counter = array, version
+    return tuple(parts)

@@ -1,0 +1,27 @@
+"""Gathering and summing along the first dim: each other's derivative, and the base of most sparse ops.
+
+Indices are ndarrays that the caller has checked to be in [0, rows), and that nobody writes to afterwards.
+"""
+
+from __future__ import annotations
+
+from atenshim._core.derivative import primitive
+from atenshim._core.tensor import Tensor
+from atenshim._kernels import rows as kernels
+from atenshim._kernels.arrays import Array
+
+
+@primitive(values=lambda g, index, values_shape: add_rows(g, index, values_shape[0]))
+def take_rows(values: Tensor, index: Array) -> Array:
+    return kernels.take_rows(values._array, index)
+
+
+@primitive(values=lambda g, index: take_rows(g, index))
+def add_rows(values: Tensor, index: Array, rows: int) -> Array:
+    return kernels.add_rows(values._array, index, rows)
+
+
+@primitive(values=lambda g, index: take_rows(g, index))
+def place_rows(values: Tensor, index: Array, rows: int) -> Array:
+    """`add_rows` for an index without repeats."""
+    return kernels.place_rows(values._array, index, rows)

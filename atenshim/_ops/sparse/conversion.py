@@ -1,0 +1,190 @@
+"""Between layouts, and copies of sparse tensors."""
+
+from __future__ import annotations
+
+from math import prod
+
+import numpy as np
+
+from atenshim._core.arguments import int_tuple
+from atenshim._core.derivative import Derivative, is_recorded
+from atenshim._core.grad_mode import no_grad
+from atenshim._core.registry import method, sparse_kernel
+from atenshim._core.tensor import Tensor
+from atenshim._core.types import Shape
+from atenshim._ops.casting import clone, converted
+from atenshim._ops.rows import add_rows, place_rows, take_rows
+from atenshim._ops.sparse.accessors import require_layout
+from atenshim._ops.sparse.constructors import check_blocksize
+from atenshim._ops.sparse.entries import PASS_THROUGH, Entries, as_whole, assemble, entries, storage_of, values_at
+from atenshim._pattern.conversion import canonical, convert
+from atenshim._pattern.pattern import Coo
+from atenshim.c10 import Layout, MemoryFormat, ScalarType
+from atenshim.c10.limits import check_implicit_dense
+
+_ALLOCATION_LIMIT = 2**40  # bytes; NumPy's lazy zeros would otherwise succeed and fail on first touch
+
+
+def densify(stored: Entries) -> Tensor:
+    pattern, values = stored
+    shape = (*pattern.shape, *stored.dense_shape)
+    try:
+        if (size := prod(shape) * values.itemsize) > _ALLOCATION_LIMIT:
+            raise MemoryError
+        scatter = place_rows if pattern.is_canonical else add_rows
+        return scatter(values, pattern.keys, prod(pattern.shape)).reshape(shape)
+    except MemoryError:
+        raise RuntimeError(f"can't allocate memory: {size} bytes for a dense tensor of size {list(shape)}") from None
+
+
+def dense_result(input: Tensor, what: str) -> Tensor:
+    """`to_dense()` for an op whose result is dense in any case."""
+    if input._sparse is not None:
+        check_implicit_dense(input._shape, what)
+    return to_dense(input)
+
+
+def masked(input: Tensor, mask: Tensor) -> Tensor:
+    """The cells of `input` at the mask's entries, once each, in the mask's layout."""
+    pattern = canonical(storage_of(mask).pattern).pattern
+    return assemble(pattern, values_at(input, pattern))
+
+
+@method(aliases="_to_dense")
+def to_dense(input: Tensor, dtype: ScalarType | None = None, *, masked_grad: bool | None = True) -> Tensor:
+    if input.layout is Layout.Strided:
+        return input if dtype is None else input.to(dtype)
+    if masked_grad is False:
+        result = as_whole(PASS_THROUGH, lambda x: densify(entries(x)), input)
+    else:
+        result = densify(entries(input))
+    return result if dtype is None else result.to(dtype)
+
+
+@method(aliases="_coalesce")
+def coalesce(input: Tensor) -> Tensor:
+    require_layout("coalesce", input, Layout.Sparse)
+    if storage_of(input).pattern.coalesced:
+        return input
+    return as_whole(PASS_THROUGH, lambda x: owned(entries(x).coalesced(), x).tensor(), input)
+
+
+def owned(stored: Entries, source: Tensor) -> Entries:
+    """With values that do not alias the source's, for an op that must return new memory."""
+    if stored.values._counter is not None and stored.values._counter is source._counter:
+        return Entries(stored.pattern, stored.values.clone())
+    return stored
+
+
+def nonzero_entries(input: Tensor, indexed_dim: int) -> Entries:
+    """A strided tensor as coalesced COO."""
+    shape, dense_shape = input._shape[:indexed_dim], input._shape[indexed_dim:]
+    rows = input.reshape(prod(shape), *dense_shape)
+    present = rows._array != 0
+    keys = np.flatnonzero(present.any(axis=tuple(range(1, present.ndim))) if dense_shape else present)
+    return Entries(Coo.from_keys(shape, keys, coalesced=True), take_rows(rows, keys))
+
+
+def _convert(input: Tensor, layout: Layout, block: tuple[int, ...], indexed_dim: int) -> Tensor:
+    if input._sparse is None:
+        stored = nonzero_entries(input, indexed_dim)
+    else:
+        stored = entries(input).with_indexed_dims(indexed_dim)
+    pattern = stored.pattern
+    if len(pattern.shape) > indexed_dim:
+        raise RuntimeError(
+            f"to_sparse(): cannot turn sparse dims into dense ones, from {len(pattern.shape)} to {indexed_dim}"
+        )
+    if layout is Layout.Sparse and not pattern.is_row_major:  # as in torch, the entries keep their order
+        return owned(
+            Entries(Coo(pattern.shape, pattern.coords, pattern.count, pattern.count < 2), stored.values), input
+        ).tensor()
+    return stored.moved(convert(pattern, layout, block, pattern.index_dtype)).tensor()
+
+
+@method(aliases="_to_sparse", overloads="default sparse_dim")
+def to_sparse(
+    input: Tensor,
+    sparse_dim: int | None = None,
+    *,
+    layout: Layout | None = None,
+    blocksize: Shape | int | None = None,
+    dense_dim: int | None = None,
+) -> Tensor:
+    layout = (layout or Layout.Sparse).require_storage()
+    if layout is Layout.Strided:
+        raise RuntimeError("to_sparse(): the layout must be a sparse one; use to_dense()")
+    storage, ndim = input._sparse, input.ndim
+    if sparse_dim is not None:
+        if dense_dim is not None or layout is not Layout.Sparse:
+            raise TypeError("to_sparse(): sparse_dim cannot be combined with layout or dense_dim")
+        if not min(ndim, 1) <= sparse_dim <= ndim:
+            raise RuntimeError(f"to_sparse(): sparse_dim must be in [{min(ndim, 1)}, {ndim}], but is {sparse_dim}")
+        dense_dim = ndim - sparse_dim
+    elif dense_dim is None:
+        dense_dim = 0 if storage is None else input.dense_dim()
+    indexed_dim = ndim - dense_dim
+    if not 2 * layout.is_compressed <= indexed_dim <= ndim:
+        raise RuntimeError(f"to_sparse(): {layout} cannot hold size {list(input.shape)} with dense_dim {dense_dim}")
+    block = (blocksize,) * 2 if isinstance(blocksize, int) else int_tuple((), blocksize or ())
+    if layout.is_blocked and not block and storage is not None:
+        block = storage.block
+    if bool(block) != layout.is_blocked:
+        raise RuntimeError(f"to_sparse(): {layout} {'needs a' if layout.is_blocked else 'takes no'} blocksize")
+    check_blocksize(input._shape[:indexed_dim], block)
+    if storage is not None:
+        if (storage.layout, storage.block, storage.indexed_dim) == (layout, block, indexed_dim):
+            return input
+        return as_whole(PASS_THROUGH, _convert, input, layout, block, indexed_dim)
+    with no_grad():
+        result = _convert(input, layout, block, indexed_dim)
+    if is_recorded((input,)):  # the zeros that were left out have gradients too
+        _TO_SPARSE.attach((input,), result)
+    return result
+
+
+_TO_SPARSE = Derivative("ToSparseBackward0", ["input"], {"input": lambda g: to_dense(g)})
+
+
+@method
+def to_sparse_coo(input: Tensor) -> Tensor:
+    return to_sparse(input)
+
+
+@method(aliases="_to_sparse_csr")
+def to_sparse_csr(input: Tensor, dense_dim: int | None = None) -> Tensor:
+    return to_sparse(input, layout=Layout.SparseCsr, dense_dim=dense_dim)
+
+
+@method(aliases="_to_sparse_csc")
+def to_sparse_csc(input: Tensor, dense_dim: int | None = None) -> Tensor:
+    return to_sparse(input, layout=Layout.SparseCsc, dense_dim=dense_dim)
+
+
+@method(aliases="_to_sparse_bsr")
+def to_sparse_bsr(input: Tensor, blocksize: Shape | int, dense_dim: int | None = None) -> Tensor:
+    return to_sparse(input, layout=Layout.SparseBsr, blocksize=blocksize, dense_dim=dense_dim)
+
+
+@method(aliases="_to_sparse_bsc")
+def to_sparse_bsc(input: Tensor, blocksize: Shape | int, dense_dim: int | None = None) -> Tensor:
+    return to_sparse(input, layout=Layout.SparseBsc, blocksize=blocksize, dense_dim=dense_dim)
+
+
+def _copy(input: Tensor, dtype: ScalarType) -> Tensor:
+    stored = entries(input)
+    if dtype is not input.dtype and not (dtype.is_inexact and input.dtype.is_inexact):
+        stored = stored.distinct()  # rounding and overflow must act on a cell's sum
+    return assemble(stored.pattern, converted(stored.values, dtype, MemoryFormat.Contiguous))
+
+
+@sparse_kernel(converted)
+def _converted(input: Tensor, dtype: ScalarType, memory_format: MemoryFormat | None = None) -> Tensor:
+    if memory_format not in (None, MemoryFormat.Preserve):
+        raise RuntimeError(f"unsupported memory format option {memory_format} for {input.layout}")
+    return as_whole(PASS_THROUGH, _copy, input, dtype)
+
+
+@sparse_kernel(clone)
+def _clone(input: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor:
+    return _converted(input, input.dtype, memory_format)

@@ -1,0 +1,222 @@
+"""The views that everything else is built from."""
+
+from __future__ import annotations
+
+import operator
+from math import prod
+
+import numpy as np
+
+from atenshim._core.arguments import int_tuple, wrap_dim, wrap_dims
+from atenshim._core.derivative import primitive, view
+from atenshim._core.registry import attach_property, method, op
+from atenshim._core.tensor import Tensor
+from atenshim._core.types import Dims, Shape
+from atenshim._kernels.arrays import Array
+from atenshim.c10 import ScalarType
+from atenshim.c10.limits import check_shape
+
+
+def inferred_shape(shape: tuple[int, ...], count: int) -> tuple[int, ...]:
+    """`shape` with its -1 filled in so that it holds `count` elements."""
+    known = [size for size in shape if size != -1]
+    if len(known) < len(shape) - 1:
+        raise RuntimeError("only one dimension can be inferred")
+    check_shape(known)
+    cells = prod(known)
+    if len(known) == len(shape) and cells == count:
+        return shape
+    if len(known) == len(shape) or not cells or count % cells:
+        raise RuntimeError(f"shape '{list(shape)}' is invalid for input of size {count}")
+    return tuple(count // cells if size == -1 else size for size in shape)
+
+
+@view(lambda g, input_shape: reshape(g, input_shape), takes_sparse=True)
+def _view(input: Array, shape: tuple[int, ...]) -> Array:
+    return input.reshape(shape, copy=False)
+
+
+@method(name="view", overloads="default dtype")
+def view_(
+    input: Tensor, *sizes: int | Shape | ScalarType, size: Shape | None = None, dtype: ScalarType | None = None
+) -> Tensor:
+    if dtype is not None or (sizes and isinstance(sizes[0], ScalarType)):
+        return _reinterpreted(input, dtype or sizes[0])  # type: ignore[arg-type]
+    shape = inferred_shape(int_tuple(sizes, size), input.numel())
+    try:
+        return _view(input, shape)
+    except ValueError:
+        raise RuntimeError(
+            "view size is not compatible with input tensor's size and stride (at least one dimension spans across "
+            "two contiguous subspaces). Use .reshape(...) instead."
+        ) from None
+
+
+def _reinterpreted(input: Tensor, dtype: ScalarType) -> Tensor:
+    result = input._alias()
+    try:
+        result._array = input._array.view(dtype.numpy)
+    except ValueError:
+        raise RuntimeError(
+            f"viewing {input.dtype} as {dtype} needs a contiguous last dim whose bytes divide evenly, "
+            f"but the size is {list(input.shape)} and the stride {input.stride()}"
+        ) from None
+    return result
+
+
+@op
+def reshape(input: Tensor, *sizes: int | Shape, shape: Shape | None = None) -> Tensor:
+    target = inferred_shape(int_tuple(sizes, shape), input.numel())
+    try:
+        return _view(input, target)
+    except ValueError:
+        return _view(input.contiguous(), target)
+
+
+@view(lambda g, dims: permute(g, [dims.index(dim) for dim in range(len(dims))]), takes_sparse=True)
+def _permute(input: Array, dims: tuple[int, ...]) -> Array:
+    return input.transpose(dims)
+
+
+def permutation(dims: tuple[int, ...], ndim: int) -> tuple[int, ...]:
+    if len(dims) != ndim:
+        raise RuntimeError(f"permute(): got {len(dims)} dims for a tensor that has {ndim}")
+    wrapped = tuple([wrap_dim(dim, ndim) for dim in dims])
+    if len(set(wrapped)) < ndim:
+        raise RuntimeError(f"permute(): duplicate dims are not allowed, but got {dims}")
+    return wrapped
+
+
+@op
+def permute(input: Tensor, *order: int | Shape, dims: Shape | None = None) -> Tensor:
+    return _permute(input, permutation(int_tuple(order, dims), input.ndim))
+
+
+@view(lambda g, dim0, dim1: transpose(g, dim0, dim1), takes_sparse=True)
+def _transpose(input: Array, dim0: int, dim1: int) -> Array:
+    return input.swapaxes(dim0, dim1) if input.ndim else input.view()
+
+
+@op(inplace="metadata", aliases="swapaxes swapdims", overloads="int")
+def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
+    ndim = input.ndim
+    return _transpose(input, wrap_dim(dim0, ndim), wrap_dim(dim1, ndim))
+
+
+@op(inplace="metadata")
+def t(input: Tensor) -> Tensor:
+    if input.ndim > 2:
+        raise RuntimeError(f"t() expects a tensor with <= 2 dimensions, but self is {input.ndim}D")
+    return transpose(input, 0, -1)
+
+
+@attach_property
+def T(self: Tensor) -> Tensor:
+    return transpose(self, 0, 1) if self.ndim == 2 else permute(self, tuple(reversed(range(self.ndim))))
+
+
+@attach_property
+def mT(self: Tensor) -> Tensor:
+    if self.ndim == 1:
+        raise RuntimeError("tensor.mT is only supported on matrices or batches of matrices. Got 1-D tensor.")
+    return transpose(self, -2, -1) if self.ndim else self
+
+
+@view(lambda g, dim: squeeze(g, dim), takes_sparse=True)
+def _unsqueeze(input: Array, dim: int) -> Array:
+    shape = input.shape
+    return input.reshape((*shape[:dim], 1, *shape[dim:]))
+
+
+@op(inplace="metadata")
+def unsqueeze(input: Tensor, dim: int) -> Tensor:
+    if input.ndim >= 64:
+        check_shape((1, *input._shape))
+    return _unsqueeze(input, wrap_dim(dim, input.ndim + 1))
+
+
+def squeezed_shape(shape: tuple[int, ...], dim: Dims) -> tuple[int, ...]:
+    dims = () if isinstance(dim, tuple | list) and not dim else wrap_dims(dim, len(shape))
+    return tuple([size for axis, size in enumerate(shape) if size != 1 or axis not in dims])
+
+
+@op(inplace="metadata", overloads="default dim dims")
+def squeeze(input: Tensor, dim: Dims = None, *more: int) -> Tensor:
+    return reshape(input, squeezed_shape(input._shape, (dim, *more) if more else dim))  # type: ignore[arg-type]
+
+
+@view(lambda g: g, takes_sparse=True)
+def _expand(input: Array, shape: tuple[int, ...]) -> Array:
+    expanded = np.broadcast_to(input, shape)
+    expanded.flags.writeable = input.flags.writeable  # `writable_array` refuses the writes that would overlap
+    return expanded
+
+
+def expanded_shape(own: tuple[int, ...], sizes: tuple[int, ...]) -> tuple[int, ...]:
+    if (extra := len(sizes) - len(own)) < 0:
+        raise RuntimeError(f"expand(): got {len(sizes)} sizes for a tensor of {len(own)} dimensions")
+    shape = sizes[:extra] + tuple([old if new == -1 else new for old, new in zip(own, sizes[extra:], strict=True)])
+    check_shape(shape)
+    for dim, (old, new) in enumerate(zip(own, shape[extra:], strict=True), extra):
+        if old not in (1, new):
+            raise RuntimeError(
+                f"The expanded size of the tensor ({new}) must match the existing size ({old}) "
+                f"at non-singleton dimension {dim}. Target sizes: {list(sizes)}. Tensor sizes: {list(own)}"
+            )
+    return shape
+
+
+@method
+def expand(input: Tensor, *sizes: int | Shape, size: Shape | None = None) -> Tensor:
+    return _expand(input, expanded_shape(input._shape, int_tuple(sizes, size)))
+
+
+BasicIndex = tuple[int | slice | None, ...]
+
+
+@view(lambda g, input_shape, key: _embed(g, input_shape, key))
+def _slice(input: Array, key: BasicIndex) -> Array:
+    return input[(*key, ...)]
+
+
+@primitive(input=lambda g, key: _slice(g, key))
+def _embed(input: Tensor, shape: tuple[int, ...], key: BasicIndex) -> Array:
+    result = np.zeros(shape, input._array.dtype)
+    result[key] = input._array
+    return result
+
+
+basic_index = _slice  # for keys of in-range ints, positive-step slices and None
+
+
+def checked_position(index: int, shape: tuple[int, ...], dim: int) -> int:
+    index, size = operator.index(index), shape[dim]
+    if not -size <= index < size:
+        raise IndexError(f"index {index} is out of bounds for dimension {dim} with size {size}")
+    return index % size
+
+
+@op(overloads="int")
+def select(input: Tensor, dim: int, index: int) -> Tensor:
+    dim = wrap_dim(dim, input.ndim, scalar_ok=False)
+    return _slice(input, (slice(None),) * dim + (checked_position(index, input._shape, dim),))
+
+
+def narrowed(shape: tuple[int, ...], dim: int, start: int, length: int) -> BasicIndex:
+    if not shape:
+        raise RuntimeError("narrow() cannot be applied to a 0-dim tensor.")
+    dim, start = wrap_dim(dim, len(shape)), operator.index(start)
+    size = shape[dim]
+    if length < 0:
+        raise RuntimeError(f"narrow(): length must be non-negative, but is {length}")
+    if not -size <= start <= size:
+        raise IndexError(f"start out of range (expected to be in range of [{-size}, {size}], but got {start})")
+    start += size if start < 0 else 0
+    if start + length > size:
+        raise RuntimeError(f"start ({start}) + length ({length}) exceeds dimension size ({size}).")
+    return (slice(None),) * dim + (slice(start, start + length),)
+
+
+@op
+def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+    return _slice(input, narrowed(input._shape, dim, start, length))
