@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from atenshim._core.size import Size, trusted_size
 from atenshim._kernels.arrays import Array
-from atenshim._pattern.pattern import Coo, Pattern
+from atenshim._pattern.pattern import Pattern
 from atenshim._pattern.validation import require_canonical, validated
 from atenshim.c10 import Device, Layout, ScalarType
 from atenshim.c10.device import CPU
@@ -97,7 +97,7 @@ class SparseStorage:
         if self._pattern is None and self._claimed:
             require_canonical(pattern)
         was_coalesced = self._claimed if self._pattern is None else self._pattern.coalesced
-        return pattern.flagged(pattern.is_canonical) if was_coalesced and isinstance(pattern, Coo) else pattern
+        return pattern.as_coo(coalesced=True) if was_coalesced and pattern.is_canonical else pattern
 
     def public_indices(self) -> tuple[IndexMemory, ...]:
         if self._public is None:

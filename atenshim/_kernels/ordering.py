@@ -3,6 +3,7 @@
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
+from atenshim._kernels.rows import take_rows
 from atenshim._kernels.tuning import is_tuned
 
 _PACK_FROM = 512
@@ -40,18 +41,20 @@ def runs(sorted_keys: Array) -> tuple[Array, Array | None]:
     return distinct, is_first.cumsum(dtype=index_type(len(sorted_keys)))
 
 
-def factorize(keys: Array, bound: int) -> tuple[Array, Array]:
-    """The distinct keys in order, and each key's position among them."""
+def factorize(keys: Array, bound: int) -> tuple[Array, Array, Array]:
+    """The distinct keys in order, each key's position among them, and how often each occurs."""
     if bound <= 4 * len(keys):
-        present = np.zeros(bound, bool)
-        present[keys] = True
-        distinct = present.nonzero()[0]
-        return distinct, keys if len(distinct) == bound else (present.cumsum(dtype=index_type(bound)) - 1)[keys]
+        pointers = count_pointers(keys, bound)
+        counts = pointers[1:] - pointers[:-1]
+        distinct = counts.nonzero()[0]
+        if len(distinct) == bound:
+            return distinct, keys, counts
+        return distinct, take_rows((counts > 0).cumsum(dtype=index_type(bound)) - 1, keys), counts[distinct]
     ordered, order = sort_keys(keys, bound)
     distinct, run = runs(ordered)
     positions = np.empty(len(keys), index_type(len(keys)))
     positions[order] = np.arange(len(keys)) if run is None else run
-    return distinct, positions
+    return distinct, positions, np.ones(len(keys), np.intp) if run is None else np.bincount(run)
 
 
 def find(sorted_keys: Array, wanted: Array) -> tuple[Array, Array]:

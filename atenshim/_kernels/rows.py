@@ -36,6 +36,18 @@ def take_rows(values: Array, index: Array) -> Array:
     return out
 
 
+def take_rows_or_zero(values: Array, index: Array) -> Array:
+    """`take_rows`, where an index of -1 gives zeros."""
+    width = prod(values.shape[1:])
+    if width != 1 or values.itemsize not in (4, 8) or not len(values) or not is_tuned(len(index)):
+        return np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)]).take(index, axis=0)
+    from atenshim._kernels.loops import rows as loops
+
+    out, bits = aligned_empty((len(index), *values.shape[1:]), values.dtype), f"u{values.itemsize}"
+    run_ranges(loops.take_or_zero, split_evenly(len(index)), flat(values).view(bits), index, flat(out).view(bits))
+    return out
+
+
 def add_rows_into(out: Array, index: Array, values: Array) -> None:
     """out[index[k]] += values[k], in order of k. `out` is contiguous and of the values' dtype."""
     width = prod(out.shape[1:])

@@ -25,3 +25,14 @@ def add_rows(values: Tensor, index: Array, rows: int) -> Array:
 def place_rows(values: Tensor, index: Array, rows: int) -> Array:
     """`add_rows` for an index without repeats."""
     return kernels.place_rows(values._array, index, rows)
+
+
+def _present(g: Tensor, index: Array, rows: int) -> Tensor:
+    hits = (index >= 0).nonzero()[0]
+    return add_rows(take_rows(g, hits), index[hits], rows)
+
+
+@primitive(values=lambda g, index, values_shape: _present(g, index, values_shape[0]))
+def take_rows_or_zero(values: Tensor, index: Array) -> Array:
+    """`take_rows`, where an index of -1 gives zeros."""
+    return kernels.take_rows_or_zero(values._array, index)

@@ -47,7 +47,7 @@ def _compress(pattern: Pattern, layout: Layout, block: tuple[int, ...], index_dt
     batch, (lines, span) = pattern.shape[:-2], grid(layout, pattern.shape, block)
     outer = (rows // block[0], columns // block[1]) if block else (rows, columns)
     keys = ravel((*batch_coords, *outer[:: -1 if layout.by_column else 1]), (*batch, lines, span), pattern.count)
-    cells, target = factorize(keys, prod(batch) * lines * span)
+    cells, target, _ = factorize(keys, prod(batch) * lines * span)
     if batch and len(cells):
         padded = _padded(cells.astype(np.int64), prod(batch), lines * span)
         cells, target = padded, padded.searchsorted(cells)[target]

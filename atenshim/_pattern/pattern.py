@@ -10,9 +10,9 @@ values, with `value_shape` flattened, have one row per entry; hybrid dims are th
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -22,6 +22,10 @@ from atenshim._kernels.lazy import lazy
 from atenshim._kernels.ordering import expand_pointers, group_by_row, is_increasing, runs, sort_keys
 from atenshim._pattern.keys import ravel, unravel
 from atenshim.c10 import Layout, ScalarType
+
+Derived = TypeVar("Derived")
+Item = TypeVar("Item")
+Sibling = TypeVar("Sibling", bound="Pattern")
 
 
 class Rearrangement(NamedTuple):
@@ -45,6 +49,7 @@ class Pattern(ABC):
     block: tuple[int, ...] = ()
     index_dtype = ScalarType.Long
     coalesced = False  # torch's flag for COO. True promises `is_canonical`; False promises nothing.
+    _flipped = False  # `_matrices` belongs to the transpose
 
     @property
     @abstractmethod
@@ -80,7 +85,7 @@ class Pattern(ABC):
     @lazy
     def _coalescing(self) -> Rearrangement:
         if self.is_row_major:
-            return Rearrangement(Coo(self.shape, self.coords, self.count, coalesced=True))
+            return Rearrangement(self.as_coo(coalesced=True))
         ordered, order = sort_keys(self.keys, prod(self.shape))
         distinct, run = runs(ordered)
         return Rearrangement(Coo.from_keys(self.shape, distinct, coalesced=True), order, run)
@@ -89,17 +94,40 @@ class Pattern(ABC):
     def has_duplicates(self) -> bool:
         return not self.is_canonical and self.coalescing().target is not None
 
+    def derived(self, compute: Callable[..., Derived], *args: Hashable) -> Derived:
+        """compute(self, *args), kept for the pattern's life. The result must not refer to the pattern."""
+        key = (compute, *args)
+        if (result := self._derived.get(key)) is None:
+            result = self._derived[key] = compute(self, *args)
+        return cast(Derived, result)
+
+    @lazy
+    def _derived(self) -> dict[Hashable, object]:
+        return {}
+
     def matrix(self, transposed: bool = False) -> Csr:
         """The last two dims as one CSR structure, with the batches along its diagonal."""
-        return self._by_column if transposed else self._by_row
+        if (matrix := self._matrices.get(transposed != self._flipped)) is None:
+            matrix = self._grouped(-1, -2) if transposed else self._grouped(-2, -1)
+            self._matrices[transposed != self._flipped] = matrix
+        return matrix
 
     @lazy
-    def _by_row(self) -> Csr:
-        return self._grouped(-2, -1)
+    def _matrices(self) -> dict[bool, Csr]:
+        return {}
 
-    @lazy
-    def _by_column(self) -> Csr:
-        return self._grouped(-1, -2)
+    def _sharing_matrices(self, sibling: Sibling, flipped: bool = False) -> Sibling:
+        """`sibling` lists the same entries in the same order, so `A.t() @ x` in a loop sorts once."""
+        sibling.__dict__.update(_matrices=self._matrices, _flipped=self._flipped != flipped)
+        return sibling
+
+    @abstractmethod
+    def transposed(self) -> Pattern:
+        """With the last two dims swapped, and the entries in their order. Blocks of values must be transposed."""
+
+    def as_coo(self, coalesced: bool = False) -> Coo:
+        """The same entries in the same order, under a flag that the caller vouches for."""
+        return self._sharing_matrices(Coo(self.shape, self.coords, self.count, coalesced))
 
     def _grouped(self, major: int, minor: int) -> Csr:
         batch, coords = self.shape[:-2], self.coords
@@ -138,9 +166,16 @@ class Coo(Pattern):
     def _is_sorted(self) -> bool:
         return is_increasing(self.keys)
 
-    def flagged(self, coalesced: bool) -> Coo:
-        """The same entries under another flag, which the caller vouches for."""
-        return self if coalesced == self.coalesced else Coo(self.shape, self.coords, self.count, coalesced)
+    def as_coo(self, coalesced: bool = False) -> Coo:
+        if coalesced == self.coalesced:
+            return self
+        result = super().as_coo(coalesced)
+        result.__dict__["_is_sorted"] = True  # one of the two flags says so
+        return result
+
+    def transposed(self) -> Coo:
+        result = Coo(_swap_last(self.shape), _swap_last(self.coords), self.count)
+        return self._sharing_matrices(result, flipped=True)
 
     def index_arrays(self) -> tuple[Array, ...]:
         return (np.array(self.coords, np.int64).reshape(len(self.shape), self.count),)
@@ -222,17 +257,19 @@ class Compressed(Pattern):
     def with_index_dtype(self, index_dtype: ScalarType) -> Compressed:
         if index_dtype is self.index_dtype:
             return self
-        return Compressed(
-            self.layout, self.shape, self.pointers, self.indices, self.block, index_dtype, self._canonical
-        )
+        return self._sharing_matrices(self._relabelled(self.layout, self.shape, self.block, index_dtype))
 
-    @lazy
     def transposed(self) -> Compressed:
-        """The same arrays read the other way: CSR becomes CSC. Each block of values must be transposed too."""
-        layout, shape = _TRANSPOSED[self.layout], (*self.shape[:-2], self.shape[-1], self.shape[-2])
-        return Compressed(
-            layout, shape, self.pointers, self.indices, self.block[::-1], self.index_dtype, self._canonical
-        )
+        """The same arrays read the other way: CSR becomes CSC."""
+        result = self._relabelled(_TRANSPOSED[self.layout], _swap_last(self.shape), self.block[::-1], self.index_dtype)
+        return result if self.block else self._sharing_matrices(result, flipped=True)
+
+    def _relabelled(self, layout: Layout, shape: Sequence[int], block: tuple[int, ...], dtype: ScalarType) -> Compressed:
+        return Compressed(layout, shape, self.pointers, self.indices, block, dtype, self._canonical)
+
+
+def _swap_last(items: tuple[Item, ...]) -> tuple[Item, ...]:
+    return (*items[:-2], items[-1], items[-2])
 
 
 _TRANSPOSED = {

@@ -17,6 +17,12 @@ def take(start: int, stop: int, values: Array, index: Array, width: int, out: Ar
 
 
 @loop
+def take_or_zero(start: int, stop: int, bits: Array, index: Array, out: Array) -> None:
+    for k in range(unsigned(start), unsigned(stop)):
+        out[k] = bits[unsigned(max(index[k], 0))] * (index[k] >= 0)
+
+
+@loop
 def add(values: Array, index: Array, width: int, out: Array) -> None:
     if width == 1:
         for k in range(unsigned(len(index))):

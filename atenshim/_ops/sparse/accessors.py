@@ -6,7 +6,6 @@ from atenshim._core.registry import method
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._ops.meta import components
 from atenshim._ops.sparse.entries import exposed_values, storage_of
-from atenshim._pattern.pattern import Coo
 from atenshim._pattern.validation import require_canonical
 from atenshim.c10 import Layout
 
@@ -103,8 +102,7 @@ def _coalesced_(input: Tensor, coalesced: bool) -> Tensor:
     require_layout("_coalesced_", input, Layout.Sparse)
     storage = storage_of(input)
     pattern = storage.pattern
-    assert isinstance(pattern, Coo)
     if coalesced:
         require_canonical(pattern)
-    input._sparse = storage.sharing_indices(pattern.flagged(coalesced), storage.values)
+    input._sparse = storage.sharing_indices(pattern.as_coo(coalesced), storage.values)
     return input

@@ -97,7 +97,7 @@ def _convert(input: Tensor, layout: Layout, block: tuple[int, ...], indexed_dim:
         )
     if layout is Layout.Sparse and not pattern.is_row_major:  # as in torch, the entries keep their order
         return owned(
-            Entries(Coo(pattern.shape, pattern.coords, pattern.count, pattern.count < 2), stored.values), input
+            Entries(pattern.as_coo(pattern.count < 2), stored.values), input
         ).tensor()
     return stored.moved(convert(pattern, layout, block, pattern.index_dtype)).tensor()
 

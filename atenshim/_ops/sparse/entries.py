@@ -57,6 +57,10 @@ class Entries(NamedTuple):
         """Free of duplicates, in the same layout."""
         return self.canonical() if self.pattern.has_duplicates else self
 
+    def flagged(self, coalesced: bool) -> Entries:
+        """With torch's flag lowered, if these are COO entries and it is up."""
+        return Entries(self.pattern.as_coo(), self.values) if self.pattern.coalesced and not coalesced else self
+
     def with_indexed_dims(self, count: int) -> Entries:
         """With leading hybrid dims turned into COO's sparse dims, until `count` dims are indexed."""
         pattern, extra = self.pattern, self.dense_shape[: max(count - len(self.pattern.shape), 0)]

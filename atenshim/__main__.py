@@ -1,0 +1,5 @@
+import sys
+
+from atenshim._cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The `atenshim` command: run, check, and the import redirect."""

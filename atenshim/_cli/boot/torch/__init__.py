@@ -1,0 +1,3 @@
+from atenshim._cli.redirect import alias_torch
+
+alias_torch()

@@ -1,0 +1,81 @@
+"""Making `import torch` give atenshim.
+
+The boot directory holds a `torch` package that calls `alias_torch`, and its metadata. It is on no path until
+`activate` puts it there, so installing atenshim never shadows real torch.
+"""
+
+from __future__ import annotations
+
+import operator
+import os
+import re
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
+from types import ModuleType
+
+import atenshim
+from atenshim._missing import describe_missing
+
+BOOT = os.path.join(os.path.dirname(__file__), "boot")
+
+
+def activate() -> None:
+    """Redirect this process and its children."""
+    sys.path.insert(1, BOOT)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (BOOT, os.environ.get("PYTHONPATH"))))
+    alias_torch()
+
+
+def alias_torch() -> None:
+    if not any(isinstance(finder, _Submodules) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _Submodules())
+    atenshim.__version__ = TorchVersion("2.13.0")
+    sys.modules["torch"] = atenshim
+
+
+class _Submodules:
+    """Finds `torch.x` as `atenshim.x`: the same module object, never a second copy."""
+
+    def find_spec(self, name: str, _path: object = None, _target: object = None) -> ModuleSpec | None:
+        if not name.startswith("torch."):
+            return None
+        if find_spec(_own_name(name)) is None:
+            raise ModuleNotFoundError(describe_missing(name), name=name)
+        return ModuleSpec(name, self)  # type: ignore[arg-type]
+
+    def create_module(self, _spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, placeholder: ModuleType) -> None:
+        sys.modules[placeholder.__name__] = import_module(_own_name(placeholder.__name__))
+
+
+def _own_name(torch_name: str) -> str:
+    return "atenshim" + torch_name.removeprefix("torch")
+
+
+def _release(version: object) -> tuple[int, ...] | None:
+    text = ".".join(map(str, version)) if isinstance(version, tuple) else str(version)
+    if (match := re.match(r"\d+(\.\d+)*", text)) is None:
+        return None
+    return (*map(int, match[0].split(".")), 0, 0)[:3]
+
+
+def _by_release(compare: Callable[..., bool]) -> Callable[[str, object], bool]:
+    def method(self: str, other: object) -> bool:
+        theirs = _release(other)
+        return compare(str(self), other) if theirs is None else compare(_release(self), theirs)
+
+    return method
+
+
+class TorchVersion(str):
+    """Compares by number, as torch's does: "2.13.0" is above "2.9" and (1, 13)."""
+
+    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = map(
+        _by_release, (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
+    )
+    __hash__ = str.__hash__
