@@ -4,6 +4,7 @@
 # mypy: disable-error-code="misc, overload-overlap, overload-cannot-match, override"
 
 import builtins
+from atenshim import ops as ops
 from atenshim import testing as testing
 from atenshim._core.tensor import Tensor as _Tensor
 from atenshim._core.types import Dims as _Dims
