@@ -1,0 +1,1 @@
+"""Dense linear algebra on LAPACK, and the contractions that are built from products."""

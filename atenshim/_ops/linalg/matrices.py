@@ -1,0 +1,86 @@
+"""What the ops on batches of matrices share: argument checks, LAPACK calls and their failures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from atenshim._core.tensor import Tensor, wrap
+from atenshim._kernels.arrays import Array
+from atenshim._ops.sparse.conversion import dense_result
+from atenshim.c10 import ScalarType
+
+
+class LinAlgError(RuntimeError):
+    """The data has no such decomposition or solution, as when a matrix is singular."""
+
+
+def require_tensors(name: str, *arguments: object) -> None:
+    for argument in arguments:
+        if not isinstance(argument, Tensor):
+            raise TypeError(f"{name}(): expected a Tensor, but got {type(argument).__name__}")
+
+
+def check_matrices(name: str, A: Tensor, *, square: bool = False, halves: bool = False) -> None:
+    require_tensors(name, A)
+    if A.ndim < 2:
+        raise RuntimeError(f"{name}: the input must have at least 2 dimensions, but has size {list(A.shape)}")
+    if square and A._shape[-2] != A._shape[-1]:
+        raise RuntimeError(f"{name}: expected batches of square matrices, but got size {list(A.shape)}")
+    if not A.dtype.is_inexact or (A.dtype.opmath is not A.dtype and not halves):
+        raise NotImplementedError(f"{name}: expected a float32, float64 or complex tensor, but got {A.dtype}")
+
+
+def strided_matrices(name: str, A: Tensor, *, square: bool = False, halves: bool = False) -> Tensor:
+    """The checked argument of an op whose work is dense, whatever the layout."""
+    check_matrices(name, A, square=square, halves=halves)
+    return dense_result(A, name)
+
+
+def require_same_dtype(name: str, first: Tensor, second: Tensor) -> None:
+    require_tensors(name, first, second)
+    if first.dtype is not second.dtype:
+        raise RuntimeError(f"{name}: expected operands of one dtype, but got {first.dtype} and {second.dtype}")
+
+
+def adjoint(A: Tensor) -> Tensor:
+    return A.mT.conj()
+
+
+def diagonals(A: Tensor) -> Tensor:
+    return A.diagonal(0, -2, -1)
+
+
+def identity(dtype: ScalarType, rows: int, columns: int | None = None) -> Tensor:
+    return wrap(np.eye(rows, columns, dtype=dtype.numpy))
+
+
+def lapack(routine: str, like: Array) -> Any:
+    from scipy.linalg import get_lapack_funcs
+
+    return get_lapack_funcs(routine, dtype=like.dtype)
+
+
+def per_matrix(compute: Callable[..., Sequence[Any]], results: Sequence[Array], *operands: Array) -> tuple[Array, ...]:
+    """Fill `results`, of which the first holds matrices, from a routine that takes no batches."""
+    batch = results[0].shape[:-2]
+    operands = tuple(np.broadcast_to(operand, batch + operand.shape[-2:]) for operand in operands)
+    for index in np.ndindex(batch) if results[0].size else ():
+        for result, part in zip(results, compute(*(operand[index] for operand in operands)), strict=True):
+            result[index] = part
+    return tuple(results)
+
+
+def no_failures(matrices: Array) -> Array:
+    """LAPACK's `info` for each matrix."""
+    return np.zeros(matrices.shape[:-2], np.int32)
+
+
+def raise_on_failure(name: str, info: Tensor, cause: str) -> None:
+    """`cause` has a {} for the first nonzero `info`."""
+    codes = info._array.reshape(-1)
+    if len(failed := np.flatnonzero(codes)):
+        batch = f"(Batch element {failed[0]}): " if info.ndim else ""
+        raise LinAlgError(f"{name}: {batch}{cause.format(codes[failed[0]])}")
