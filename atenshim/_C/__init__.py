@@ -1,0 +1,26 @@
+"""The few names that real programs take from torch's extension module."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from atenshim._C import _nn as _nn
+from atenshim._core.base import TensorBase as TensorBase
+from atenshim._missing import missing_name
+
+_TensorBase = TensorBase
+
+
+def _get_tracing_state() -> None:
+    return None
+
+
+def _log_api_usage_once(_event: str) -> None:
+    """atenshim keeps no usage log."""
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name == "_LinAlgError":
+            return import_module("atenshim.linalg").LinAlgError
+        raise missing_name("torch._C", name)

@@ -1,0 +1,81 @@
+"""Process-wide switches. Every op is deterministic and runs at full precision, which satisfies any setting."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from atenshim._core.registry import export
+from atenshim.c10 import Device
+from atenshim.c10.device import CPU, DeviceLike, usable_device
+
+_DEBUG_MODES = ("default", "warn", "error")
+_PRECISIONS = ("highest", "high", "medium")
+
+
+@dataclass
+class _Settings:
+    deterministic: bool = False
+    warn_only: bool = False
+    matmul_precision: str = "highest"
+
+
+_settings = _Settings()
+
+
+@export
+def get_default_device() -> Device:
+    return CPU
+
+
+@export
+def set_default_device(device: DeviceLike | None) -> None:
+    if device is not None and usable_device(device) is not CPU:
+        raise NotImplementedError(f"the default device is always cpu; pass device='{device}' to each factory instead")
+
+
+@export
+def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
+    if not isinstance(mode, bool) or not isinstance(warn_only, bool):
+        raise TypeError(f"mode and warn_only must be bools, but got {mode!r} and {warn_only!r}")
+    _settings.deterministic, _settings.warn_only = mode, warn_only
+
+
+@export
+def are_deterministic_algorithms_enabled() -> bool:
+    return _settings.deterministic
+
+
+@export
+def is_deterministic_algorithms_warn_only_enabled() -> bool:
+    return _settings.warn_only
+
+
+@export
+def set_deterministic_debug_mode(debug_mode: int | str) -> None:
+    if debug_mode not in (*_DEBUG_MODES, 0, 1, 2):
+        raise RuntimeError(f"debug_mode must be one of {_DEBUG_MODES} or its position, but got {debug_mode!r}")
+    level = _DEBUG_MODES.index(debug_mode) if isinstance(debug_mode, str) else debug_mode
+    use_deterministic_algorithms(level > 0, warn_only=level == 1)
+
+
+@export
+def get_deterministic_debug_mode() -> int:
+    return 2 - _settings.warn_only if _settings.deterministic else 0
+
+
+@export
+def set_float32_matmul_precision(precision: str) -> None:
+    if precision not in _PRECISIONS:
+        raise ValueError(f"precision must be one of {_PRECISIONS}, but got {precision!r}")
+    _settings.matmul_precision = precision
+
+
+@export
+def get_float32_matmul_precision() -> str:
+    return _settings.matmul_precision
+
+
+@export
+def is_autocast_enabled(device_type: str = "cuda") -> bool:
+    Device(device_type)
+    return False

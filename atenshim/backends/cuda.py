@@ -1,0 +1,9 @@
+"""cuBLAS's flags. As in torch, they have no bearing on the CPU."""
+
+from types import SimpleNamespace
+
+matmul = SimpleNamespace(allow_tf32=False)
+
+
+def is_built() -> bool:
+    return False
