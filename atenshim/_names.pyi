@@ -4,8 +4,25 @@
 # mypy: disable-error-code="misc, overload-overlap, overload-cannot-match, override"
 
 import builtins
+from atenshim import BFloat16Tensor as BFloat16Tensor
+from atenshim import BoolTensor as BoolTensor
+from atenshim import ByteTensor as ByteTensor
+from atenshim import CharTensor as CharTensor
+from atenshim import DoubleTensor as DoubleTensor
+from atenshim import FloatTensor as FloatTensor
+from atenshim import HalfTensor as HalfTensor
+from atenshim import IntTensor as IntTensor
+from atenshim import LongTensor as LongTensor
+from atenshim import ShortTensor as ShortTensor
+from atenshim import _C as _C
+from atenshim import backends as backends
+from atenshim import cuda as cuda
+from atenshim import jit as jit
 from atenshim import ops as ops
+from atenshim import sparse as sparse
 from atenshim import testing as testing
+from atenshim import types as types
+from atenshim import version as version
 from atenshim._core.tensor import Tensor as _Tensor
 from atenshim._core.types import Dims as _Dims
 from atenshim._core.types import Number as _Number
@@ -15,8 +32,20 @@ from atenshim._kernels.arrays import Array as _Array
 from atenshim._ops.generator import Generator as Generator
 from atenshim._ops.generator import default_generator as default_generator
 from atenshim._ops.generator import manual_seed as manual_seed
+from atenshim._ops.legacy import set_default_tensor_type as set_default_tensor_type
+from atenshim._ops.legacy import typename as typename
 from atenshim._ops.linalg.solve import TriangularSolution as _TriangularSolution
 from atenshim._ops.options import Options as _Options
+from atenshim._ops.settings import are_deterministic_algorithms_enabled as are_deterministic_algorithms_enabled
+from atenshim._ops.settings import get_default_device as get_default_device
+from atenshim._ops.settings import get_deterministic_debug_mode as get_deterministic_debug_mode
+from atenshim._ops.settings import get_float32_matmul_precision as get_float32_matmul_precision
+from atenshim._ops.settings import is_autocast_enabled as is_autocast_enabled
+from atenshim._ops.settings import is_deterministic_algorithms_warn_only_enabled as is_deterministic_algorithms_warn_only_enabled
+from atenshim._ops.settings import set_default_device as set_default_device
+from atenshim._ops.settings import set_deterministic_debug_mode as set_deterministic_debug_mode
+from atenshim._ops.settings import set_float32_matmul_precision as set_float32_matmul_precision
+from atenshim._ops.settings import use_deterministic_algorithms as use_deterministic_algorithms
 from atenshim.c10.device import DeviceLike as _DeviceLike
 from atenshim.c10.layout import Layout as _Layout
 from atenshim.c10.layout import MemoryFormat as _MemoryFormat

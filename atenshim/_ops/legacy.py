@@ -50,7 +50,7 @@ def _construct(
     if isinstance(data, Tensor):
         if data.dtype is not dtype or data.layout is not layout:
             raise TypeError(f"expected a {layout} tensor of {dtype}, but got a {data.layout} tensor of {data.dtype}")
-        return data.view_as(data)
+        return data.view(data._shape)
     if not hasattr(data, "__len__"):
         raise TypeError(f"new(): data must be a sequence (got {type(data).__name__})")
     return as_tensor(data, dtype, home)
@@ -152,7 +152,7 @@ attach_as("_make_subclass", staticmethod(_make_subclass))
 @attach
 def as_subclass(self: Tensor, cls: type[Subclass]) -> Subclass:
     strided = self.layout is Layout.Strided and not self.is_meta
-    return _retyped(self.view_as(self) if strided else self._alias(with_history=True), cls)
+    return _retyped(self.view(self._shape) if strided else self._alias(with_history=True), cls)
 
 
 @attach
