@@ -18,6 +18,7 @@ from atenshim import _C as _C
 from atenshim import backends as backends
 from atenshim import cuda as cuda
 from atenshim import jit as jit
+from atenshim import nn as nn
 from atenshim import ops as ops
 from atenshim import sparse as sparse
 from atenshim import testing as testing

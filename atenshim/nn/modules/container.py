@@ -1,0 +1,261 @@
+"""Lists and dictionaries whose items are members of a Module."""
+
+from __future__ import annotations
+
+import operator
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import groupby
+from typing import Any, Self
+
+from atenshim._core.tensor import Tensor
+from atenshim.nn.modules.module import Module
+from atenshim.nn.parameter import Parameter
+
+
+def _as_parameter(value: Any) -> Any:
+    return Parameter(value) if isinstance(value, Tensor) and not isinstance(value, Parameter) else value
+
+
+def _summaries(items: Iterable[tuple[object, object]], type_of: Callable[[Tensor], object]) -> str:
+    def summary(value: object) -> str:
+        if not isinstance(value, Tensor):
+            return f"Object of type: {type(value).__name__}"
+        return f"Parameter containing: [{type_of(value)} of size {'x'.join(map(str, value.shape))}]"
+
+    return "\n".join(f"  ({key}): {summary(value)}" for key, value in items)
+
+
+class _ModuleSequence(Module):
+    def __len__(self) -> int:
+        return len(self._modules)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._modules.values())
+
+    def _key(self, index: int) -> str:
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"index {index} is out of range for {len(self)} modules")
+        return list(self._modules)[index]
+
+    def _renumber(self, modules: list[Module]) -> Self:
+        self._modules.clear()
+        return self.extend(modules)
+
+    def __setitem__(self, index: int, module: Module) -> None:
+        self.add_module(self._key(index), module)
+
+    def __delitem__(self, index: int | slice) -> None:
+        modules = list(self)
+        del modules[index]
+        self._renumber(modules)
+
+    def append(self, module: Module) -> Self:
+        self.add_module(str(len(self)), module)
+        return self
+
+    def extend(self, modules: Iterable[Module]) -> Self:
+        for module in list(modules):
+            self.append(module)
+        return self
+
+    __iadd__ = extend
+
+    def insert(self, index: int, module: Module) -> Self:
+        modules = list(self.append(module))
+        modules.insert(index, modules.pop())
+        return self._renumber(modules)
+
+    def pop(self, key: int | slice) -> Any:
+        popped = self[key]
+        del self[key]
+        return popped
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return self._slice(index) if isinstance(index, slice) else self._modules[self._key(index)]
+
+    def _slice(self, index: slice) -> Self:
+        raise NotImplementedError
+
+
+class Sequential(_ModuleSequence):
+    """Calls its modules in turn. An OrderedDict gives them names."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__()
+        named = args[0].items() if len(args) == 1 and isinstance(args[0], OrderedDict) else enumerate(args)
+        for name, module in named:
+            self.add_module(str(name), module)
+
+    def _slice(self, index: slice) -> Self:
+        return type(self)(OrderedDict(list(self._modules.items())[index]))
+
+    def __add__(self, other: Sequential) -> Sequential:
+        return Sequential(*self, *other)
+
+    def __mul__(self, times: int) -> Sequential:
+        return Sequential(*list(self) * times)
+
+    __rmul__ = __mul__
+
+    def forward(self, input: Any) -> Any:
+        for module in self:
+            input = module(input)
+        return input
+
+
+class ModuleList(_ModuleSequence):
+    def __init__(self, modules: Iterable[Module] | None = None) -> None:
+        super().__init__()
+        self.extend(() if modules is None else modules)
+
+    def _slice(self, index: slice) -> Self:
+        return type(self)(list(self)[index])
+
+    def __add__(self, other: Iterable[Module]) -> ModuleList:
+        return ModuleList([*self, *other])
+
+    def _child_lines(self) -> Iterator[str]:
+        start = 0
+        for text, run in groupby(map(repr, self)):
+            count = len(list(run))
+            yield f"({start}): {text}" if count == 1 else f"({start}-{start + count - 1}): {count} x {text}"
+            start += count
+
+
+class ParameterList(Module):
+    """Tensors become Parameters on their way in. Other objects are kept as they are."""
+
+    def __init__(self, values: Iterable[Any] | None = None) -> None:
+        super().__init__()
+        self._size = 0
+        self.extend(() if values is None else values)
+
+    def _key(self, index: int) -> str:
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"index {index} is out of range for {len(self)} parameters")
+        return str(operator.index(index) % len(self))
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[Any]:
+        return (getattr(self, str(index)) for index in range(len(self)))
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return type(self)(list(self)[index]) if isinstance(index, slice) else getattr(self, self._key(index))
+
+    def __setitem__(self, index: int, value: Any) -> None:
+        setattr(self, self._key(index), _as_parameter(value))
+
+    def append(self, value: Any) -> Self:
+        setattr(self, str(self._size), _as_parameter(value))
+        self._size += 1
+        return self
+
+    def extend(self, values: Iterable[Any]) -> Self:
+        if isinstance(values, Tensor):
+            raise TypeError("ParameterList.extend should be called with an iterable, but got a Tensor")
+        for value in list(values):
+            self.append(value)
+        return self
+
+    __iadd__ = extend
+
+    def extra_repr(self) -> str:
+        return _summaries(enumerate(self), lambda tensor: tensor.dtype)
+
+
+class _MemberMapping(Module):
+    """What a dict offers, over a subclass's item methods. Not a Mapping, since modules compare by identity."""
+
+    def _table(self) -> dict[str, Any]:
+        return self._modules
+
+    def __getitem__(self, key: str) -> Any:
+        return self._table()[key]
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self.add_module(key, value)
+
+    def __delitem__(self, key: str) -> None:
+        del self._table()[key]
+
+    def __len__(self) -> int:
+        return len(self._table())
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._table())
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._table()
+
+    def keys(self) -> Iterable[str]:
+        return self._table().keys()
+
+    def values(self) -> list[Any]:
+        return [self[key] for key in self]
+
+    def items(self) -> list[tuple[str, Any]]:
+        return [(key, self[key]) for key in self]
+
+    def pop(self, key: str) -> Any:
+        value = self[key]
+        del self[key]
+        return value
+
+    def clear(self) -> None:
+        for key in list(self):
+            del self[key]
+
+    def update(self, items: Mapping[str, Any] | Iterable[tuple[str, Any]], /) -> None:
+        for key, value in dict(items).items():
+            self[key] = value
+
+
+class ModuleDict(_MemberMapping):
+    def __init__(self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]] | None = None) -> None:
+        super().__init__()
+        self.update(modules or ())
+
+
+class ParameterDict(_MemberMapping):
+    """Tensors become Parameters on their way in. Other objects are kept as they are."""
+
+    def __init__(self, parameters: Mapping[str, Any] | Iterable[tuple[str, Any]] | None = None) -> None:
+        super().__init__()
+        self._keys: dict[str, None] = {}
+        self.update(parameters or ())
+
+    def _table(self) -> dict[str, Any]:
+        return self._keys
+
+    def __getitem__(self, key: str) -> Any:
+        return getattr(self, key)
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        setattr(self, key, _as_parameter(value))
+        self._keys[key] = None
+
+    def __delitem__(self, key: str) -> None:
+        del self._keys[key]
+        delattr(self, key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
+
+    def setdefault(self, key: str, default: Any = None) -> Any:
+        if key not in self:
+            self[key] = default
+        return self[key]
+
+    def copy(self) -> ParameterDict:
+        return ParameterDict(self.items())
+
+    def update(self, items: Mapping[str, Any] | Iterable[tuple[str, Any]], /) -> None:
+        """Like torch, this takes the items of a plain dict in the order of their keys."""
+        is_plain = isinstance(items, Mapping) and not isinstance(items, OrderedDict)
+        super().update(sorted(dict(items).items()) if is_plain else items)
+
+    def extra_repr(self) -> str:
+        return _summaries(self.items(), lambda tensor: tensor.type())
