@@ -77,7 +77,7 @@ class Hooked:
     _forward_hooks_always_called: dict[int, bool]
 
     def __init__(self) -> None:
-        vars(self).update({name: OrderedDict() for name in Hooked.__annotations__})
+        vars(self).update({name: OrderedDict() for name in Hooked.__annotations__ if "hooks" in name})
 
     def _missing_forward(self, *_args: Any, **_kwargs: Any) -> Any:
         raise NotImplementedError(f'Module [{type(self).__name__}] is missing the required "forward" function')
