@@ -26,6 +26,14 @@ def map_arrays(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any], ou
     return out
 
 
+def zeroed_unless(keep: Array, values: Array) -> Array:
+    """np.where(keep, values, 0) without a branch per element. Multiplying the bits clears NaN and inf too."""
+    if values.itemsize > 8:
+        return np.where(keep, values, 0)
+    result: Array = (values.view(f"u{values.itemsize}") * keep).view(values.dtype)
+    return result
+
+
 def _map_into(kernel: Kernel, operands: Sequence[Any], out: Array) -> None:
     if type(kernel) is np.ufunc:
         kernel(*operands, out=out, casting="unsafe")

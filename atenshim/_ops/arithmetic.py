@@ -1,4 +1,4 @@
-"""The four operations and negation."""
+"""The four operations, negation and remainders."""
 
 from __future__ import annotations
 
@@ -6,10 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from atenshim._core.registry import op, writes_through
+from atenshim._core.registry import function, op, writes_through
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number, Operand
-from atenshim._ops.elementwise import INT_TO_FLOAT, Elementwise, binary, declare, result_dtype, unary
+from atenshim._ops.elementwise import (
+    INT_TO_FLOAT,
+    Elementwise,
+    binary,
+    check_category,
+    declare,
+    flat,
+    result_dtype,
+    unary,
+)
 
 neg = unary("neg", np.negative, accepts="ifc", aliases="negative", takes_sparse=True, input=lambda g: -g)
 mul = binary(
@@ -61,6 +70,17 @@ add = declare(_add, _add_body, 2, overloads="Tensor Scalar out")
 sub = declare(_sub, _sub_body, 2, aliases="subtract", overloads="Tensor Scalar out")
 
 
+@function(elementwise=True, overloads="Tensor Scalar")
+def rsub(input: Tensor, other: Operand, alpha: Number = 1) -> Tensor:
+    return sub(other, input, alpha=alpha)
+
+
+@op(overloads="default")
+def positive(input: Tensor) -> Tensor:
+    check_category("positive", input.dtype, "ifc")
+    return input
+
+
 @writes_through(add)
 def _add_in_place(input: Tensor, other: Operand, *, alpha: Number = 1) -> Any:
     if type(alpha) is int and alpha == 1:
@@ -90,10 +110,13 @@ def _truncated(input: Any, other: Any) -> Any:
     return (input - np.fmod(input, _refusing_zero(other))) // other
 
 
-_FLAT = {"input": lambda g: g.new_zeros(g.shape), "other": lambda g: g.new_zeros(g.shape)}
+def _floored(input: Any, other: Any) -> Any:
+    return input // _refusing_zero(other)
+
+
 _ROUNDED = {
-    "trunc": Elementwise("div", _truncated, accepts="if", **_FLAT),  # type: ignore[arg-type]
-    "floor": Elementwise("div", lambda input, other: input // _refusing_zero(other), accepts="if", **_FLAT),  # type: ignore[arg-type]
+    "trunc": Elementwise("div", _truncated, accepts="if", input=flat, other=flat),
+    "floor": Elementwise("div", _floored, accepts="if", input=flat, other=flat),
 }
 
 
@@ -119,3 +142,23 @@ div = declare(
 @op(inplace=True, elementwise=True, overloads="default Tensor Scalar out")
 def floor_divide(input: Operand, other: Operand) -> Tensor:
     return _ROUNDED["floor"](input, other)
+
+
+remainder = binary(
+    "remainder",
+    lambda input, other: np.remainder(input, _refusing_zero(other)),
+    accepts="if",
+    overloads="Tensor Scalar Scalar_Tensor Tensor_out Scalar_out",
+    input=lambda g: g,
+    other=lambda g, input, other: -g * div(input, other, rounding_mode="floor"),
+)
+fmod = binary(
+    "fmod",
+    lambda input, other: np.fmod(input, _refusing_zero(other)),
+    accepts="if",
+    overloads="Tensor Scalar Tensor_out Scalar_out",
+    input=lambda g: g,
+    other=lambda g, input, other: -g * div(input, other, rounding_mode="trunc"),
+)
+gcd = binary("gcd", np.gcd, accepts="i")
+lcm = binary("lcm", np.lcm, accepts="i")

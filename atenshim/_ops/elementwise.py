@@ -13,7 +13,7 @@ from atenshim._core.derivative import Derivative, Rule, parameter_names
 from atenshim._core.grad_mode import mode
 from atenshim._core.graph import node_name
 from atenshim._core.mutation import writable_array
-from atenshim._core.registry import Op, has_sparse, register
+from atenshim._core.registry import Op, function, has_sparse, register
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Operand
 from atenshim._kernels.arrays import Array, quiet
@@ -39,6 +39,33 @@ def result_dtype(*operands: Operand) -> ScalarType:
         else (Rank.NUMBER, number_type(operand))
         for operand in operands
     )
+
+
+@function(overloads="Tensor Scalar Scalar_Tensor Scalar_Scalar")
+def result_type(tensor: Operand, other: Operand) -> ScalarType:
+    return result_dtype(tensor, other)
+
+
+def flat(g: Tensor) -> Tensor:
+    """The rule of a piecewise constant op."""
+    return g.new_zeros(g.shape)
+
+
+def lifted(operand: Operand, g: Tensor) -> Tensor:
+    """For a rule: an operand, which may be a number or of a lesser dtype, as a tensor of the gradient's dtype."""
+    return operand.to(g.dtype) if isinstance(operand, Tensor) else wrap(number_as(operand, g.dtype))
+
+
+def check_tensors(name: str, **arguments: object) -> None:
+    for parameter, argument in arguments.items():
+        if not isinstance(argument, Tensor):
+            raise TypeError(f"{name}(): argument '{parameter}' must be Tensor, not {type(argument).__name__}")
+
+
+def check_category(name: str, dtype: ScalarType, accepts: str) -> None:
+    """`accepts` holds the initials of the allowed categories: bool, integer, floating and complex."""
+    if "bifc"[dtype.category] not in accepts:
+        raise NotImplementedError(f"\"{name}\" not implemented for '{dtype.name}'")
 
 
 def number_as(number: Any, dtype: ScalarType) -> Array:
@@ -91,8 +118,7 @@ class Elementwise:
         common = result_dtype(*operands)
         if self.promotion is INT_TO_FLOAT and not common.is_inexact:
             common = get_default_dtype()
-        if "bifc"[common.category] not in self.accepts:
-            raise NotImplementedError(f"\"{self.name}\" not implemented for '{common.name}'")
+        check_category(self.name, common, self.accepts)
         wide = common.opmath
         for_numbers = common if self.promotion is TO_BOOL else wide  # half(0.1) == 0.1
         arrays = [
@@ -229,8 +255,7 @@ def unary(name: str, kernel: Kernel, promotion: Promotion = SAME, **options: Any
     core = Elementwise(name, kernel, promotion, **behaviour)
 
     def body(input: Tensor) -> Tensor:
-        if not isinstance(input, Tensor):
-            raise TypeError(f"{name}(): argument 'input' must be Tensor, not {type(input).__name__}")
+        check_tensors(name, input=input)
         return core(input)
 
     return cast(Unary, declare(core, body, 1, **forms))
