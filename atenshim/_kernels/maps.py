@@ -53,18 +53,31 @@ def _map_in_blocks(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any]
     target = result
     if result.flags.c_contiguous and all(not np.ndim(view) or view.flags.c_contiguous for view in views):
         target, *views = (view.reshape(-1) if np.ndim(view) else view for view in (result, *views))
-    if not target.size:
-        return result
-    width = target.size // len(target)
-    step = len(target) if type(kernel) is np.ufunc else max(_BLOCK // width, 1)
     sliced = [bool(np.ndim(view)) for view in views]
 
-    def map_range(start: int, stop: int) -> None:
-        for first in range(start, stop, step):
-            block = slice(first, min(first + step, stop))
-            _map_into(
-                kernel, [view[block] if cut else view for view, cut in zip(views, sliced, strict=True)], target[block]
-            )
+    def map_block(block: slice) -> None:
+        _map_into(
+            kernel, [view[block] if cut else view for view, cut in zip(views, sliced, strict=True)], target[block]
+        )
 
-    run_ranges(map_range, split_evenly(len(target), width, PARALLEL_FROM // 2))
+    if target.size:
+        run_blocks(map_block, len(target), target.size // len(target), cached=type(kernel) is not np.ufunc)
     return result
+
+
+def run_blocks(task: Callable[[slice], object], rows: int, width: int, cached: bool = True) -> None:
+    """Call `task` on slices that cover `rows`, on the pool.
+
+    `cached` slices fit in the cache, and are the same on any number of threads.
+    """
+    step = max(_BLOCK // max(width, 1), 1)
+    blocks = -(-rows // step)
+
+    def run_range(start: int, stop: int) -> None:
+        for first in range(start, stop) if cached else [start]:
+            task(slice(first * step, (first + 1 if cached else stop) * step))
+
+    if rows * width < PARALLEL_FROM:
+        run_range(0, blocks)
+    else:
+        run_ranges(run_range, split_evenly(blocks, step * width, PARALLEL_FROM // 2))

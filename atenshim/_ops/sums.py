@@ -12,6 +12,7 @@ from atenshim._core.registry import method, op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Dims, Shape
 from atenshim._kernels.arrays import Array
+from atenshim._kernels.reductions import reduce
 from atenshim._ops.options import as_dtype
 from atenshim.c10 import ScalarType
 
@@ -19,6 +20,12 @@ from atenshim.c10 import ScalarType
 def kept_shape(shape: tuple[int, ...], dims: tuple[int, ...]) -> tuple[int, ...]:
     """The shape of a reduction with keepdim."""
     return tuple([1 if dim in dims else size for dim, size in enumerate(shape)])
+
+
+def reduced_count(input: Tensor, dim: Dims) -> int:
+    """How many elements go into each result."""
+    shape = input._shape
+    return prod([shape[axis] for axis in wrap_dims(dim, len(shape))])
 
 
 def accumulation_dtype(input: Tensor, dtype: ScalarType | None) -> ScalarType:
@@ -29,8 +36,7 @@ def accumulation_dtype(input: Tensor, dtype: ScalarType | None) -> ScalarType:
 
 @primitive(input=lambda g, input_shape, dims: g.reshape(kept_shape(input_shape, dims)).expand(input_shape))
 def _sum(input: Tensor, dims: tuple[int, ...], keepdim: bool, dtype: ScalarType) -> Array:
-    total = np.add.reduce(input._array, axis=dims, dtype=dtype.opmath.numpy, keepdims=keepdim)
-    return np.asarray(total, dtype.numpy)
+    return reduce(np.add, input._array, dims, dtype.opmath.numpy, keepdim).astype(dtype.numpy, copy=False)
 
 
 @op(overloads="default dim_IntList IntList_out")
@@ -39,13 +45,29 @@ def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Scalar
     return _sum(source, wrap_dims(dim, input.ndim), keepdim, accumulation_dtype(input, dtype))
 
 
-@op(overloads="default dim out")
-def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
+def _mean_dtype(name: str, input: Tensor, dtype: ScalarType | None) -> ScalarType:
     result = input.dtype if dtype is None else as_dtype(dtype)
     if not result.is_inexact:
-        raise RuntimeError(f"mean(): the dtype must be floating point or complex, but is {result}")
-    count = prod([input._shape[axis] for axis in wrap_dims(dim, input.ndim)])
-    return (sum(input, dim, keepdim, dtype=result.opmath) / count).to(result)
+        raise RuntimeError(f"{name}(): the dtype must be floating point or complex, but is {result}")
+    return result
+
+
+@op(overloads="default dim out")
+def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
+    result = _mean_dtype("mean", input, dtype)
+    return (sum(input, dim, keepdim, dtype=result.opmath) / reduced_count(input, dim)).to(result)
+
+
+@op
+def nansum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
+    return sum(input.masked_fill(input.isnan(), 0), dim, keepdim, dtype=dtype)
+
+
+@op
+def nanmean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
+    result = _mean_dtype("nanmean", input, dtype)
+    count = reduced_count(input, dim) - sum(input.isnan(), dim, keepdim).to_dense()
+    return (nansum(input, dim, keepdim, dtype=result.opmath) / count).to(result)
 
 
 @method

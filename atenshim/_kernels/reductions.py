@@ -1,0 +1,81 @@
+"""Reductions along axes, arranged so that NumPy's inner loop is always long.
+
+NumPy pays some 30 ns for each run of its inner loop, which swamps a short row, and it adds pairwise only along the
+innermost axis, so that a float32 sum down a million rows drifts.
+"""
+
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from atenshim._kernels.arrays import Array
+from atenshim._kernels.maps import run_blocks
+
+_SMALL = 1 << 10  # elements, up to which any arrangement costs more than it saves
+_SHORT = 48  # elements, up to which a row is too short for an inner loop
+_FAN = 64  # terms that one step of a long reduction adds in sequence
+_RUN = 1 << 11  # elements in the inner loop of such a step
+_PIECE = 1 << 16  # elements of a contiguous row that one call reduces
+
+
+def reduce(ufunc: np.ufunc, array: Array, axes: tuple[int, ...], dtype: np.dtype[Any], keepdims: bool) -> Array:
+    """ufunc.reduce over sorted axes, as a new contiguous array."""
+    if array.size <= _SMALL or not axes:
+        return np.asarray(ufunc.reduce(array, axes, dtype, keepdims=keepdims), order="C")
+    memory_order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+    work, stop = array.transpose(memory_order), array.ndim
+    while stop:  # each run of neighbouring axes is one reduction
+        start = stop
+        while start and memory_order[start - 1] in axes:
+            start -= 1
+        if start < stop:
+            shape = (*work.shape[:start], *[1] * (stop - start), *work.shape[stop:])
+            work = _reduce_middle(ufunc, _cube(work, start, stop), dtype).reshape(shape)
+        stop = max(start - 1, 0)
+    result = np.asarray(work.transpose([memory_order.index(axis) for axis in range(array.ndim)]), order="C")
+    return result if keepdims else result.squeeze(axes)
+
+
+def _cube(array: Array, start: int, stop: int) -> Array:
+    shape = array.shape
+    return array.reshape(prod(shape[:start]), prod(shape[start:stop]), prod(shape[stop:]))
+
+
+def _reduce_middle(ufunc: np.ufunc, cube: Array, dtype: np.dtype[Any]) -> Array:
+    outer, length, inner = cube.shape
+    fan, side_by_side = (_PIECE, 1) if inner == 1 else (_FAN, max(min(_RUN // inner, length // (2 * _FAN)), 1))
+    if length >= 2 * fan:  # a tree: reduce groups of rows, then their results with what is left over
+        whole = length - length % (fan * side_by_side)
+        groups = _reduce_middle(ufunc, cube[:, :whole].reshape(-1, fan, side_by_side * inner), dtype)
+        rest = np.concatenate([groups.reshape(outer, -1, inner), cube[:, whole:]], 1, dtype=dtype, casting="unsafe")
+        return _reduce_middle(ufunc, rest, dtype)
+    out = np.empty((outer, 1, inner), dtype)
+    if ufunc is np.add and inner == 1 and length <= _SHORT and cube.dtype == dtype and dtype.kind == "f":
+        run_blocks(lambda rows: np.einsum("ij->i", cube[rows, :, 0], out=out[rows, 0, 0]), outer, length)
+    else:
+        _map_cubes(lambda axis, block: ufunc.reduce(block, axis, dtype, keepdims=True), [cube], out)
+    return out
+
+
+def map_lanes(kernel: Callable[..., Array], arrays: Sequence[Array], axis: int) -> Array:
+    """`kernel(axis, *arrays)`, for a kernel that treats each lane along the axis by itself and keeps the shape."""
+    first = arrays[0]
+    if first.size <= _SMALL:
+        return np.asarray(kernel(axis, *arrays), order="C")
+    out = np.empty(first.shape, first.dtype)
+    _map_cubes(kernel, [_cube(array, axis, axis + 1) for array in arrays], _cube(out, axis, axis + 1))
+    return out
+
+
+def _map_cubes(kernel: Callable[..., Array], cubes: Sequence[Array], out: Array) -> None:
+    outer, length, inner = cubes[0].shape
+
+    def as_stored(rows: slice) -> None:
+        out[rows] = kernel(1, *(cube[rows] for cube in cubes))
+
+    def turned(rows: slice) -> None:
+        out[rows] = kernel(0, *(cube[rows].transpose(1, 2, 0).copy() for cube in cubes)).transpose(2, 0, 1)
+
+    run_blocks(turned if length * inner <= _SHORT else as_stored, outer, length * inner)
