@@ -15,6 +15,7 @@ from atenshim import IntTensor as IntTensor
 from atenshim import LongTensor as LongTensor
 from atenshim import ShortTensor as ShortTensor
 from atenshim import _C as _C
+from atenshim import autograd as autograd
 from atenshim import backends as backends
 from atenshim import cuda as cuda
 from atenshim import jit as jit
@@ -32,6 +33,9 @@ from atenshim._core.types import Number as _Number
 from atenshim._core.types import Operand as _Operand
 from atenshim._core.types import Shape as _Shape
 from atenshim._kernels.arrays import Array as _Array
+from atenshim._ops.backward import is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled
+from atenshim._ops.backward import is_anomaly_enabled as is_anomaly_enabled
+from atenshim._ops.backward import set_anomaly_enabled as set_anomaly_enabled
 from atenshim._ops.extrema import MinMax as _MinMax
 from atenshim._ops.generator import Generator as Generator
 from atenshim._ops.generator import Generator as _Generator

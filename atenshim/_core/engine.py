@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import heapq
+import warnings
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
+from atenshim._core.accumulation import accumulate_grad
 from atenshim._core.grad_mode import mode
-from atenshim._core.graph import Edge, Node
+from atenshim._core.graph import Backward, Edge, Gradients, Node, anomaly
 from atenshim._core.tensor import Tensor
-from atenshim.c10 import MemoryFormat
 
 
 def run_backward(
@@ -20,22 +22,24 @@ def run_backward(
     create_graph: bool = False,
     accumulate: bool = True,
 ) -> list[Tensor | None]:
-    """The gradients of `inputs`. With `accumulate` they are added to `.grad`, of every leaf if `inputs` is None."""
+    """Add the gradients of `inputs`, or of every leaf, to their `.grad`. Without `accumulate`, return them instead."""
     starts = [_edge_of(root, f"element {position} of tensors") for position, root in enumerate(roots)]
     ends = None if inputs is None else [_edge_of(input, "one of the differentiated Tensors") for input in inputs]
     was_recording, mode.recording = mode.recording, create_graph
     try:
         run = _Run(starts, ends, retain_graph)
         for edge, grad in zip(starts, grads, strict=True):
-            run.send(edge, grad, "backward")
+            if run.wants(edge):
+                run.send(edge, grad, "backward")
         run.drain()
-        found = [run.found.get((id(edge.target), edge.output)) for edge in ends or ()]
-        if accumulate:
-            reached = run.leaves if inputs is None else dict(zip(inputs, found, strict=True))
-            for tensor, total in reached.items():
-                if total is not None and not tensor.retains_grad:
-                    _accumulate(tensor, total)
-        return found
+        if not accumulate:
+            return [run.gradient_at(edge) for edge in ends or ()]
+        for tensor, edge in dict(zip(inputs or (), ends or (), strict=True)).items():
+            if not (tensor.is_leaf or tensor.retains_grad) and (total := run.gradient_at(edge)) is not None:
+                accumulate_grad(tensor, [total])
+        for leaf in list(run.leaves):
+            accumulate_grad(leaf, [run.leaves.pop(leaf)])
+        return []
     finally:
         mode.recording = was_recording
 
@@ -52,12 +56,16 @@ class _Run:
         self.heap: list[tuple[int, Node]] = []
         self.pending: dict[Node, list[Tensor | None]] = {}
         self.leaves: dict[Tensor, Tensor] = {}
-        self.found: dict[tuple[int, int], Tensor] = {}
+        self.found: dict[tuple[Node, int], Tensor] = {}
         self.ends = {id(edge.target) for edge in ends or ()}
         self.useful = None if ends is None else _leading_to(self.ends, starts)
 
     def wants(self, edge: Edge | None) -> bool:
         return edge is not None and (self.useful is None or id(edge.target) in self.useful)
+
+    def gradient_at(self, edge: Edge) -> Tensor | None:
+        target = edge.target
+        return self.found.get((target, edge.output)) if isinstance(target, Node) else self.leaves.get(target)
 
     def send(self, edge: Edge, grad: Tensor, sender: str) -> None:
         if grad._shape != edge.shape or grad.dtype is not edge.dtype:
@@ -83,7 +91,8 @@ class _Run:
             if any(wanted):
                 self.run(node, grads, wanted)
         for leaf, grad in self.leaves.items():
-            self.found[id(leaf), 0] = self.leaves[leaf] = _hooked(grad, (leaf._hooks or {}).values())
+            if leaf._hooks:
+                self.leaves[leaf] = _hooked(grad, leaf._hooks.values())
 
     def run(self, node: Node, grads: list[Tensor | None], wanted: list[bool]) -> None:
         if (backward := node.backward) is None:
@@ -91,7 +100,8 @@ class _Run:
                 f"Trying to backward through the graph a second time, but {node.name()} has freed its saved tensors. "
                 "Specify retain_graph=True in the first call."
             )
-        results = backward(grads, wanted)
+        is_watched = node.hooks or node.prehooks or anomaly.is_enabled
+        results = _watched(node, backward, grads, wanted) if is_watched else backward(grads, wanted)
         if node.holds_tensors and not self.retain_graph:
             node.backward = None
         for edge, want, grad in zip(node.edges, wanted, results, strict=True):
@@ -104,9 +114,9 @@ class _Run:
                 continue
             grad = grads[output] = _hooked(grad, (node.tensor_hooks or {}).get(output, {}).values())
             if id(node) in self.ends:
-                self.found[id(node), output] = grad
+                self.found[node, output] = grad
             if (reference := (node.retained or {}).get(output)) and (tensor := reference()) is not None:
-                _accumulate(tensor, grad)
+                accumulate_grad(tensor, [grad])
 
 
 def _leading_to(ends: set[int], starts: Sequence[Edge]) -> set[int]:
@@ -145,19 +155,40 @@ def _sum(total: Tensor | None, grad: Tensor) -> Tensor:
 def _hooked(grad: Tensor, hooks: Iterable[Callable[[Tensor], Tensor | None]]) -> Tensor:
     for hook in list(hooks):
         if (replacement := hook(grad)) is not None:
+            if not isinstance(replacement, Tensor):
+                raise TypeError(f"hook {hook!r} must return a Tensor or None, not {type(replacement).__name__}")
             if (replacement._shape, replacement.dtype) != (grad._shape, grad.dtype):
                 raise RuntimeError(f"hook {hook!r} has changed the size or the dtype of the gradient")
             grad = replacement
     return grad
 
 
-def _accumulate(tensor: Tensor, grad: Tensor) -> None:
-    previous = tensor._grad
-    if previous is None:  # a copy, since the gradient may be shared or be a view
-        tensor._grad = grad.clone(memory_format=MemoryFormat.Contiguous) if grad._sparse is None else grad.clone()
-    elif mode.recording or (previous._sparse is not None and grad._sparse is None):
-        tensor._grad = previous + grad
-    else:
-        previous.add_(grad)
-    for hook in list((tensor._post_accumulate_hooks or {}).values()):
-        hook(tensor)
+def _rehooked(grads: Gradients, hooks: dict[int, Any], *more: Gradients) -> Gradients:
+    for hook in list(hooks.values()):
+        if (replacement := hook(tuple(grads), *more)) is not None:
+            if not isinstance(replacement, tuple | list) or len(replacement) != len(grads):
+                raise RuntimeError(f"hook {hook!r} must return None or a tuple of {len(grads)} gradients")
+            grads = replacement
+    return grads
+
+
+def _watched(node: Node, backward: Backward, grads: Gradients, wanted: Sequence[bool]) -> Gradients:
+    """`backward(grads, wanted)`, with the node's hooks and anomaly detection."""
+    grads = _rehooked(grads, node.prehooks or {})
+    try:
+        results = backward(grads, wanted) if any(grad is not None for grad in grads) else [None] * len(wanted)
+        for position, grad in enumerate(results if anomaly.is_enabled and anomaly.checks_nan else ()):
+            if grad is not None and grad.isnan().any():
+                raise RuntimeError(f"Function '{node.name()}' returned nan values in its {position}th output.")
+    except Exception:
+        if anomaly.is_enabled:
+            trace = node.forward_trace or "unknown, as it ran before anomaly detection was enabled"
+            warnings.warn(f"Error detected in {node.name()}. Traceback of its forward call:\n{trace}", stacklevel=2)
+        raise
+    if not node.hooks:
+        return results
+    conformed = [
+        None if edge is None or grad is None else _conformed(grad, edge, node.name())
+        for edge, grad in zip(node.edges, results, strict=True)
+    ]
+    return _rehooked(conformed, node.hooks, tuple(grads))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import threading
 import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -17,6 +18,16 @@ Gradients: TypeAlias = "Sequence[Tensor | None]"
 Backward: TypeAlias = "Callable[[Gradients, Sequence[bool]], Gradients]"
 
 _creation_order = itertools.count()
+
+
+class _Anomaly:
+    """Anomaly detection, which is one setting for all threads."""
+
+    is_enabled = False
+    checks_nan = True
+
+
+anomaly = _Anomaly()
 
 
 class Edge(NamedTuple):
@@ -57,14 +68,29 @@ class Node:
     masks_gradient = False  # whether only the output's stored entries pass a gradient on
     tensor_hooks: dict[int, dict[int, Callable[[Tensor], Tensor | None]]] | None = None  # by output
     retained: dict[int, weakref.ref[Tensor]] | None = None
+    prehooks: dict[int, Callable[[Gradients], Gradients | None]] | None = None
+    hooks: dict[int, Callable[[Gradients, Gradients], Gradients | None]] | None = None
+    forward_trace = ""  # where it was recorded, under anomaly detection
 
     def __init__(self, name: str, edges: Sequence[Edge | None], backward: Backward) -> None:
         self._name, self.edges = name, edges
         self.backward: Backward | None = backward
         self.order = next(_creation_order)
+        if anomaly.is_enabled:
+            import traceback
+
+            self.forward_trace = "".join(traceback.format_stack())
 
     def name(self) -> str:
         return self._name
+
+    def register_prehook(self, hook: Callable[[Any], Gradients | None]) -> RemovableHandle:
+        """Call `hook(grad_outputs)` before this node runs. A tuple that it returns replaces them."""
+        return RemovableHandle(self.__dict__.setdefault("prehooks", {}), hook)
+
+    def register_hook(self, hook: Callable[[Any, Any], Gradients | None]) -> RemovableHandle:
+        """Call `hook(grad_inputs, grad_outputs)` once this node has run. A tuple that it returns replaces the first."""
+        return RemovableHandle(self.__dict__.setdefault("hooks", {}), hook)
 
     @property
     def next_functions(self) -> tuple[tuple[Node | AccumulateGrad | None, int], ...]:
@@ -90,26 +116,78 @@ class AccumulateGrad:
     def name(self) -> str:
         return "torch::autograd::AccumulateGrad"
 
+    def register_prehook(self, hook: Callable[[Any], Gradients | None]) -> RemovableHandle:
+        return self.variable.register_hook(lambda grad: (hook((grad,)) or (None,))[0])
+
+    def register_hook(self, hook: Callable[[Any, Any], object]) -> RemovableHandle:
+        """`hook((), (leaf.grad,))` is called once the gradient has been added."""
+
+        def notify(leaf: Tensor) -> None:
+            hook((), (leaf.grad,))
+
+        return self.variable.register_post_accumulate_grad_hook(notify)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AccumulateGrad) and other.variable is self.variable
+
+    def __hash__(self) -> int:
+        return id(self.variable)
+
 
 def node_name(op_name: str) -> str:
     return op_name.title().replace("_", "") + "Backward0"
 
 
+class _Packing(threading.local):
+    """The innermost `saved_tensors_hooks` of this thread, and those around it."""
+
+    def __init__(self) -> None:
+        self.hooks: list[tuple[Callable[[Tensor], Any], Callable[[Any], Tensor]]] = []
+
+
+packing = _Packing()
+
+
+class _Packed:
+    """A saved tensor whose data a user's hook has taken charge of."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        pack, self.unpack = hooks = packing.hooks.pop()  # what the hook itself saves must not come back to it
+        try:
+            self.packed, self.edge = pack(tensor._alias()), tensor._edge()
+        finally:
+            packing.hooks.append(hooks)
+
+    def tensor(self) -> Tensor:
+        tensor = self.unpack(self.packed)._alias()
+        if self.edge is not None:
+            node = Node("UnpackBackward0", [self.edge], lambda grads, _: grads)
+            node.holds_tensors, node.takes_sparse = False, True
+            tensor._set_history(node)
+        return tensor
+
+
 class Saved:
     """A tensor kept for backward. It holds an alias, since the tensor itself may come to point at the saving node."""
 
-    __slots__ = ("alias", "writes")
+    __slots__ = ("counter", "kept", "writes")
 
     def __init__(self, tensor: Tensor) -> None:
-        self.alias = tensor if tensor._requires_grad and tensor._node is None else tensor._alias(with_history=True)
-        self.writes = tensor._version
+        self.kept: Tensor | _Packed
+        if packing.hooks:
+            self.kept = _Packed(tensor)
+        else:
+            self.kept = tensor if tensor._requires_grad and tensor._node is None else tensor._alias(with_history=True)
+        self.counter = tensor._counter or tensor._shared_version()
+        self.writes = self.counter.writes
 
     def unpack(self, node: Node | None = None, output: int = 0) -> Tensor:
         """An output is saved before it has its history, and is given `node` here."""
-        if self.alias._version != self.writes:
+        tensor = self.kept.tensor() if isinstance(self.kept, _Packed) else self.kept
+        if self.counter.writes != self.writes:
             raise RuntimeError(
                 "one of the variables needed for gradient computation has been modified by an inplace operation: "
-                f"a {self.alias.dtype} tensor of size {list(self.alias.shape)} is at version {self.alias._version}; "
+                f"a {tensor.dtype} tensor of size {list(tensor.shape)} is at version {self.counter.writes}; "
                 f"expected version {self.writes} instead"
             )
-        return self.alias if node is None else self.alias._alias()._set_history(node, output)
+        return tensor if node is None else tensor._alias()._set_history(node, output)

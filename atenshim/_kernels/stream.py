@@ -92,8 +92,9 @@ class Stream:
     def integers(self, count: int, low: int, span: int) -> Array:
         """int64 in [low, low + span), wrapping around."""
         drawn = self.words(count) if span < 2**28 else self.long_words(count)
-        if span < 2**64:
-            drawn -= drawn // span * span  # NumPy vectorises division by a scalar, but not the remainder
+        if span == 2**64:
+            return drawn.view(np.int64)
+        drawn -= drawn // span * span  # NumPy vectorises division by a scalar, but not the remainder
         return np.add(drawn, np.uint64(low % 2**64), dtype=np.uint64).view(np.int64)
 
     def permutation(self, count: int) -> Array:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import Any
 
 from atenshim._core.engine import run_backward
-from atenshim._core.registry import attach
+from atenshim._core.graph import anomaly
+from atenshim._core.registry import attach, export
 from atenshim._core.tensor import Tensor
 
 
@@ -25,17 +27,55 @@ def seed_gradient(output: Tensor, gradient: Tensor | None) -> Tensor:
     return gradient
 
 
+def as_tuple(tensors: Tensor | Iterable[Any]) -> tuple[Any, ...]:
+    return (tensors,) if isinstance(tensors, Tensor) else tuple(tensors)
+
+
+def differentiate(
+    outputs: Tensor | Iterable[Tensor],
+    gradients: Tensor | Iterable[Tensor | None] | None,
+    inputs: Tensor | Iterable[Tensor] | None,
+    retain_graph: bool | None,
+    create_graph: bool,
+    accumulate: bool,
+) -> list[Tensor | None]:
+    """`run_backward`, on arguments as users give them."""
+    roots, ends = as_tuple(outputs), None if inputs is None else as_tuple(inputs)
+    given = (None,) * len(roots) if gradients is None else as_tuple(gradients)
+    for tensor in (*roots, *(ends or ())):
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"the outputs and inputs to differentiate must be Tensors, not {type(tensor).__name__}")
+    if len(given) != len(roots):
+        raise RuntimeError(f"got {len(roots)} tensors and {len(given)} gradients")
+    if ends == ():
+        raise RuntimeError("`inputs` argument to `backward()` or `grad()` cannot be empty.")
+    seeds = list(map(seed_gradient, roots, given))
+    retain_graph = create_graph if retain_graph is None else retain_graph
+    return run_backward(roots, seeds, ends, retain_graph=retain_graph, create_graph=create_graph, accumulate=accumulate)
+
+
 @attach
 def backward(
     self: Tensor,
     gradient: Tensor | None = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
-    inputs: Tensor | Sequence[Tensor] | None = None,
+    inputs: Tensor | Iterable[Tensor] | None = None,
 ) -> None:
     """Add this tensor's gradient to the `.grad` of every leaf that it depends on, or of `inputs` only."""
-    ends = None if inputs is None else [inputs] if isinstance(inputs, Tensor) else list(inputs)
-    if ends is not None and not ends:
-        raise RuntimeError("'inputs' argument to backward() cannot be empty.")
-    retain_graph = create_graph if retain_graph is None else retain_graph
-    run_backward([self], [seed_gradient(self, gradient)], ends, retain_graph=retain_graph, create_graph=create_graph)
+    differentiate(self, gradient, inputs, retain_graph, create_graph, accumulate=True)
+
+
+@export
+def is_anomaly_enabled() -> bool:
+    return anomaly.is_enabled
+
+
+@export
+def is_anomaly_check_nan_enabled() -> bool:
+    return anomaly.checks_nan
+
+
+@export
+def set_anomaly_enabled(enabled: bool, check_nan: bool = True) -> None:
+    anomaly.is_enabled, anomaly.checks_nan = bool(enabled), bool(check_nan)

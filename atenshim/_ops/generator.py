@@ -56,11 +56,22 @@ class Generator:
         with stream.lock:
             (key, used), seed, spare = stream.tell(), stream.seed, stream.spare_normal
         is_fresh = used == KEY_WORDS and key[0] == seed % 2**32
-        data.view(_STATE)[0] = seed, KEY_WORDS + 1 - used, 1, 0 if is_fresh else used, key, spare or 0, spare is not None
+        data.view(_STATE)[0] = (
+            seed,
+            KEY_WORDS + 1 - used,
+            1,
+            0 if is_fresh else used,
+            key,
+            spare or 0,
+            spare is not None,
+        )
         return wrap(data)
 
     def set_state(self, new_state: Tensor) -> Self:
-        if not isinstance(new_state, Tensor) or (new_state.dtype, new_state.layout) != (ScalarType.Byte, Layout.Strided):
+        if not isinstance(new_state, Tensor) or (new_state.dtype, new_state.layout) != (
+            ScalarType.Byte,
+            Layout.Strided,
+        ):
             raise TypeError("RNG state must be a torch.ByteTensor")
         if new_state.numel() != _STATE.itemsize:
             raise RuntimeError(f"Expected an RNG state of size {_STATE.itemsize}, but got size {new_state.numel()}")

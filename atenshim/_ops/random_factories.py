@@ -188,7 +188,7 @@ def multinomial(
         raise RuntimeError("probability tensor contains either `inf`, `nan` or element < 0")
     if not weights.any(-1).all():
         raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")
-    if replacement:
+    if replacement and num_samples > 1:
         shares = widened(np.atleast_2d(weights)).cumsum(-1)
         shares /= shares[:, -1:]
         points = drawn(Stream.doubles, len(shares) * num_samples, generator).reshape(-1, num_samples)

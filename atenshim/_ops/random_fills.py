@@ -132,7 +132,9 @@ def _from_keyword(keyword: dict[str, Any], default: Any) -> Any:
 
 @method
 def normal_(input: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> Tensor:
-    return _fill(input, normal_draw(input.dtype, mean, std, input.is_meta or input._array.flags.c_contiguous), generator)
+    return _fill(
+        input, normal_draw(input.dtype, mean, std, input.is_meta or input._array.flags.c_contiguous), generator
+    )
 
 
 @method(overloads="default from to")

@@ -1,0 +1,36 @@
+"""The recorded graph's nodes, and hooks on what they save."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from atenshim._core.graph import Node, packing
+from atenshim._core.tensor import Tensor
+from atenshim._missing import missing_name
+from atenshim._ops.backward import as_tuple
+
+__all__ = ["Node", "increment_version", "saved_tensors_hooks"]
+
+
+class saved_tensors_hooks:
+    """Within it, a tensor saved for backward is kept as `pack_hook(tensor)`, and `unpack_hook` brings it back."""
+
+    def __init__(self, pack_hook: Callable[[Tensor], Any], unpack_hook: Callable[[Any], Tensor]) -> None:
+        self.pack_hook, self.unpack_hook = pack_hook, unpack_hook
+
+    def __enter__(self) -> None:
+        packing.hooks.append((self.pack_hook, self.unpack_hook))
+
+    def __exit__(self, *_exception: object) -> None:
+        packing.hooks.pop()
+
+
+def increment_version(tensor: Tensor | Iterable[Tensor]) -> None:
+    """Tell autograd of a write that it could not see, such as one through NumPy."""
+    for written in as_tuple(tensor):
+        written._shared_version().writes += 1
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        raise missing_name("torch.autograd.graph", name)
