@@ -9,12 +9,20 @@ import numpy as np
 
 from atenshim._core.arguments import int_tuple, wrap_dim, wrap_dims
 from atenshim._core.derivative import primitive, view
-from atenshim._core.registry import attach_property, method, op
+from atenshim._core.graph import node_name
+from atenshim._core.registry import aten, attach_property, method, op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Dims, Shape
 from atenshim._kernels.arrays import Array
 from atenshim.c10 import ScalarType
 from atenshim.c10.limits import check_shape
+
+
+def recorded_as(op_name: str, result: Tensor) -> Tensor:
+    """Name a new result's `grad_fn` after the op that the user called, rather than the primitive under it."""
+    if result._node is not None:
+        result._node._name = node_name(op_name)
+    return result
 
 
 def inferred_shape(shape: tuple[int, ...], count: int) -> tuple[int, ...]:
@@ -186,7 +194,29 @@ def _embed(input: Tensor, shape: tuple[int, ...], key: BasicIndex) -> Array:
     return result
 
 
-basic_index = _slice  # for keys of in-range ints, positive-step slices and None
+@aten
+def basic_index(input: Tensor, key: BasicIndex) -> Tensor:
+    """The view for a key of in-range ints, positive-step slices and None, such as `parse_key` gives."""
+    result = _slice(input, key)
+    if result._node is not None:
+        last = next((item for item in reversed(key) if item != slice(None)), ...)
+        recorded_as(_NAMES_BY_ITEM.get(type(last), "alias"), result)
+    return result
+
+
+_NAMES_BY_ITEM = {int: "select", slice: "slice", type(None): "unsqueeze"}
+
+
+@view(lambda g, input_shape, position: _embed(g, input_shape, (position,)))
+def _select(input: Array, position: int) -> Array:
+    return input[position, ...]
+
+
+def select_first(input: Tensor, position: int) -> Tensor:
+    """`input[position]` for a strided tensor, by the shortest way."""
+    if not (shape := input._array.shape):
+        raise IndexError("invalid index of a 0-dim tensor. Use `tensor.item()` to convert it to a number")
+    return _select(input, position if 0 <= position < shape[0] else checked_position(position, shape, 0))
 
 
 def checked_position(index: int, shape: tuple[int, ...], dim: int) -> int:
@@ -199,13 +229,13 @@ def checked_position(index: int, shape: tuple[int, ...], dim: int) -> int:
 @op(overloads="int")
 def select(input: Tensor, dim: int, index: int) -> Tensor:
     dim = wrap_dim(dim, input.ndim, scalar_ok=False)
-    return _slice(input, (slice(None),) * dim + (checked_position(index, input._shape, dim),))
+    return basic_index(input, (slice(None),) * dim + (checked_position(index, input._shape, dim),))
 
 
 def narrowed(shape: tuple[int, ...], dim: int, start: int, length: int) -> BasicIndex:
     if not shape:
         raise RuntimeError("narrow() cannot be applied to a 0-dim tensor.")
-    dim, start = wrap_dim(dim, len(shape)), operator.index(start)
+    dim, start, length = wrap_dim(dim, len(shape)), operator.index(start), operator.index(length)
     size = shape[dim]
     if length < 0:
         raise RuntimeError(f"narrow(): length must be non-negative, but is {length}")
