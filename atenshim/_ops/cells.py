@@ -170,7 +170,10 @@ def updating(
             return recorded_as(plan.__name__, plan(*args, **kwargs).result())
 
         def write_through(*args: P.args, **kwargs: P.kwargs) -> Any:
-            return NotImplemented if has_sparse((*args, *kwargs.values())) else plan(*args, **kwargs).write()
+            if has_sparse((*args, *kwargs.values())):
+                return NotImplemented
+            update = plan(*args, **kwargs)
+            return update.write() if update.input is args[0] else NotImplemented
 
         declared = declare(body)
         declaration_of(declared).write_through = write_through

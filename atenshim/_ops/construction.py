@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array as TypedArray
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any, Unpack
@@ -12,7 +13,7 @@ from atenshim._core.registry import function, method
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._ops.casting import cast_array
-from atenshim._ops.options import Options, resolve
+from atenshim._ops.options import Options, as_dtype, resolve
 from atenshim.c10 import Layout, ScalarType, get_default_dtype, promote_types
 from atenshim.c10.device import DeviceLike
 from atenshim.c10.promotion import number_type
@@ -97,7 +98,11 @@ def from_numpy(ndarray: Array) -> Tensor:
             f"the given numpy array has strides {ndarray.strides}, but a tensor's must be non-negative multiples of "
             "the element size; pass array.copy()"
         )
-    result = wrap(ndarray.view(dtype.numpy, np.ndarray))  # our own header: the caller may reshape theirs in place
+    array = ndarray.view(dtype.numpy, np.ndarray)  # our own header: the caller may reshape theirs in place
+    if isinstance(ndarray.base, np.ndarray) and ndarray.base.nbytes != ndarray.nbytes:
+        # Make it a root array, so that the tensor's storage, which `save` writes whole, is this part alone.
+        array = np.lib.stride_tricks.as_strided(array.view(f"V{array.itemsize}")).view(array.dtype)
+    result = wrap(array)
     result._shared_version().escaped = True
     return result
 
@@ -114,6 +119,51 @@ def as_tensor(data: Any, dtype: ScalarType | None = None, device: DeviceLike | N
     if isinstance(data, Tensor):
         return data if dtype is None and device is None else data.to(device=device, dtype=dtype)
     return tensor(data, dtype=dtype, device=device)
+
+
+@function
+def frombuffer(
+    buffer: Any, *, dtype: ScalarType, count: int = -1, offset: int = 0, requires_grad: bool = False
+) -> Tensor:
+    """A 1-D tensor on the memory of an object with the buffer protocol. The offset is in bytes."""
+    try:
+        memory = memoryview(buffer).cast("B")
+    except TypeError:
+        raise ValueError(f"expected a contiguous buffer, but got a {type(buffer).__name__}") from None
+    itemsize, available = as_dtype(dtype).itemsize, len(memory) - offset
+    length = available if count < 0 else count * itemsize
+    if offset < 0 or not 0 < length <= available or length % itemsize:
+        raise ValueError(
+            f"a buffer of {len(memory)} bytes does not hold {'a whole number of' if count < 0 else count} "
+            f"{dtype} elements, at least one, from offset {offset}"
+        )
+    return from_numpy(np.frombuffer(memory[offset : offset + length], as_dtype(dtype).numpy)).requires_grad_(
+        requires_grad
+    )
+
+
+@function
+def asarray(
+    obj: Any,
+    *,
+    dtype: ScalarType | None = None,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+    requires_grad: bool | None = None,
+) -> Tensor:
+    """The array API's `as_tensor`: `copy` demands or forbids a copy, and a buffer's bytes are read as `dtype`."""
+    if isinstance(obj, np.ndarray) and _is_shareable(obj):
+        obj = from_numpy(obj)
+    elif isinstance(obj, bytes | bytearray | memoryview | TypedArray):
+        obj = frombuffer(obj, dtype=dtype or get_default_dtype())
+    result = as_tensor(obj, dtype, device)
+    if copy is False and result is not obj:
+        raise ValueError(f"can't alias a {type(obj).__name__} as a {result.dtype} tensor on {result.device}")
+    if copy and result is obj:
+        result = result.clone()
+    if requires_grad is None or requires_grad == result.requires_grad:
+        return result
+    return result.requires_grad_() if requires_grad else result.detach()
 
 
 @method

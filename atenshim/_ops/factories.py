@@ -109,6 +109,12 @@ def full(size: Shape, fill_value: Operand, **options: Unpack[Options]) -> Tensor
     return request.strided(int_tuple((), size), _filled(fill_value, request.dtype))
 
 
+@function
+def scalar_tensor(s: Operand, **options: Unpack[Options]) -> Tensor:
+    request = resolve(options)
+    return request.strided((), _filled(s, request.dtype))
+
+
 def strided_like(input: Tensor, value: Operand, request: Request, memory_format: MemoryFormat | None) -> Tensor:
     def allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
         if input.layout is Layout.Strided and not input.is_meta:

@@ -8,20 +8,21 @@ from __future__ import annotations
 import operator
 from collections.abc import Sequence
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from atenshim._core.arguments import int_tuple, wrap_dim
 from atenshim._core.derivative import view
 from atenshim._core.mutation import become
-from atenshim._core.registry import attach, export, method, op
+from atenshim._core.registry import attach, export, function, method, op
 from atenshim._core.storage import Version
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Shape
 from atenshim._kernels.arrays import Array
 from atenshim._ops.casting import empty_channels_last
 from atenshim._ops.meta import meta_tensor
+from atenshim._ops.options import Options, resolve
 from atenshim._ops.rows import add_rows, take_rows
 from atenshim.c10 import Layout, MemoryFormat, ScalarType
 from atenshim.c10.device import CPU
@@ -65,13 +66,18 @@ def root_buffer(tensor: Tensor) -> tuple[Array, int]:
     return _locate(tensor._array)
 
 
-def strided_array(buffer: Array, offset: int, size: Sequence[int], stride: Sequence[int]) -> Array:
-    """A view of a flat buffer, with the offset and the strides in elements. It never reaches outside the buffer."""
+def _check_layout(size: Sequence[int], stride: Sequence[int], offset: int) -> None:
     check_shape(size)
     if len(size) != len(stride):
         raise RuntimeError(f"mismatch in length of strides {list(stride)} and shape {list(size)}")
     if offset < 0 or min(stride, default=0) < 0:
         raise RuntimeError(f"strides and storage offset must not be negative, but got {list(stride)} and {offset}")
+    check_shape((extent(size, stride), 16))  # its bytes must be countable in any dtype
+
+
+def strided_array(buffer: Array, offset: int, size: Sequence[int], stride: Sequence[int]) -> Array:
+    """A view of a flat buffer, with the offset and the strides in elements. It never reaches outside the buffer."""
+    _check_layout(size, stride, offset)
     if (needed := extent(size, stride)) and offset + needed > len(buffer):
         raise RuntimeError(
             f"sizes {list(size)}, strides {list(stride)} and storage offset {offset} need {offset + needed} elements, "
@@ -86,6 +92,20 @@ def strided_array(buffer: Array, offset: int, size: Sequence[int], stride: Seque
 
 def contiguous_strides(shape: Sequence[int]) -> tuple[int, ...]:
     return tuple(prod(max(size, 1) for size in shape[dim + 1 :]) for dim in range(len(shape)))
+
+
+@function
+def empty_strided(size: Shape, stride: Shape, **options: Unpack[Options]) -> Tensor:
+    shape, strides = int_tuple((), size), int_tuple((), stride)
+    _check_layout(shape, strides, 0)
+    return resolve(options).strided(
+        shape, lambda _, dtype: strided_array(np.zeros(extent(shape, strides), dtype), 0, shape, strides)
+    )
+
+
+@method
+def new_empty_strided(input: Tensor, size: Shape, stride: Shape, **options: Unpack[Options]) -> Tensor:
+    return empty_strided(size, stride, **resolve(options, input)._asdict())
 
 
 @method
