@@ -7,7 +7,7 @@ import numpy as np
 from atenshim._core.registry import op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Operand
-from atenshim._ops.elementwise import Elementwise, binary, check_tensors, lifted, result_dtype
+from atenshim._ops.elementwise import Elementwise, binary, check_tensors, result_dtype
 from atenshim._ops.factories import checked_number
 from atenshim._ops.where import masked
 
@@ -37,7 +37,7 @@ fmax = binary(
     np.fmax,
     accepts="bif",
     inplace=False,
-    input=lambda g, input, other: masked(g, (input >= other) | lifted(other, g).isnan()),
+    input=lambda g, input, other: masked(g, (input >= other) | other.isnan()),
     other=lambda g, input, other: masked(g, ~((input >= other) | other.isnan())),
 )
 fmin = binary(
@@ -45,7 +45,7 @@ fmin = binary(
     np.fmin,
     accepts="bif",
     inplace=False,
-    input=lambda g, input, other: masked(g, (input <= other) | lifted(other, g).isnan()),
+    input=lambda g, input, other: masked(g, (input <= other) | other.isnan()),
     other=lambda g, input, other: masked(g, ~((input <= other) | other.isnan())),
 )
 

@@ -171,7 +171,7 @@ class Elementwise:
             return NotImplemented
         return map_arrays(self.kernel, arrays, dtype, writable_array(input))
 
-    def shortcut(self, general: Callable[..., Tensor], arity: int) -> Callable[..., Tensor]:
+    def shortcut(self, general: Callable[..., Tensor], arity: int, takes_numbers: bool) -> Callable[..., Tensor]:
         """`general`, with small calls on plain dtypes answered in one frame."""
         kernel, plain, attach, asarray = self.kernel, self.plain, self.derivative.attach, np.asarray
 
@@ -187,7 +187,7 @@ class Elementwise:
                 return general(*args)
             if arity == 1:
                 array = quiet().run(kernel, a)
-            elif type(other) in _WEAK_NUMBERS[dtype] and abs(other) < 2**63:
+            elif type(other) in _WEAK_NUMBERS[dtype] and takes_numbers and abs(other) < 2**63:
                 array = quiet().run(kernel, a, asarray(other, dtype))
             elif isinstance(other, Tensor) and other._sparse is None and (b := other._array).dtype is dtype:
                 if a.shape != b.shape:
@@ -239,7 +239,11 @@ def declare(
 
     declared = Op(core.name, body, public, public, inplace, aliases.split(), overloads.split(), elementwise=True)
     declared.write_through = write_through
-    return register(declared, lambda general: core.shortcut(general, arity)).call
+    return register(declared, lambda general: core.shortcut(general, arity, _takes_numbers(overloads))).call
+
+
+def _takes_numbers(overloads: str) -> bool:
+    return "scalar" in overloads.lower()
 
 
 def _split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -262,11 +266,14 @@ def unary(name: str, kernel: Kernel, promotion: Promotion = SAME, **options: Any
 
 
 def binary(name: str, kernel: Kernel, promotion: Promotion = SAME, **options: Any) -> Binary:
-    """Declare `name(input, other)` in one row. The options are those of Elementwise and of `declare`."""
+    """Declare `name(input, other)` in one row, like `unary`. It takes numbers if it has a Scalar overload."""
     behaviour, forms = _split_options(options)
     core = Elementwise(name, kernel, promotion, **behaviour)
+    takes_numbers = _takes_numbers(forms.get("overloads", ""))
 
     def body(input: Operand, other: Operand) -> Tensor:
+        if not takes_numbers:
+            check_tensors(name, input=input, other=other)
         return core(input, other)
 
     return cast(Binary, declare(core, body, 2, **forms))

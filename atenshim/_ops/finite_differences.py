@@ -6,6 +6,7 @@ from atenshim._core.arguments import wrap_dim
 from atenshim._core.registry import function, op
 from atenshim._core.tensor import Tensor
 from atenshim._ops.elementwise import check_category
+from atenshim._ops.joining import cat
 from atenshim.c10 import ScalarType
 
 

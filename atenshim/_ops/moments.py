@@ -119,9 +119,9 @@ def cov(
     total = weights.sum()
     if len(weights) and not total:
         raise RuntimeError("cov(): weights sum to zero, can't be normalized")
+    centred = rows - (rows * weights).sum(1, keepdim=True) / total
     lost = correction if aweights is None else correction * (weights * aweights).sum() / total
     degrees = total - lost if degrees_of_freedom(total.item(), float(lost)) else 0
-    centred = rows - (rows * weights).sum(1, keepdim=True) / total
     return (centred.mm((centred * weights).t().conj()) / degrees).squeeze()
 
 

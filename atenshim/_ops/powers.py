@@ -13,7 +13,8 @@ from atenshim._core.tensor import Tensor
 from atenshim._core.types import Operand
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.rows import widened
-from atenshim._ops.elementwise import INT_TO_FLOAT, Elementwise, check_category, flat, lifted, result_dtype, unary
+from atenshim._ops.elementwise import INT_TO_FLOAT, Elementwise, check_category, check_tensors, flat, lifted, result_dtype, unary
+from atenshim._ops.factories import checked_number
 from atenshim._ops.where import masked
 from atenshim.c10 import ScalarType, get_default_dtype
 
@@ -62,8 +63,10 @@ _OVERLOADS = "Tensor_Tensor Tensor_Scalar Scalar Tensor_Tensor_out Tensor_Scalar
 
 @op(inplace=True, elementwise=True, overloads=_OVERLOADS)
 def pow(input: Operand, exponent: Operand) -> Tensor:
-    if isinstance(exponent, int | np.integer) and exponent < 0 and not result_dtype(input).is_inexact:
-        raise RuntimeError(f"Integers to negative integer powers are not allowed, but the exponent is {exponent}")
+    if isinstance(exponent, int | np.integer) and not result_dtype(input).is_inexact:
+        if exponent < 0:
+            raise RuntimeError(f"Integers to negative integer powers are not allowed, but the exponent is {exponent}")
+        checked_number(exponent, result_dtype(input, exponent))
     return _pow(input, exponent)
 
 
@@ -80,6 +83,7 @@ def float_power(input: Operand, exponent: Operand) -> Tensor:
 
 @op(inplace=True, elementwise=True, overloads="Tensor out")
 def ldexp(input: Tensor, other: Tensor) -> Tensor:
+    check_tensors("ldexp", input=input, other=other)
     dtype = result_dtype(input, other)
     dtype = dtype if dtype.is_inexact else get_default_dtype()
     wide = ScalarType.ComplexDouble if dtype.is_complex else ScalarType.Double  # 2 ** other alone may overflow

@@ -77,4 +77,4 @@ def sum_to_size(input: Tensor, *sizes: int | Shape, size: Shape | None = None) -
     if len(padded) != len(shape) or any(new not in (1, old) for new, old in zip(padded, shape, strict=True)):
         raise RuntimeError(f"size {list(target)} is not expandable to size {list(shape)}.")
     dims = [dim for dim, size in enumerate(padded) if size == 1]
-    return input if target == shape else sum(input, dims, keepdim=True).reshape(target)
+    return input if shape and target == shape else sum(input, dims, keepdim=True).reshape(target)

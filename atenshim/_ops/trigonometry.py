@@ -7,7 +7,6 @@ from math import pi
 import numpy as np
 
 from atenshim._core.tensor import Tensor
-from atenshim._core.types import Operand
 from atenshim._ops.elementwise import INT_TO_FLOAT, Elementwise, binary, lifted, unary
 from atenshim._ops.where import masked
 
@@ -50,7 +49,7 @@ sinc = unary(
 )
 
 
-def _over_squared_radius(g: Tensor, y: Operand, x: Operand) -> Tensor:
+def _over_squared_radius(g: Tensor, y: Tensor, x: Tensor) -> Tensor:
     squared = lifted(x, g).square() + lifted(y, g).square()
     return masked(g / squared, squared != 0)
 
