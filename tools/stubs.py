@@ -88,6 +88,8 @@ def methods():
     for name, attribute in sorted(ATTACHED.items()):
         if isinstance(attribute, property):
             lines += ["@property", *stub.definitions(name, attribute.fget, method=True)]
+        elif isinstance(attribute, staticmethod):
+            lines += ["@staticmethod", *stub.definitions(name, attribute.__func__, method=False)]
         elif inspect.isfunction(attribute):
             lines += stub.definitions(name, attribute, method=True)
     stub.imports.add("from atenshim._core.base import TensorBase")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar, cast, overload
@@ -45,6 +46,9 @@ OPS: dict[str, Op] = {}
 ATTACHED: dict[str, Any] = {}
 EXPORTED: dict[str, Any] = {}
 
+# Turns another library's array into a Tensor, and returns anything else as it is. The interop ops set it.
+adopt_operand: Callable[[object], object] = lambda arg: arg  # noqa: E731
+
 
 def declaration_of(function: Callable[..., Any]) -> Op:
     return OPS[function.__name__]
@@ -55,7 +59,7 @@ def has_sparse(args: Sequence[object]) -> bool:
         if isinstance(arg, Tensor):
             if arg._sparse is not None:
                 return True
-        elif type(arg) in (list, tuple) and arg and isinstance(arg[0], Tensor) and has_sparse(arg):  # type: ignore[index,arg-type]
+        elif type(arg) in (list, tuple) and arg and type(arg[0]) is not int and has_sparse(arg):  # type: ignore[index,arg-type]
             return True
     return False
 
@@ -64,11 +68,17 @@ def _dispatcher(declared: Op) -> Callable[..., Any]:
     strided = declared.strided
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        if kwargs:
-            return call_with_keywords(args, kwargs)
-        if declared.sparse is not None and has_sparse(args):
-            return quiet().run(declared.sparse, *args)
-        return quiet().run(strided, *args)
+        try:
+            if kwargs:
+                return call_with_keywords(args, dict(kwargs))
+            if declared.sparse is not None and has_sparse(args):
+                return quiet().run(declared.sparse, *args)
+            return quiet().run(strided, *args)
+        except (TypeError, AttributeError):  # looking for foreign operands only now keeps the usual call quick
+            adopted = [adopt_operand(arg) for arg in args]
+            if all(map(operator.is_, adopted, args)):
+                raise
+        return call(*adopted, **kwargs)
 
     def call_with_keywords(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         out = kwargs.pop("out", None)
@@ -156,11 +166,11 @@ method = _Declarer(is_function=False, is_method=True)
 aten = _Declarer(is_function=False, is_method=False)  # ops.aten only, and namespaces such as linalg that import it
 
 
-def sparse_kernel(declared: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Run the decorated function instead of the op's body when any tensor argument is sparse."""
+def sparse_kernel(declared: Callable[..., Any] | str) -> Callable[[Function], Function]:
+    """Run the decorated function instead of the body of an op, or op name, when any tensor argument is sparse."""
 
     def install(kernel: Function) -> Function:
-        declaration_of(declared).sparse = kernel
+        (OPS[declared] if isinstance(declared, str) else declaration_of(declared)).sparse = kernel
         return kernel
 
     return install

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from atenshim._kernels.arrays import Array, aligned_empty
+from atenshim._kernels.arrays import Array, aligned_empty, index_type
 from atenshim._kernels.csr import Csr
 from atenshim._kernels.pool import run_ranges, split_by_entries
 from atenshim._kernels.rows import flat, widened
@@ -44,3 +44,32 @@ def sddmm(matrix: Csr, left: Array, right: Array) -> Array:
             block = slice(start, start + step)
             np.einsum("ij,ij->i", left[matrix.rows[block]], right[matrix.columns[block]], out=out[block])
     return out.astype(dtype, copy=False)
+
+
+def spmm_extreme(matrix: Csr, values: Array, x: Array, largest: bool, with_winners: bool) -> tuple[Array, Array]:
+    """Each row's largest or smallest term, or 0 for an empty row. NaN wins.
+
+    If asked, also the position of the first entry that gives it, or the number of entries for an empty row.
+    """
+    dtype, width, count = values.dtype, x.shape[1], len(values)
+    values, x = widened(values) if largest else -widened(values), widened(x)
+    out = aligned_empty((matrix.shape[0], width), values.dtype)
+    winners = np.full(out.shape if with_winners else 0, count, index_type(count))
+    if width and is_tuned(count, values.dtype, width):
+        from atenshim._kernels.loops import products as loops
+
+        operands = (matrix.pointers, matrix.columns, flat(values), flat(x), width, out.reshape(-1))
+        bounds = split_by_entries(matrix.pointers, max(width // 4, 1))
+        run_ranges(loops.spmm_for(width, values.itemsize, largest=True), bounds, *operands)
+        if with_winners:
+            run_ranges(loops.find_winners, bounds, *operands, winners.reshape(-1))
+    else:
+        out.fill(0)
+        filled = matrix.lengths.nonzero()[0]
+        for lane in range(width if count else 0):  # a column at a time, so that memory follows the entries
+            terms = values * x[matrix.columns, lane]
+            out[filled, lane] = np.maximum.reduceat(terms, matrix.pointers[filled])
+            if with_winners:
+                best = ((terms == out[matrix.rows, lane]) | (terms != terms)).nonzero()[0]
+                winners[filled, lane] = best[best.searchsorted(matrix.pointers[filled])]
+    return (out if largest else np.subtract(0, out, out=out)).astype(dtype, copy=False), winners

@@ -76,6 +76,21 @@ def add_rows(values: Array, index: Array, rows: int) -> Array:
     return out.astype(values.dtype, copy=False)
 
 
+def extreme_rows(values: Array, index: Array, rows: int, largest: bool) -> Array:
+    """Row i of the result is the largest or smallest of the values whose index is i, of which it has some."""
+    wide, width = widened(values), prod(values.shape[1:])
+    out = np.empty((rows, *values.shape[1:]), wide.dtype)
+    if is_tuned(len(index), wide.dtype, width):
+        from atenshim._kernels.loops import extremes as loops
+
+        out.fill(-np.inf if largest else np.inf)
+        loops.keep_extremes(flat(wide), flat(index), width, largest, out.reshape(-1))
+    else:
+        out[index] = wide
+        combine_rows_into(np.maximum if largest else np.minimum, out, index, wide)
+    return out.astype(values.dtype, copy=False)
+
+
 def place_rows(values: Array, index: Array, rows: int) -> Array:
     """`add_rows` for an index without repeats."""
     out = np.zeros((rows, *values.shape[1:]), values.dtype)

@@ -264,7 +264,9 @@ class Compressed(Pattern):
         result = self._relabelled(_TRANSPOSED[self.layout], _swap_last(self.shape), self.block[::-1], self.index_dtype)
         return result if self.block else self._sharing_matrices(result, flipped=True)
 
-    def _relabelled(self, layout: Layout, shape: Sequence[int], block: tuple[int, ...], dtype: ScalarType) -> Compressed:
+    def _relabelled(
+        self, layout: Layout, shape: Sequence[int], block: tuple[int, ...], dtype: ScalarType
+    ) -> Compressed:
         return Compressed(layout, shape, self.pointers, self.indices, block, dtype, self._canonical)
 
 

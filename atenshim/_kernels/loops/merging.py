@@ -5,7 +5,9 @@ from atenshim._kernels.loops.compiler import loop, unsigned
 
 
 @loop
-def count(start: int, stop: int, pointers_a: Array, a: Array, pointers_b: Array, b: Array, union: bool, out: Array) -> None:
+def count(
+    start: int, stop: int, pointers_a: Array, a: Array, pointers_b: Array, b: Array, union: bool, out: Array
+) -> None:
     for row in range(start, stop):
         i, j, shared = unsigned(pointers_a[row]), unsigned(pointers_b[row]), 0
         end_a, end_b = unsigned(pointers_a[row + 1]), unsigned(pointers_b[row + 1])
@@ -20,7 +22,16 @@ def count(start: int, stop: int, pointers_a: Array, a: Array, pointers_b: Array,
 
 @loop
 def unite(
-    start: int, stop: int, pointers_a: Array, a: Array, pointers_b: Array, b: Array, pointers: Array, columns: Array, left: Array, right: Array
+    start: int,
+    stop: int,
+    pointers_a: Array,
+    a: Array,
+    pointers_b: Array,
+    b: Array,
+    pointers: Array,
+    columns: Array,
+    left: Array,
+    right: Array,
 ) -> None:
     one = unsigned(1)
     for row in range(start, stop):
@@ -41,7 +52,16 @@ def unite(
 
 @loop
 def intersect(
-    start: int, stop: int, pointers_a: Array, a: Array, pointers_b: Array, b: Array, pointers: Array, columns: Array, left: Array, right: Array
+    start: int,
+    stop: int,
+    pointers_a: Array,
+    a: Array,
+    pointers_b: Array,
+    b: Array,
+    pointers: Array,
+    columns: Array,
+    left: Array,
+    right: Array,
 ) -> None:
     for row in range(start, stop):
         i, j = unsigned(pointers_a[row]), unsigned(pointers_b[row])

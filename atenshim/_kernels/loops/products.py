@@ -5,7 +5,7 @@ from functools import cache
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
-from atenshim._kernels.loops.simd import load, multiply_add, store, sum_lanes, zeros
+from atenshim._kernels.loops.simd import load, maximum, multiply, multiply_add, store, sum_lanes, zeros
 
 RowLoop = Callable[[int, int, Array, Array, Array, Array, int, Array], None]
 
@@ -15,8 +15,8 @@ def _lanes(width: int, itemsize: int) -> int:
     return next((size for size in (64, 128) if width * itemsize <= size), 256) // itemsize
 
 
-def spmm_for(width: int, itemsize: int) -> RowLoop:
-    return _spmm(_lanes(width, itemsize))
+def spmm_for(width: int, itemsize: int, largest: bool = False) -> RowLoop:
+    return (_spmm_largest if largest else _spmm)(_lanes(width, itemsize))
 
 
 def sddmm_for(width: int, itemsize: int) -> RowLoop:
@@ -66,3 +66,34 @@ def _sddmm(lanes: int) -> RowLoop:
 
     sddmm.__qualname__ = f"sddmm_{lanes}"
     return loop(sddmm)
+
+
+@cache
+def _spmm_largest(lanes: int) -> RowLoop:
+    def spmm_largest(
+        start: int, stop: int, pointers: Array, columns: Array, values: Array, x: Array, width: int, out: Array
+    ) -> None:
+        for row in range(start, stop):
+            first, end = unsigned(pointers[row]), unsigned(pointers[row + 1])
+            for tile in range(0, width, lanes):
+                best, live = zeros(x, lanes), min(width - tile, lanes)
+                for k in range(first, end):
+                    term = multiply(values[k], load(best, x, columns[k] * width + tile, live))
+                    best = term if k == first else maximum(best, term)
+                store(best, out, row * width + tile, live)
+
+    spmm_largest.__qualname__ = f"spmm_largest_{lanes}"
+    return loop(spmm_largest)
+
+
+@loop
+def find_winners(
+    start: int, stop: int, pointers: Array, columns: Array, values: Array, x: Array, width: int, best: Array, out: Array
+) -> None:
+    for row in range(start, stop):
+        target = unsigned(row * width)
+        for k in range(pointers[row + 1] - 1, pointers[row] - 1, -1):  # backwards, so that the first tie stays
+            source, scale = unsigned(columns[k] * width), values[k]
+            for lane in range(unsigned(width)):
+                term = scale * x[source + lane]
+                out[target + lane] = k if (term == best[target + lane]) | (term != term) else out[target + lane]

@@ -86,6 +86,23 @@ def _multiply_add(_typing: Any, scale: Any, vector: Vector, _total: Vector) -> A
     return vector(scale, vector, vector), build
 
 
+def _multiply(_typing: Any, scale: Any, vector: Vector) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.fmul(_spread(builder, args[0], vector.lanes), args[1])
+
+    return vector(scale, vector), build
+
+
+def _maximum(_typing: Any, best: Vector, _other: Vector) -> Any:
+    """NaN wins."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        keep = builder.or_(builder.fcmp_ordered(">=", *args), builder.fcmp_unordered("uno", args[0], args[0]))
+        return builder.select(keep, *args)
+
+    return best(best, best), build
+
+
 def _sum_lanes(_typing: Any, vector: Vector) -> Any:
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         total, lanes = args[0], vector.lanes
@@ -98,4 +115,5 @@ def _sum_lanes(_typing: Any, vector: Vector) -> Any:
 
 
 zeros = intrinsic(prefer_literal=True)(_zeros)
-load, store, multiply_add, sum_lanes = map(intrinsic, (_load, _store, _multiply_add, _sum_lanes))
+load, store, sum_lanes = map(intrinsic, (_load, _store, _sum_lanes))
+multiply, multiply_add, maximum = map(intrinsic, (_multiply, _multiply_add, _maximum))

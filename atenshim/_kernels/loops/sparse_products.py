@@ -12,14 +12,18 @@ from atenshim._kernels.loops.compiler import loop, unsigned
 
 
 def _lowest_bit(_typing: Any, _word: Any) -> Any:
-    return types.uint64(types.uint64), lambda _context, builder, _signature, args: builder.cttz(args[0], ir.IntType(1)(1))
+    return types.uint64(types.uint64), lambda _context, builder, _signature, args: builder.cttz(
+        args[0], ir.IntType(1)(1)
+    )
 
 
 lowest_bit = intrinsic(_lowest_bit)
 
 
 @loop
-def count(start: int, stop: int, pointers_a: Array, a: Array, pointers_b: Array, b: Array, width: int, out: Array) -> None:
+def count(
+    start: int, stop: int, pointers_a: Array, a: Array, pointers_b: Array, b: Array, width: int, out: Array
+) -> None:
     last_row = np.full(width, -1, pointers_a.dtype)
     for row in range(start, stop):
         distinct, stamp = 0, pointers_a[row]  # unique among the rows that have entries
@@ -34,13 +38,27 @@ def count(start: int, stop: int, pointers_a: Array, a: Array, pointers_b: Array,
 
 @loop
 def fill(
-    start: int, stop: int, pointers_a: Array, a: Array, pointers_b: Array, b: Array, a_values: Array, b_values: Array,
-    width: int, pointers: Array, columns: Array, values: Array,
+    start: int,
+    stop: int,
+    pointers_a: Array,
+    a: Array,
+    pointers_b: Array,
+    b: Array,
+    a_values: Array,
+    b_values: Array,
+    width: int,
+    pointers: Array,
+    columns: Array,
+    values: Array,
 ) -> None:
     one, six, low_six = unsigned(1), unsigned(6), unsigned(63)
     sums = np.zeros(width, values.dtype)
     # A bit per column, a bit per word of those, and a bit per word of those.
-    leaves, twigs, trunks = (np.zeros(width // 64 + 1, np.uint64), np.zeros(width // 4096 + 1, np.uint64), np.zeros(width // 262144 + 1, np.uint64))
+    leaves, twigs, trunks = (
+        np.zeros(width // 64 + 1, np.uint64),
+        np.zeros(width // 4096 + 1, np.uint64),
+        np.zeros(width // 262144 + 1, np.uint64),
+    )
     for row in range(start, stop):
         for i in range(unsigned(pointers_a[row]), unsigned(pointers_a[row + 1])):
             inner, scale = unsigned(a[i]), a_values[i]

@@ -85,20 +85,24 @@ def nonzero_entries(input: Tensor, indexed_dim: int) -> Entries:
     return Entries(Coo.from_keys(shape, keys, coalesced=True), take_rows(rows, keys))
 
 
+def as_entries(input: Tensor, indexed_dim: int) -> Entries:
+    """An operand of any layout as entries. A strided one's zeros are kept if they need their gradient."""
+    if input._sparse is not None:
+        return entries(input).with_indexed_dims(indexed_dim)
+    if is_recorded((input,)):
+        return Entries(Coo((), (), 1, coalesced=True), input.unsqueeze(0)).with_indexed_dims(indexed_dim)
+    return nonzero_entries(input, indexed_dim)
+
+
 def _convert(input: Tensor, layout: Layout, block: tuple[int, ...], indexed_dim: int) -> Tensor:
-    if input._sparse is None:
-        stored = nonzero_entries(input, indexed_dim)
-    else:
-        stored = entries(input).with_indexed_dims(indexed_dim)
+    stored = as_entries(input, indexed_dim)
     pattern = stored.pattern
     if len(pattern.shape) > indexed_dim:
         raise RuntimeError(
             f"to_sparse(): cannot turn sparse dims into dense ones, from {len(pattern.shape)} to {indexed_dim}"
         )
     if layout is Layout.Sparse and not pattern.is_row_major:  # as in torch, the entries keep their order
-        return owned(
-            Entries(pattern.as_coo(pattern.count < 2), stored.values), input
-        ).tensor()
+        return owned(Entries(pattern.as_coo(pattern.count < 2), stored.values), input).tensor()
     return stored.moved(convert(pattern, layout, block, pattern.index_dtype)).tensor()
 
 

@@ -80,6 +80,15 @@ class Entries(NamedTuple):
         """The entries at `positions`, put at new coordinates."""
         return Entries(Coo(shape, coords, len(positions), ordered), take_rows(self.values, positions))
 
+    def where(self, keep: Array) -> Entries:
+        """The entries that a boolean array selects."""
+        pattern, positions = self.pattern, keep.nonzero()[0]
+        if len(positions) == pattern.count:
+            return self
+        return self.taken(
+            positions, [coord[positions] for coord in pattern.coords], pattern.shape, pattern.is_row_major
+        )
+
     def like(self, model: Pattern) -> Entries:
         """In the model's layout where that can hold these entries, and otherwise as they are."""
         pattern, block = self.pattern, model.block

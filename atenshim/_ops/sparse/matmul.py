@@ -1,46 +1,155 @@
-"""Products with a sparse operand."""
+"""`matmul` for every pair of layouts, with batch broadcasting."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from math import prod
 
-from atenshim._core.derivative import primitive
+import numpy as np
+
+from atenshim._core.arguments import broadcast_shapes
+from atenshim._core.derivative import Derivative
 from atenshim._core.registry import sparse_kernel
 from atenshim._core.tensor import Tensor
-from atenshim._kernels import products as kernels
-from atenshim._kernels.arrays import Array
+from atenshim._kernels.ordering import factorize
 from atenshim._ops.matmul import check_product, matmul
-from atenshim._ops.sparse.entries import entries
-from atenshim._pattern.pattern import Pattern
+from atenshim._ops.sparse.broadcasting import stretched
+from atenshim._ops.sparse.elementwise import finished
+from atenshim._ops.sparse.entries import Entries, as_whole, entries, storage_of, wants_whole_gradient
+from atenshim._ops.sparse.products import sddmm, spgemm, spmm
+from atenshim._pattern.keys import unravel
+from atenshim._pattern.matching import keys_over
+from atenshim._pattern.pattern import Coo
+from atenshim.c10 import Layout
+from atenshim.c10.limits import check_implicit_dense
 
 
-@primitive(
+def matrix_entries(tensor: Tensor, batch: tuple[int, ...] | None = None) -> Entries:
+    """One value per entry, with the batch dims broadcast to `batch`."""
+    stored = entries(tensor)
+    if stored.values._array.ndim > 1:
+        stored = stored.scalars()
+    return stored if batch is None else stretched(stored, batch + tensor._shape[-2:])
+
+
+def stacked_rows(dense: Tensor, batch: tuple[int, ...]) -> Tensor:
+    """A strided tensor's matrices, broadcast to `batch`, one below the other."""
+    if not batch:
+        return dense
+    rows, width = dense._shape[-2:]
+    return dense.expand(*batch, rows, width).reshape(prod(batch) * rows, width)
+
+
+def _times_dense(sparse: Tensor, transposed: bool, dense: Tensor) -> Tensor:
+    own, other = sparse._shape, dense._shape
+    rows = own[-1 if transposed else -2]
+    check_implicit_dense((*own[:-2], rows, other[-1]), "a product with a strided operand", "make both operands sparse")
+    if len(own) == 2 and len(other) > 2:  # the batches become more columns
+        wide = _times_dense(sparse, transposed, dense.movedim(-2, 0).reshape(other[-2], prod(other[:-2]) * other[-1]))
+        return wide.reshape(rows, *other[:-2], other[-1]).movedim(0, -2)
+    batch = broadcast_shapes(own[:-2], other[:-2]) if len(own) > 2 else None
+    pattern, values = matrix_entries(sparse, batch)
+    if batch is None:
+        return spmm(pattern, transposed, values, dense)
+    return spmm(pattern, transposed, values, stacked_rows(dense, batch)).reshape(*batch, rows, other[-1])
+
+
+def _times_sparse(input: Tensor, other: Tensor) -> Tensor:
+    batch = broadcast_shapes(input._shape[:-2], other._shape[:-2])
+    a, b = matrix_entries(input, batch), matrix_entries(other, batch)
+    shape, inner = (*batch, input._shape[-2], other._shape[-1]), input._shape[-1]
+    if not batch and max(*shape, inner) <= 8 * (a.pattern.count + b.pattern.count) + 1024:
+        product = spgemm(a, b)
+    else:
+        product = _compact_product(a, b, shape)
+    model = storage_of(input).pattern
+    if model.layout is Layout.Sparse:
+        return product.coalesced().tensor()
+    as_csr = model.transposed() if model.layout is Layout.SparseCsc else model  # torch gives CSR for CSC operands
+    return product.like(as_csr).tensor()
+
+
+def _compact_product(a: Entries, b: Entries, shape: tuple[int, ...]) -> Entries:
+    """The product on the rows and columns that have entries, renumbered, so that the shape costs nothing."""
+    ndim = len(shape)
+    by_row, by_column = [*range(ndim - 2), ndim - 2], [*range(ndim - 2), ndim - 1]
+    inner_keys = np.concatenate([keys_over(a.pattern, by_column), keys_over(b.pattern, by_row)])
+    rows, row_of, _ = factorize(keys_over(a.pattern, by_row), prod(shape[:-1]))
+    inner, inner_of, _ = factorize(inner_keys, prod(b.pattern.shape[:-1]))
+    columns, column_of, _ = factorize(b.pattern.coords[-1], shape[-1])
+    count = a.pattern.count
+    pattern, values = spgemm(
+        Entries(Coo((len(rows), len(inner)), (row_of, inner_of[:count]), count), a.values),
+        Entries(Coo((len(inner), len(columns)), (inner_of[count:], column_of), b.pattern.count), b.values),
+    )
+    coords = (*unravel(rows[pattern.coords[0]], shape[:-1]), columns[pattern.coords[1]])
+    return Entries(Coo(shape, coords, pattern.count, coalesced=True), values)
+
+
+def _matrices(input: Tensor, other: Tensor) -> Tensor:
+    if other._sparse is None:
+        product = _times_dense(input, False, other)
+        return product if other.ndim == 2 else product.contiguous()
+    if input._sparse is None:
+        return _times_dense(other, True, input.mT).mT.contiguous()
+    return _times_sparse(input, other)
+
+
+def _with_vectors(multiply: Callable[[Tensor, Tensor], Tensor], input: Tensor, other: Tensor) -> Tensor:
+    check_product(input, other)
+    if other.ndim == 1:
+        result = _with_vectors(multiply, input, other.unsqueeze(1)).squeeze(-1)
+        return result if result.ndim else result.to_dense()
+    return multiply(input.unsqueeze(0), other).squeeze(-2) if input.ndim == 1 else multiply(input, other)
+
+
+def masked_matmul(input: Tensor, other: Tensor) -> Tensor:
+    """`matmul`, in which a sparse operand's gradient covers its own entries only."""
+    return _with_vectors(_matrices, input, other)
+
+
+def _whole_gradient(left: Tensor, right: Tensor, shape: tuple[int, ...]) -> Tensor:
+    if left._sparse is None or right._sparse is None:
+        check_implicit_dense(shape, "the gradient of `@` for a sparse leaf", "use sparse.mm for a sparse one")
+    return matmul(left, right)
+
+
+_WHOLE = Derivative(
+    "MmBackward0",
+    ["input", "other"],
+    {
+        "input": lambda g, other, input_shape: _whole_gradient(g, other.mT, input_shape),
+        "other": lambda g, input, other_shape: _whole_gradient(input.mT, g, other_shape),
+    },
     holomorphic=True,
-    values=lambda g, pattern, transposed, x: sddmm(pattern, *((x, g) if transposed else (g, x))),
-    x=lambda g, pattern, transposed, values: spmm(pattern, not transposed, values, g),
+    takes_sparse=True,
 )
-def spmm(pattern: Pattern, transposed: bool, values: Tensor, x: Tensor) -> Array:
-    """The pattern's matrix, or its transpose, times a strided matrix. Batches are stacked along the rows."""
-    matrix = pattern.matrix(transposed)
-    return kernels.spmm(matrix, matrix.arrange(values._array), x._array)
 
 
-@primitive(
-    holomorphic=True,
-    left=lambda g, pattern, right: spmm(pattern, False, g, right),
-    right=lambda g, pattern, left: spmm(pattern, True, g, left),
-)
-def sddmm(pattern: Pattern, left: Tensor, right: Tensor) -> Array:
-    """left @ right.T, at the pattern's entries only."""
-    transposed = pattern.layout.by_column
-    matrix, (a, b) = pattern.matrix(transposed), (right, left) if transposed else (left, right)
-    return matrix.restore(kernels.sddmm(matrix, a._array, b._array))
+def _unmasked(input: Tensor, other: Tensor) -> Tensor:
+    if any(x._sparse is not None and x.requires_grad and not wants_whole_gradient(x) for x in (input, other)):
+        return _matrices(input, other)  # this operand's gradient is on its way to a constructor
+    return as_whole(_WHOLE, _matrices, input, other)
 
 
 @sparse_kernel(matmul)
 def _matmul(input: Tensor, other: Tensor) -> Tensor:
-    check_product(input, other)
-    pattern, values = entries(input)
-    return spmm(pattern, False, values, other.reshape(len(other), prod(other.shape[1:]))).reshape(
-        len(input), *other.shape[1:]
-    )
+    return _with_vectors(_unmasked if input._tracked or other._tracked else _matrices, input, other)
+
+
+def sampled_entries(mask: Tensor, left: Tensor, right: Tensor) -> tuple[Entries, Tensor]:
+    """The mask's entries over the broadcast batch, and left @ right at each."""
+    check_product(left, right)
+    if min(mask.ndim, left.ndim, right.ndim) < 2 or mask._shape[-2:] != (left._shape[-2], right._shape[-1]):
+        raise RuntimeError(
+            f"a mask of size {list(mask.shape)} does not fit the product of {list(left.shape)} and {list(right.shape)}"
+        )
+    batch = broadcast_shapes(mask._shape[:-2], left._shape[:-2], right._shape[:-2])
+    stored = matrix_entries(mask, batch).distinct()
+    return stored, sddmm(stored.pattern, stacked_rows(left, batch), stacked_rows(right.mT, batch))
+
+
+def sampled_product(mask: Tensor, left: Tensor, right: Tensor) -> Tensor:
+    """mask * (left @ right), computed at the mask's entries only."""
+    stored, products = sampled_entries(mask, left, right)
+    return finished(Entries(stored.pattern, stored.values * products), mask)

@@ -1,0 +1,184 @@
+"""Sparse arithmetic that is more than a map over the union of the entries."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from atenshim._core.derivative import Derivative, is_recorded
+from atenshim._core.grad_mode import no_grad
+from atenshim._core.mutation import writable_array
+from atenshim._core.registry import declaration_of, sparse_kernel
+from atenshim._core.tensor import Tensor
+from atenshim._core.types import Number, Operand
+from atenshim._kernels.rows import add_rows_into
+from atenshim._ops.arithmetic import add, check_alpha, div, floor_divide, mul, neg, sub
+from atenshim._ops.complex_parts import conj_physical
+from atenshim._ops.elementwise import result_dtype
+from atenshim._ops.sparse.broadcasting import on_intersection, on_union, stretched
+from atenshim._ops.sparse.elementwise import (
+    apply_at,
+    dense_map,
+    finished,
+    is_sparse,
+    map_cells,
+    map_stored,
+    result_shape,
+)
+from atenshim._ops.sparse.entries import Entries, as_whole, entries
+
+_NEG = Derivative("NegBackward0", ["input"], {"input": lambda g: -g})
+_ADD = Derivative(
+    "AddBackward0",
+    ["input", "other", "alpha"],
+    {"input": lambda g: g, "other": lambda g, alpha: g * alpha},
+    holomorphic=True,
+    takes_sparse=True,
+)
+_MUL = Derivative(
+    "MulBackward0",
+    ["input", "other"],
+    {"input": lambda g, other: g * other, "other": lambda g, input: g * input},
+    holomorphic=True,
+)
+_DIV = Derivative("DivBackward0", ["input", "other"], {"input": lambda g, other: g / other}, holomorphic=True)
+
+
+def _keeps_flag(*operands: Any) -> bool:
+    return all(x.is_coalesced() for x in operands if is_sparse(x) and x.is_sparse)
+
+
+def _scaled(apply: Callable[..., Tensor], *operands: Any) -> Tensor:
+    """A map that is linear in its one sparse operand, so that duplicates need no merging."""
+    sparse, shape = next(filter(is_sparse, operands)), result_shape(operands)
+    stored = entries(sparse)
+    if not sparse.dtype.is_inexact:  # duplicates of these merge by `or`, or wrap around
+        stored = stored.distinct().flagged(stored.pattern.coalesced)
+    if sparse._shape != shape:
+        stored = stretched(stored, shape)
+    result = apply_at([stored], apply, operands, shape)
+    if not sparse.ndim:
+        dtype = apply(*(x.to_dense() if x is sparse else x for x in operands)).dtype
+        result = Entries(result.pattern, result.values.to(dtype))
+    return finished(result, sparse)
+
+
+@sparse_kernel(neg)
+def _neg(input: Tensor) -> Tensor:
+    return as_whole(_NEG, lambda x: _scaled(neg, x), input)
+
+
+@sparse_kernel(conj_physical)
+def _conj(input: Tensor) -> Tensor:
+    return _scaled(conj_physical, input) if input.is_complex() else input
+
+
+def _is_finite(factor: Operand) -> bool:
+    return isinstance(factor, Tensor) or factor - factor == 0
+
+
+def _product(input: Any, other: Any) -> Tensor:
+    if not (is_sparse(input) and is_sparse(other)):
+        if _is_finite(input) and _is_finite(other):
+            return _scaled(mul, input, other)
+        return map_stored(mul, (input, other), result_shape((input, other)))
+    a, b = on_intersection(input, other, len(result_shape((input, other))))
+    values = mul(a.values, b.values).to(result_dtype(input, other))
+    return finished(Entries(a.pattern, values).flagged(_keeps_flag(input, other)), input)
+
+
+@sparse_kernel(mul)
+def _mul(input: Any, other: Any) -> Tensor:
+    """Absent times anything, NaN included, is absent."""
+    tensors = [x for x in (input, other) if isinstance(x, Tensor)]
+    if len(tensors) == 1:
+        return as_whole(_MUL, _product, input, other)
+    if input._shape == other._shape and any(_is_strided_leaf(x) for x in tensors) and any(x.is_sparse for x in tensors):
+        with no_grad():  # torch gives such a leaf a sparse gradient
+            result = _product(input, other)
+        _MUL.attach((input, other), result)
+        return result
+    return as_whole(_MUL, _product, input, other) if not (input.ndim and other.ndim) else _product(input, other)
+
+
+def _is_strided_leaf(tensor: Tensor) -> bool:
+    return tensor._sparse is None and is_recorded((tensor,)) and tensor.is_leaf and tensor.ndim > 0
+
+
+@sparse_kernel(div)
+def _div(input: Any, other: Any, *, rounding_mode: str | None = None) -> Tensor:
+    """A sparse numerator's absent cells stay absent, whatever strided tensor or number divides them."""
+
+    def apply(a: Operand, b: Operand) -> Tensor:
+        return div(a, b, rounding_mode=rounding_mode)
+
+    if is_sparse(other):
+        return map_cells("div", apply, input, other)
+    if rounding_mode is not None or (not isinstance(other, Tensor) and other == 0):
+        return map_stored(apply, (input, other), result_shape((input, other)))
+    if isinstance(other, Tensor) and (other.ndim or other.requires_grad):
+        return map_stored(div, (input, other), result_shape((input, other)))
+    return as_whole(_DIV, lambda a, b: _scaled(div, a, b), input, other)
+
+
+@sparse_kernel(floor_divide)
+def _floor_divide(input: Any, other: Any) -> Tensor:
+    return _div(input, other, rounding_mode="floor")
+
+
+def _add_into(target: Tensor, other: Tensor, alpha: Number) -> bool:
+    """target += alpha * other for a strided target, at the cost of the entries. False if this way does not apply."""
+    dtype = target.dtype
+    if (other._shape, other.dtype) != (target._shape, dtype) or dtype is not dtype.opmath or not dtype.is_inexact:
+        return False
+    if not target.is_contiguous():
+        return False
+    with no_grad():
+        pattern, values = entries(other)
+        rows = (values if alpha == 1 else values * alpha)._array
+    if rows.size:
+        add_rows_into(writable_array(target).reshape(-1, *rows.shape[1:]), pattern.keys, rows)
+    return True
+
+
+def _combination(apply: Callable[..., Tensor], sign: int) -> Callable[..., Tensor]:
+    def combine(input: Any, other: Any, alpha: Number) -> Tensor:
+        def scaled(a: Operand, b: Operand) -> Tensor:
+            return apply(a, b) if type(alpha) is int and alpha == 1 else apply(a, b, alpha=alpha)
+
+        operands = (input, other)
+        if is_sparse(input) and is_sparse(other):
+            a, b = on_union(operands, result_shape(operands))
+            values = scaled(a.values, b.values).to(result_dtype(input, other))
+            return finished(Entries(a.pattern, values).flagged(_keeps_flag(input, other)), input)
+        if not all(isinstance(operand, Tensor) for operand in operands):
+            return map_cells(apply.__name__, scaled, input, other)
+        if is_sparse(other) and not is_recorded(operands) and input._shape == other._shape:
+            check_alpha(input, other, alpha)
+            if _add_into(result := input.clone(), other, sign * alpha):
+                return result
+        return dense_map(apply.__name__, scaled, operands)
+
+    def kernel(input: Any, other: Any, *, alpha: Number = 1) -> Tensor:
+        return as_whole(_ADD, lambda a, b, _: combine(a, b, alpha), input, other, sign * alpha)
+
+    declared = declaration_of(apply)
+    strided_in_place = declared.write_through
+
+    def in_place(input: Tensor, other: Any, *, alpha: Number = 1) -> Any:
+        if is_sparse(other):
+            check_alpha(input, other, alpha)
+            return input if _add_into(input, other, sign * alpha) else NotImplemented
+        assert strided_in_place is not None
+        return (
+            strided_in_place(input, other)
+            if type(alpha) is int and alpha == 1
+            else strided_in_place(input, other, alpha=alpha)
+        )
+
+    declared.write_through = in_place
+    return kernel
+
+
+sparse_kernel(add)(_combination(add, 1))
+sparse_kernel(sub)(_combination(sub, -1))

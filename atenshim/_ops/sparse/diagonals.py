@@ -1,0 +1,86 @@
+"""Diagonals and triangles of sparse matrices."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from atenshim._core.arguments import int_tuple
+from atenshim._core.registry import aten, sparse_kernel
+from atenshim._core.tensor import Tensor
+from atenshim._core.types import Shape
+from atenshim._kernels.ordering import concatenated_ranges
+from atenshim._ops.diagonals import clamped_offset, matrix_dims, triangle_offset
+from atenshim._ops.rows import take_rows
+from atenshim._ops.sparse.elementwise import finished
+from atenshim._ops.sparse.entries import Entries, entries
+from atenshim._pattern.conversion import convert
+from atenshim._pattern.pattern import Coo
+from atenshim.c10 import Layout, ScalarType
+from atenshim.c10.limits import check_shape
+
+
+@sparse_kernel("diagonal")
+def _diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    dims, stored = matrix_dims(dim1, dim2, input.ndim), entries(input).scalars()
+    (rows, columns), shape = (stored.pattern.coords[dim] for dim in dims), input._shape
+    offset = clamped_offset(offset, shape[dims[0]], shape[dims[1]])
+    length = max(min(shape[dims[0]] + min(offset, 0), shape[dims[1]] - max(offset, 0)), 0)
+    hits = (columns - rows == offset).nonzero()[0]
+    others = [dim for dim in range(input.ndim) if dim not in dims]
+    coords = [*(stored.pattern.coords[dim][hits] for dim in others), (rows if offset >= 0 else columns)[hits]]
+    return finished(stored.taken(hits, coords, [*(shape[dim] for dim in others), length]).coalesced(), input)
+
+
+@sparse_kernel("diag_embed")
+def _diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    dims, (pattern, values) = matrix_dims(dim1, dim2, input.ndim + 1), entries(input).scalars()
+    shape, coords = list(pattern.shape[:-1]), list(pattern.coords[:-1])
+    for dim, shift in sorted(zip(dims, (max(-offset, 0), max(offset, 0)), strict=True)):
+        shape.insert(dim, pattern.shape[-1] + abs(offset))
+        coords.insert(dim, pattern.coords[-1].astype(np.int64) + shift)
+    check_shape(shape)
+    return finished(Entries(Coo(shape, coords, pattern.count), values).coalesced(), input)
+
+
+def _triangle(name: str, input: Tensor, diagonal: int, keeps: np.ufunc) -> Tensor:
+    diagonal = triangle_offset(name, input._shape, diagonal)
+    stored = entries(input).scalars()
+    rows, columns = stored.pattern.coords[-2:]
+    return finished(stored.where(keeps(columns - rows, np.int64(diagonal))), input)
+
+
+@sparse_kernel("tril")
+def _tril(input: Tensor, diagonal: int = 0) -> Tensor:
+    return _triangle("tril", input, diagonal, np.less_equal)
+
+
+@sparse_kernel("triu")
+def _triu(input: Tensor, diagonal: int = 0) -> Tensor:
+    return _triangle("triu", input, diagonal, np.greater_equal)
+
+
+@aten
+def _spdiags(diagonals: Tensor, offsets: Tensor, shape: Shape, layout: Layout | None = None) -> Tensor:
+    """A matrix with each row of `diagonals` on the diagonal at its offset. As in SciPy, element j is in column j."""
+    shape, layout = int_tuple((), shape), layout or Layout.Sparse
+    diagonals, offsets = (
+        diagonals[None] if diagonals.ndim == 1 else diagonals,
+        offsets[None] if not offsets.ndim else offsets,
+    )
+    check_shape(shape)
+    if (diagonals.ndim, offsets.ndim, len(shape)) != (2, 1, 2) or len(diagonals) != len(offsets):
+        raise RuntimeError(
+            f"spdiags(): expected a row of diagonals per offset and a 2-D shape, but got sizes {list(diagonals.shape)} "
+            f"and {list(offsets.shape)}, and shape {list(shape)}"
+        )
+    if layout not in (Layout.Sparse, Layout.SparseCsr, Layout.SparseCsc):
+        raise RuntimeError(f"spdiags(): the layout must be COO, CSR or CSC, not {layout}")
+    if offsets.dtype is not ScalarType.Long or len(np.unique(offsets._array)) < len(offsets):
+        raise RuntimeError(f"spdiags(): offsets must be distinct int64 values, but are {offsets}")
+    shifts, width = offsets._array.clip(-shape[0], shape[1]), diagonals._shape[1]
+    starts = np.maximum(shifts, 0)
+    lengths = np.maximum(np.minimum(shifts + shape[0], min(shape[1], width)) - starts, 0)
+    which, columns = np.arange(len(shifts)).repeat(lengths), concatenated_ranges(starts, lengths)
+    pattern = Coo(shape, (columns - shifts[which], columns), len(columns), coalesced=len(columns) < 2)
+    stored = Entries(pattern, take_rows(diagonals.reshape(-1), which * width + columns))
+    return (stored if layout is Layout.Sparse else stored.moved(convert(pattern, layout))).tensor()

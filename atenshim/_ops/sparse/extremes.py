@@ -1,0 +1,91 @@
+"""The largest and smallest cells of a sparse tensor, counting absent ones as zeros."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from atenshim._core.arguments import wrap_dim, wrap_dims
+from atenshim._core.derivative import Derivative
+from atenshim._core.tensor import Tensor, wrap
+from atenshim._core.types import Dims
+from atenshim._kernels import rows as kernels
+from atenshim._kernels.arrays import Array
+from atenshim._ops.picks import ValuesIndices
+from atenshim._ops.rows import take_rows, take_rows_or_zero
+from atenshim._ops.sparse.entries import entries
+from atenshim._ops.sparse.lines import LinesOf, lines_over, on_lines
+from atenshim.c10.limits import check_implicit_dense
+
+
+def _ordered(name: str, input: Tensor) -> None:
+    if input.is_complex():
+        raise RuntimeError(f"{name}(): does not support complex input")
+
+
+def _best(lines: LinesOf, largest: bool) -> tuple[Array, Array]:
+    """Each line's extreme, and which entries equal it."""
+    values = lines.values._array
+    best = lines.extreme(values, largest)
+    best[(lines.absent > 0) & (best < 0 if largest else best > 0)] = 0
+    return best, (values == kernels.take_rows(best, lines.of_entry)) | (values != values)
+
+
+def _amax(name: str, largest: bool) -> None:
+    @on_lines(name)
+    def kernel(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Tensor:
+        _ordered(name, input)
+        lines = lines_over(input, wrap_dims(dim, input.ndim))
+        best, is_best = _best(lines, largest)
+        result = wrap(best)
+        if lines.values.requires_grad:  # ties share the gradient evenly, absent cells among them
+            ties = kernels.add_rows(is_best.astype(np.float64), lines.of_entry, len(best)) + lines.absent * (best == 0)
+            shares = wrap((is_best / kernels.take_rows(ties, lines.of_entry)).astype(best.dtype))
+            _SHARED.attach((lines.values, lines.of_entry, shares), result)
+        return lines.sparse(result, keepdim, input)
+
+
+_SHARED = Derivative(
+    "AmaxBackward0", ["values", "line", "shares"], {"values": lambda g, line, shares: take_rows(g, line) * shares}
+)
+
+
+def _first_best(lines: LinesOf, largest: bool) -> Array:
+    """Where along each line its extreme first is."""
+    (best, is_best), positions = _best(lines, largest), lines.positions()
+    first = lines.extreme(np.where(is_best, positions, lines.length), largest=False)
+    if (best == 0).any():
+        line, absent = lines.first_absent(1)
+        np.minimum.at(first, line, np.where(best[line] == 0, absent, lines.length))
+    return first
+
+
+def _argmax(name: str, largest: bool) -> None:
+    @on_lines(name)
+    def kernel(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+        _ordered(name, input)
+        lines = LinesOf(entries(input).scalars().distinct(), wrap_dims(dim, input.ndim))
+        return lines.strided(_first_best(lines, largest), keepdim)
+
+
+for _name, _largest in (("max", True), ("min", False)):
+    _amax(f"a{_name}", _largest)
+    _argmax(f"arg{_name}", _largest)
+
+
+@on_lines("topk")
+def _topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> ValuesIndices:  # noqa: ARG001 - always sorted, which either value allows
+    _ordered("topk", input)
+    dim = wrap_dim(dim, input.ndim)
+    lines = LinesOf(entries(input).scalars().distinct(), (dim,))
+    if not 0 <= k <= lines.length:
+        raise RuntimeError(f"selected index k out of range: k is {k} and the dim has size {lines.length}")
+    check_implicit_dense((*lines.kept.shape, k), "the result of topk()")
+    absent_line, absent_position = lines.first_absent(k)
+    line, position = np.concatenate([lines.of_entry, absent_line]), np.concatenate([lines.positions(), absent_position])
+    values = kernels.widened(lines.values._array)
+    levels = np.unique(np.concatenate([values, np.zeros(len(absent_line), values.dtype)]), return_inverse=True)[1]
+    order = np.lexsort((position, -levels if largest else levels, line))
+    chosen = order[line[order].searchsorted(np.arange(lines.kept.count))[:, None] + np.arange(k)]
+    top = take_rows_or_zero(lines.values, np.where(chosen < len(values), chosen, -1).reshape(-1)).reshape(chosen.shape)
+    indices = lines.strided(position[chosen] - np.arange(k), False) + wrap(np.arange(k))  # an empty line's are 0 to k
+    return ValuesIndices(*(part.movedim(-1, dim).contiguous() for part in (lines.strided(top, False), indices)))

@@ -1,0 +1,145 @@
+"""Index tensors and masks on a sparse tensor. The result is strided once no sparse dim is left."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from atenshim._core.arguments import broadcast_shapes, wrap_dim
+from atenshim._core.registry import sparse_kernel
+from atenshim._core.tensor import Tensor, wrap
+from atenshim._kernels.arrays import Array
+from atenshim._kernels.cells import Cells
+from atenshim._kernels.ordering import concatenated_ranges
+from atenshim._ops.index_checks import MASK_DTYPES, advanced_cells, cells_along, slices_along
+from atenshim._ops.rows import add_rows, take_rows
+from atenshim._ops.sparse.conversion import dense_result
+from atenshim._ops.sparse.elementwise import finished, is_sparse
+from atenshim._ops.sparse.entries import Entries, entries
+from atenshim._pattern.keys import ravel, unravel
+from atenshim._pattern.matching import matches
+from atenshim._pattern.pattern import Compressed
+from atenshim.c10 import ScalarType
+from atenshim.c10.limits import check_shape
+
+
+def flat_coordinates(cells: Cells) -> list[Array]:
+    return [np.broadcast_to(coordinate, cells.index_shape).reshape(-1) for coordinate in cells.coordinates]
+
+
+def cell_keys(cells: Cells) -> Array:
+    """Each position of the index as a key over the indexed dims."""
+    return ravel(flat_coordinates(cells), [cells.shape[dim] for dim in cells.dims], prod(cells.index_shape))
+
+
+def _picked_lines(pattern: Compressed, values: Tensor, dim: int, lines: Array) -> Entries:
+    """Whole rows of CSR or columns of CSC, by the pointers alone."""
+    starts = pattern.pointers[lines]
+    lengths, pointers = pattern.pointers[lines + 1] - starts, np.zeros(len(lines) + 1, np.int64)
+    lengths.cumsum(out=pointers[1:])
+    positions = concatenated_ranges(starts, lengths)
+    shape = (pattern.shape[0], len(lines)) if dim else (len(lines), pattern.shape[1])
+    picked = Compressed(
+        pattern.layout,
+        shape,
+        pointers,
+        pattern.indices.take(positions),
+        (),
+        pattern.index_dtype,
+        pattern.is_canonical or None,
+    )
+    return Entries(picked, take_rows(values, positions))
+
+
+def _picked(input: Tensor, cells: Cells) -> Tensor:
+    check_shape(cells.picked_shape)
+    stored = entries(input).with_indexed_dims(cells.dims[-1] + 1)
+    pattern, wanted = stored.pattern, cell_keys(cells)
+    is_plain = isinstance(pattern, Compressed) and not (pattern.block or pattern.batch_dim)
+    if is_plain and cells.dims == (pattern.layout.by_column,) and len(cells.index_shape) == 1:
+        assert isinstance(pattern, Compressed)
+        return _picked_lines(pattern, stored.values, cells.dims[0], wanted).tensor()
+    which, found = matches(pattern, cells.dims, wanted)
+    others = [dim for dim in range(len(pattern.shape)) if dim not in cells.dims]
+    if not others:
+        return add_rows(take_rows(stored.values, found), which, len(wanted)).reshape(cells.picked_shape)
+    coords, at = [pattern.coords[dim][found] for dim in others], cells.place
+    coords[at:at] = unravel(which, cells.index_shape)
+    return finished(stored.taken(found, coords, cells.picked_shape[: len(coords)], len(found) < 2), input)
+
+
+def strided_indices(shape: tuple[int, ...], indices: Sequence[Tensor | None]) -> list[Tensor | None]:
+    """With each sparse mask replaced by the coordinates that it selects."""
+    plain: list[Tensor | None] = []
+    dim = 0
+    for index in indices:
+        is_mask = isinstance(index, Tensor) and index.dtype in MASK_DTYPES
+        if index is None or not is_sparse(index):
+            plain.append(index)
+        elif not is_mask:
+            plain.append(dense_result(index, "an index"))
+        elif index._shape != shape[dim : dim + index.ndim]:
+            raise IndexError(
+                f"The shape of the mask {list(index.shape)} does not match the shape of the indexed tensor {list(shape)} at index {dim}"
+            )
+        else:
+            plain += index.nonzero(as_tuple=True)
+        dim += index.ndim if is_mask and index is not None else 1
+    return plain
+
+
+@sparse_kernel("index")
+def _index(input: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
+    plain = strided_indices(input._shape, indices)
+    if input._sparse is None:
+        return input[tuple(slice(None) if index is None else index for index in plain)]
+    return _picked(input, advanced_cells(input._shape, plain))
+
+
+@sparse_kernel("index_select")
+def _index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
+    if is_sparse(index):
+        return input.index_select(dim, dense_result(index, "an index"))
+    if not input.ndim:
+        raise IndexError("index_select() cannot be applied to a 0-dim sparse tensor.")
+    cells = slices_along("index_select", input._shape, dim, index, wraps=True)  # unlike on a strided tensor
+    stored = entries(input)
+    if (along := cells.dims[0] - len(stored.pattern.shape) + 1) > 0:
+        picked = stored.values.index_select(along, wrap(cells.coordinates[0]))
+        return Entries(stored.pattern, picked).flagged(stored.pattern.count < 2).tensor()
+    if len(stored.pattern.shape) > 1:
+        return _picked(input, cells)
+    which, found = matches(stored.pattern, (0,), cells.coordinates[0])  # torch keeps even this one sparse
+    return stored.taken(found, [which], [index.numel()], len(found) < 2).tensor()
+
+
+@sparse_kernel("gather")
+def _gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
+    """A sparse input's gradient is sparse whatever `sparse_grad` says."""
+    if is_sparse(index) or not input.ndim or not index.numel():
+        small = input if input._sparse is None or is_sparse(index) else input[(slice(0),) * input.ndim].to_dense()
+        return small.gather(dim, dense_result(index, "an index"), sparse_grad=sparse_grad)
+    cells_along("gather", input._shape, dim, index)  # for its checks
+    coordinates = list(np.indices(index._shape or (1,), sparse=True))
+    coordinates[wrap_dim(dim, input.ndim)] = np.atleast_1d(index._array)
+    return _picked(input, Cells(input._shape, tuple(range(input.ndim)), coordinates)).reshape(index.shape)
+
+
+@sparse_kernel("nonzero")
+def _nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
+    if not input.ndim:
+        return input.to_dense().nonzero(as_tuple=as_tuple)  # type: ignore[call-overload]
+    stored = entries(input.detach()).coalesced().scalars()
+    coordinates = wrap(stored.where(stored.values._array != 0).pattern.index_arrays()[0])
+    return coordinates.unbind(0) if as_tuple else coordinates.t()
+
+
+@sparse_kernel("masked_select")
+def _masked_select(input: Tensor, mask: Tensor) -> Tensor:
+    if mask.dtype is not ScalarType.Bool:
+        raise RuntimeError(f"masked_select(): expected BoolTensor for mask, but got {mask.dtype}")
+    shape = broadcast_shapes(input._shape, mask._shape) or (1,)
+    return input.expand(shape)[mask.expand(shape)]

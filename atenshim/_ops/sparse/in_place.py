@@ -1,0 +1,166 @@
+"""Writes that only make sense for a sparse target: copying, clearing, filling and resizing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from atenshim._core.arguments import int_tuple
+from atenshim._core.mutation import become, overwrite
+from atenshim._core.registry import aten, method, op, sparse_kernel
+from atenshim._core.tensor import Tensor
+from atenshim._core.types import Number, Operand, Shape
+from atenshim._ops import casting, factories
+from atenshim._ops.options import resolve
+from atenshim._ops.sparse.accessors import require_layout
+from atenshim._ops.sparse.constructors import check_blocksize, check_dims
+from atenshim._ops.sparse.conversion import dense_result
+from atenshim._ops.sparse.entries import assemble, entries, storage_of
+from atenshim._pattern.conversion import canonical, convert
+from atenshim._pattern.pattern import Coo
+from atenshim.c10 import Layout, MemoryFormat
+from atenshim.c10.limits import check_implicit_dense, check_shape
+
+
+@sparse_kernel(casting.copy_)
+def _copy_(input: Tensor, src: Tensor | float, non_blocking: bool = False) -> Tensor:
+    if not isinstance(src, Tensor):
+        return input.fill_(src)
+    if (storage := input._sparse) is None:
+        return input.copy_(src.to_dense(), non_blocking)
+    if input is src:
+        return input
+    if not (input.is_sparse and src.is_sparse):  # one COO tensor takes on another's size
+        src = src.expand(input.shape)
+        dense_dim = min(input.dense_dim(), src.dense_dim())
+        src = src.to_sparse(layout=storage.layout, blocksize=storage.block or None, dense_dim=dense_dim)
+    return overwrite(input, src.to(input.dtype, copy=True))
+
+
+@aten
+def copy_sparse_to_sparse_(input: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
+    for operand in (input, src):
+        require_layout("copy_sparse_to_sparse_", operand, Layout.Sparse)
+    return _copy_(input, src, non_blocking)
+
+
+@sparse_kernel(factories.zero_)
+def _zero_(input: Tensor) -> Tensor:
+    return overwrite(input, factories.zeros_like(input))
+
+
+@sparse_kernel(factories.full_like)
+def _full_like(
+    input: Tensor, fill_value: Number, *, memory_format: MemoryFormat | None = None, **options: Any
+) -> Tensor:
+    """In its own compressed layout the stored entries are filled, as in torch. Otherwise every cell is."""
+    request = resolve(options, input)
+    if not request.layout.is_compressed or request.layout is not input.layout:
+        check_implicit_dense(input._shape, "the result of full_like()")
+        return factories.strided_like(
+            input, fill_value, request._replace(layout=options.get("layout") or Layout.Strided), memory_format
+        )
+    if memory_format not in (None, MemoryFormat.Preserve):
+        raise RuntimeError(f"memory format option is only supported by strided tensors, not {input.layout}")
+    pattern = canonical(storage_of(input).pattern).pattern
+    shape = (pattern.count, *input._shape[len(pattern.shape) :])
+    return request.finish(assemble(pattern, factories.full(shape, fill_value, dtype=request.dtype)))
+
+
+@sparse_kernel(factories.fill_)
+def _fill_(input: Tensor, value: Operand) -> Tensor:
+    if isinstance(value, Tensor) and value.ndim:
+        raise RuntimeError(f"fill_ only supports 0-dimension value tensor but got tensor with {value.ndim} dimensions.")
+    value = dense_result(value, "fill_") if isinstance(value, Tensor) else value
+    if input._sparse is None:
+        return input.fill_(value)
+    if not input.is_sparse:
+        pattern, values = entries(input.detach()).canonical()
+        return overwrite(input, assemble(pattern, values.clone().fill_(value)))
+    if not isinstance(value, Tensor) and value == 0:
+        return input.zero_()
+    return input.copy_(_full_like(input, 0).fill_(value))
+
+
+def _resized(input: Tensor, shape: tuple[int, ...], sparse_dim: int) -> Tensor:
+    """The entries of a COO tensor in one that is no smaller."""
+    pattern, values = entries(input)
+    if not pattern.count:
+        return factories.empty_sparse(resolve({}, input), shape, len(shape) - sparse_dim)
+    if (sparse_dim, len(shape)) != (input.sparse_dim(), input.ndim):
+        raise RuntimeError(
+            "changing the number of sparse or dense dimensions of a non-empty sparse tensor is not supported"
+        )
+    if any(new < old for new, old in zip(shape, input._shape, strict=True)):
+        raise RuntimeError(
+            f"shrinking a non-empty sparse tensor (from {list(input.shape)} to {list(shape)}) is not supported"
+        )
+    if values._shape[1:] != shape[sparse_dim:]:
+        grown = values.new_zeros(pattern.count, *shape[sparse_dim:])
+        grown[tuple(map(slice, values.shape))] = values
+        values = grown
+    return assemble(Coo(shape[:sparse_dim], pattern.coords, pattern.count, pattern.coalesced), values)
+
+
+def _replace(input: Tensor, result: Tensor) -> Tensor:
+    if input.requires_grad:
+        raise RuntimeError("cannot resize variables that require grad")
+    return become(input, result)
+
+
+@method
+def sparse_resize_(input: Tensor, size: Shape, sparse_dim: int, dense_dim: int) -> Tensor:
+    require_layout("sparse_resize_", input, Layout.Sparse)
+    check_shape(shape := int_tuple((), size))
+    check_dims(shape, sparse_dim, dense_dim)
+    return _replace(input, _resized(input, shape, sparse_dim))
+
+
+@method
+def sparse_resize_and_clear_(input: Tensor, size: Shape, sparse_dim: int, dense_dim: int) -> Tensor:
+    require_layout("sparse_resize_and_clear_", input, Layout.Sparse)
+    check_dims(shape := int_tuple((), size), sparse_dim, dense_dim)
+    return _replace(input, factories.empty_sparse(resolve({}, input), shape, dense_dim))
+
+
+def resize_(
+    input: Tensor, *sizes: int | Shape, size: Shape | None = None, memory_format: MemoryFormat | None = None
+) -> Tensor:
+    """A compressed tensor keeps the entries that still fit."""
+    check_shape(shape := int_tuple(sizes, size))
+    if memory_format is not None:
+        raise RuntimeError(f"memory format option is only supported by strided tensors, not {input.layout}")
+    if input.is_sparse:
+        return _replace(input, _resized(input, shape, max(len(shape) - input.dense_dim(), 0)))
+    stored = entries(input)
+    pattern, indexed = stored.pattern, len(stored.pattern.shape)
+    if not pattern.count:
+        check_blocksize(shape[: len(shape) - input.dense_dim()], pattern.block)
+        return _replace(
+            input,
+            factories.empty_sparse(resolve({}, input), shape, input.dense_dim(), pattern.block, pattern.index_dtype),
+        )
+    if len(shape) != input.ndim or shape[indexed:] != stored.dense_shape or shape[indexed - 1] < pattern.shape[-1]:
+        raise RuntimeError(
+            f"resize_(): a non-empty {input.layout} tensor of size {list(input.shape)} cannot become {list(shape)}"
+        )
+    check_blocksize(shape[:indexed], pattern.block)
+    fit = np.logical_and.reduce([coord < bound for coord, bound in zip(pattern.coords, shape, strict=False)]).nonzero()[
+        0
+    ]
+    kept = stored.taken(fit, [coord[fit] for coord in pattern.coords], shape[:indexed])
+    return _replace(
+        input, kept.moved(convert(kept.pattern, pattern.layout, pattern.block, pattern.index_dtype)).tensor()
+    )
+
+
+@op
+def resize_as_sparse_(input: Tensor, the_template: Tensor) -> Tensor:
+    if storage_of(input).layout is not storage_of(the_template).layout:
+        raise RuntimeError(
+            f"resize_as_sparse_(): the layouts must match, but are {input.layout} and {the_template.layout}"
+        )
+    if input.is_sparse:
+        return sparse_resize_(input, the_template.shape, the_template.sparse_dim(), the_template.dense_dim())
+    return _replace(input, factories.empty_like(the_template, dtype=input.dtype))

@@ -1,0 +1,90 @@
+"""Sparse tensors laid next to each other, and reversed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from atenshim._core.arguments import int_tuple, wrap_dims
+from atenshim._core.registry import sparse_kernel
+from atenshim._core.tensor import Tensor
+from atenshim._core.types import Shape
+from atenshim._kernels.arrays import index_type
+from atenshim._ops.blocks import as_matrices
+from atenshim._ops.joining import cat, common_dtype, joined_shape
+from atenshim._ops.sparse.broadcasting import with_rank
+from atenshim._ops.sparse.conversion import as_entries
+from atenshim._ops.sparse.elementwise import finished, is_sparse
+from atenshim._ops.sparse.entries import Entries, entries
+from atenshim._pattern.pattern import Coo
+from atenshim.c10.limits import check_implicit_dense, check_shape
+
+
+def _laid_out(tensors: Sequence[Tensor], dims: Sequence[int], indexed_dim: int) -> Entries:
+    """The tensors one after another along each of `dims`, which are below `indexed_dim`."""
+    dtype = common_dtype(tensors)
+    parts = [as_entries(tensor.to(dtype), indexed_dim) for tensor in tensors]
+    shape, coords = list(parts[0].pattern.shape), []
+    for dim in range(indexed_dim):
+        pieces = [part.pattern.coords[dim] for part in parts]
+        if dim in dims:
+            *starts, shape[dim] = accumulate((part.pattern.shape[dim] for part in parts), initial=0)
+            check_shape(shape)
+            pieces = [
+                np.add(piece, start, dtype=index_type(shape[dim])) for piece, start in zip(pieces, starts, strict=True)
+            ]
+        coords.append(np.concatenate(pieces))
+    values = cat([part.values for part in parts])
+    return Entries(Coo(shape, coords, len(values)), values)
+
+
+@sparse_kernel(cat)
+def _cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    shaped, dim, model = joined_shape(tensors, dim)
+    first, shaped = next(filter(is_sparse, tensors)), [tensor.to(common_dtype(tensors)) for tensor in shaped]
+    indexed_dim = max((tensor._sparse.indexed_dim for tensor in shaped if tensor._sparse), default=len(model))
+    if dim < indexed_dim:
+        return finished(_laid_out(shaped, [dim], indexed_dim), first)
+    # Along a hybrid dim, each tensor's values are padded with zeros to the whole width, as in torch.
+    total, before, padded = sum(tensor._shape[dim] for tensor in shaped), 0, []
+    for tensor in shaped:
+        pattern, values = as_entries(tensor, indexed_dim)
+        along, width = dim - indexed_dim + 1, tensor._shape[dim]
+        wide = values.new_zeros(*values._shape[:along], total, *values._shape[along + 1 :])
+        wide.narrow(along, before, width).copy_(values)
+        padded.append(Entries(pattern, wide).tensor())
+        before += width
+    return finished(_laid_out(padded, [], indexed_dim), first)
+
+
+@sparse_kernel("block_diag")
+def _block_diag(*tensors: Tensor) -> Tensor:
+    return finished(_laid_out(as_matrices(tensors), [0, 1], 2).coalesced(), next(filter(is_sparse, tensors)))
+
+
+@sparse_kernel("kron")
+def _kron(input: Tensor, other: Tensor) -> Tensor:
+    ndim = max(input.ndim, other.ndim)
+    (outer, scales), (inner, values) = (with_rank(as_entries(x, x.ndim).distinct(), ndim) for x in (input, other))
+    check_shape(shape := [a * b for a, b in zip(outer.shape, inner.shape, strict=True)])
+    check_implicit_dense((outer.count, inner.count), "the entries of this Kronecker product", "use smaller operands")
+    coords = [
+        (coarse.astype(index_type(whole))[:, None] * size + fine).reshape(-1)
+        for coarse, fine, size, whole in zip(outer.coords, inner.coords, inner.shape, shape, strict=True)
+    ]
+    products = (scales.unsqueeze(1) * values).reshape(-1)
+    return finished(Entries(Coo(shape, coords, len(products)), products), input if is_sparse(input) else other)
+
+
+@sparse_kernel("flip")
+def _flip(input: Tensor, *axes: int | Shape, dims: Shape | None = None) -> Tensor:
+    asked, (pattern, values) = int_tuple(axes, dims), entries(input)
+    flipped, indexed = wrap_dims(asked, input.ndim) if asked else (), len(pattern.shape)
+    coords = [
+        size - 1 - coord if dim in flipped else coord
+        for dim, (coord, size) in enumerate(zip(pattern.coords, pattern.shape, strict=True))
+    ]
+    values = values.flip([dim - indexed + 1 for dim in flipped if dim >= indexed])
+    return finished(Entries(Coo(pattern.shape, coords, pattern.count), values), input)

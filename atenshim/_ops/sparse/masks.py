@@ -1,0 +1,37 @@
+"""Reading a tensor at the entries of a sparse mask."""
+
+from __future__ import annotations
+
+from atenshim._core.registry import method
+from atenshim._core.tensor import Tensor
+from atenshim._ops.sparse.conversion import owned
+from atenshim._ops.sparse.entries import Entries, entries, storage_of, values_at
+from atenshim._pattern.conversion import canonical
+
+
+def _check(name: str, input: Tensor, mask: Tensor) -> None:
+    if input._shape != mask._shape:
+        raise RuntimeError(
+            f"{name}(): operands have incompatible sizes; self has size {list(input.shape)} but mask has size {list(mask.shape)}"
+        )
+
+
+@method
+def sparse_mask(input: Tensor, mask: Tensor) -> Tensor:
+    """The cells of `input` that `mask` stores, in the mask's layout. A cell that the mask repeats counts once."""
+    pattern = storage_of(mask).pattern
+    _check("sparse_mask", input, mask)
+    distinct = canonical(pattern).pattern if pattern.has_duplicates else pattern
+    return owned(Entries(distinct, values_at(input, distinct)).flagged(pattern.coalesced), input).tensor()
+
+
+@method
+def _sparse_mask_projection(input: Tensor, mask: Tensor, accumulate_matches: bool = False) -> Tensor:
+    """The values of `input` on its own entries, zeroed where `mask` stores nothing.
+
+    With `accumulate_matches`, each is multiplied by the number of times that the mask stores its cell.
+    """
+    _check("_sparse_mask_projection", input, mask)
+    (pattern, values), own = entries(input), entries(mask)
+    matches = values_at(Entries(own.pattern, values.new_ones(own.values.shape)).tensor(), pattern)
+    return Entries(pattern, values * matches if accumulate_matches else values.masked_fill(matches == 0, 0)).tensor()

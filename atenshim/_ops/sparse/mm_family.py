@@ -1,0 +1,67 @@
+"""torch's other spellings of a sparse product, which differ in the layouts of their results and gradients."""
+
+from __future__ import annotations
+
+from atenshim._core.registry import function, op
+from atenshim._core.tensor import Tensor
+from atenshim._core.types import Number
+from atenshim._ops.matmul import add_product, check_product, require_dims
+from atenshim._ops.sparse.entries import Entries, entries, storage_of
+from atenshim._ops.sparse.matmul import masked_matmul, matrix_entries
+from atenshim._ops.sparse.mm_reduce import reduced_product
+from atenshim._ops.sparse.products import spmm
+from atenshim._pattern.matching import lines
+from atenshim._pattern.pattern import Coo
+
+
+@function(overloads="default reduce")
+def _sparse_mm(sparse: Tensor, dense: Tensor, reduce: str = "sum") -> Tensor:
+    """A matrix product in which a sparse operand's gradient is sparse, on its own entries.
+
+    `reduce` combines each row's terms by "sum", "mean", "amax" or "amin", over the stored entries alone.
+    """
+    if reduce != "sum":
+        return reduced_product(sparse, dense, reduce)[0]
+    if isinstance(sparse, Tensor) and isinstance(dense, Tensor) and (sparse._sparse or dense._sparse):
+        return masked_matmul(sparse, dense)
+    return sparse.mm(dense)
+
+
+@function
+def _sparse_addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+    """`addmm` in which a sparse operand's gradient is sparse, on its own entries."""
+    require_dims("sparse.addmm", mat1=(mat1, 2), mat2=(mat2, 2))
+    return add_product(input, _sparse_mm(mat1, mat2), beta, alpha)
+
+
+@function
+def _sparse_sparse_matmul(input: Tensor, other: Tensor) -> Tensor:
+    require_dims("_sparse_sparse_matmul", input=(input, 2), other=(other, 2))
+    storage_of(input), storage_of(other)
+    return masked_matmul(input, other)
+
+
+@function
+def hspmm(mat1: Tensor, mat2: Tensor) -> Tensor:
+    """sparse @ strided as a hybrid COO tensor, with a row for each row of `mat1` that has entries."""
+    require_dims("hspmm", mat1=(mat1, 2), mat2=(mat2, 2))
+    check_product(mat1, mat2)
+    pattern, values = matrix_entries(mat1)
+    rows, row_of, _ = lines(pattern, (0,))
+    compact = Coo((rows.count, pattern.shape[1]), (row_of, pattern.coords[1]), pattern.count)
+    return Entries(rows, spmm(compact, False, values, mat2)).flagged(rows.count == 0).tensor()
+
+
+@op
+def smm(input: Tensor, mat2: Tensor) -> Tensor:
+    """sparse @ strided as a COO matrix."""
+    stored = entries(hspmm(input, mat2)).scalars()
+    return stored.flagged(stored.pattern.count == 0).tensor()
+
+
+@op(aliases="saddmm")
+def sspaddmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+    """beta * input + alpha * (mat1 @ mat2), sparse."""
+    storage_of(input)
+    total = add_product(input, smm(mat1, mat2), beta, alpha)
+    return entries(total).flagged(False).tensor()

@@ -1,0 +1,74 @@
+"""The differentiable products of a Pattern's values."""
+
+from __future__ import annotations
+
+from atenshim._core.derivative import Derivative, is_recorded, primitive
+from atenshim._core.tensor import Tensor, wrap
+from atenshim._kernels import products as kernels
+from atenshim._kernels import sparse_products
+from atenshim._kernels.arrays import Array
+from atenshim._kernels.csr import Csr
+from atenshim._ops.rows import add_rows, take_rows
+from atenshim._ops.sparse.entries import Entries
+from atenshim._pattern.pattern import Compressed, Pattern
+from atenshim.c10 import Layout
+
+
+@primitive(
+    holomorphic=True,
+    values=lambda g, pattern, transposed, x: sddmm(pattern, *((x, g) if transposed else (g, x))),
+    x=lambda g, pattern, transposed, values: spmm(pattern, not transposed, values, g),
+)
+def spmm(pattern: Pattern, transposed: bool, values: Tensor, x: Tensor) -> Array:
+    """The pattern's matrix, or its transpose, times a strided matrix. Batches are stacked along the rows."""
+    matrix = pattern.matrix(transposed)
+    return kernels.spmm(matrix, matrix.arrange(values._array), x._array)
+
+
+@primitive(
+    holomorphic=True,
+    left=lambda g, pattern, right: spmm(pattern, False, g, right),
+    right=lambda g, pattern, left: spmm(pattern, True, g, left),
+)
+def sddmm(pattern: Pattern, left: Tensor, right: Tensor) -> Array:
+    """left @ right.T, at the pattern's entries only."""
+    transposed = pattern.layout.by_column
+    matrix, (a, b) = pattern.matrix(transposed), (right, left) if transposed else (left, right)
+    return matrix.restore(kernels.sddmm(matrix, a._array, b._array))
+
+
+def _term_gradients(g: Tensor, operands: tuple[Csr, Csr], result: Pattern, factor: Tensor, side: int) -> Tensor:
+    """The gradient of one operand's values: over the multiplications that each took part in."""
+    total = g.new_zeros(len(operands[side].columns))
+    for block in sparse_products.row_blocks(sparse_products.terms_before_rows(*operands)):
+        *positions, keys = sparse_products.terms(*operands, block)
+        own, other = (
+            at if matrix.order is None else matrix.order[at] for at, matrix in zip(positions, operands, strict=True)
+        )
+        own, other = (other, own) if side else (own, other)
+        cells = result.keys.searchsorted(keys.astype(result.keys.dtype))
+        total = total + add_rows(take_rows(g, cells) * take_rows(factor, other), own, len(total))
+    return total
+
+
+_SPGEMM = Derivative(
+    "SparseSparseMatmulBackward0",
+    ["left", "right", "operands", "result"],
+    {
+        "left": lambda g, operands, result, right: _term_gradients(g, operands, result, right, 0),
+        "right": lambda g, operands, result, left: _term_gradients(g, operands, result, left, 1),
+    },
+    holomorphic=True,
+)
+
+
+def spgemm(a: Entries, b: Entries) -> Entries:
+    """The product of two sparse matrices, as canonical CSR."""
+    operands = (a.pattern.matrix(), b.pattern.matrix())
+    left, right = (matrix.arrange(stored.values._array) for matrix, stored in zip(operands, (a, b), strict=True))
+    product, array = sparse_products.spgemm(operands[0], left, operands[1], right)
+    pattern = Compressed(Layout.SparseCsr, product.shape, product.pointers, product.columns, canonical=True)
+    values = wrap(array)
+    if is_recorded((a.values, b.values)):
+        _SPGEMM.attach((a.values, b.values, operands, pattern), values)
+    return Entries(pattern, values)

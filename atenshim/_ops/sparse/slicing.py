@@ -1,0 +1,106 @@
+"""Ints, slices and None on a sparse tensor. The result is a copy, and is strided once no sparse dim is left."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from atenshim._core.derivative import Derivative
+from atenshim._core.registry import sparse_kernel
+from atenshim._core.tensor import Tensor
+from atenshim._kernels.arrays import Array
+from atenshim._ops import views
+from atenshim._ops.rows import take_rows
+from atenshim._ops.sparse.elementwise import finished
+from atenshim._ops.sparse.entries import Entries, as_whole, entries
+from atenshim._ops.views import BasicIndex
+from atenshim._pattern.pattern import Compressed, Coo, Pattern
+from atenshim.c10.limits import MAX_IMPLICIT_DENSE
+
+WHOLE = slice(None)
+
+
+def split_key(key: BasicIndex, indexed_dim: int) -> tuple[BasicIndex, BasicIndex]:
+    """The items for the indexed dims, one for each at least, and those for the hybrid dims."""
+    used = 0
+    for position, item in enumerate(key):
+        if used == indexed_dim:
+            return key[:position], key[position:]
+        used += item is not None
+    return key + (WHOLE,) * (indexed_dim - used), ()
+
+
+def _span(item: int | slice, size: int) -> range:
+    return range(item, item + 1) if isinstance(item, int) else range(size)[item]
+
+
+def _candidates(pattern: Pattern, first: range) -> slice:
+    """The run of entries outside which none has its first coordinate in range."""
+    if isinstance(pattern, Compressed) and len(pattern.shape) == 2 and not (pattern.layout.by_column or pattern.block):
+        return slice(int(pattern.pointers[first.start]), int(pattern.pointers[max(first.start, first.stop)]))
+    if pattern.is_row_major:
+        return slice(
+            *pattern.coords[0].searchsorted(np.array([first.start, first.stop], pattern.coords[0].dtype)).tolist()
+        )
+    return slice(0, pattern.count)
+
+
+def inside(pattern: Pattern, key: BasicIndex) -> Array:
+    """The positions of the entries that a key for the indexed dims covers."""
+    spans = [
+        _span(item, size) for item, size in zip((item for item in key if item is not None), pattern.shape, strict=True)
+    ]
+    run = _candidates(pattern, spans[0]) if spans else slice(0, pattern.count)
+    keep = np.ones(max(run.stop - run.start, 0), bool)
+    for coord, span, size in zip(pattern.coords, spans, pattern.shape, strict=True):
+        if len(span) != size:
+            part = coord[run]
+            keep &= (part >= span.start) & (part < span.stop)
+            if span.step > 1:
+                keep &= (part - span.start) % span.step == 0
+    return keep.nonzero()[0] + run.start
+
+
+def _sliced(input: Tensor, key: BasicIndex) -> Tensor:
+    pattern, values = entries(input)
+    outer, inner = split_key(key, len(pattern.shape))
+    values = views.basic_index(values, (WHOLE, *inner)) if inner else values
+    if outer.count(WHOLE) == len(outer) > 0:
+        return finished(Entries(pattern, values.contiguous()), input)
+    hits, dims = inside(pattern, outer), iter(zip(pattern.coords, pattern.shape, strict=True))
+    shape, coords = [], []
+    for item in outer:
+        coord, size = (None, 1) if item is None else next(dims)
+        if not isinstance(item, int):
+            span = range(size)[item or WHOLE]
+            shape.append(len(span))
+            coords.append(np.zeros(len(hits), np.int32) if coord is None else (coord[hits] - span.start) // span.step)
+    picked = take_rows(values, hits)
+    if not shape:
+        return picked.sum(0, dtype=values.dtype)
+    dropped_dim = len(shape) < len(pattern.shape)
+    flag = len(hits) < 2 or (
+        pattern.is_row_major and not (input.is_sparse and dropped_dim) and (pattern.coalesced or not input.is_sparse)
+    )
+    result = Entries(Coo(shape, coords, len(hits), flag), picked)
+    return finished(result if input.is_sparse else result.coalesced(), input)
+
+
+def _one_cell(g: Tensor, input_shape: tuple[int, ...], key: BasicIndex) -> Tensor:
+    gradient = g.new_zeros(input_shape)
+    gradient[key] = g
+    return gradient
+
+
+_WHOLE_GRADIENT = Derivative("SelectBackward0", ["input", "key"], {"input": _one_cell})
+
+
+@sparse_kernel(views.basic_index)
+def _basic_index(input: Tensor, key: BasicIndex) -> Tensor:
+    if len(key) == input.ndim and all(type(item) is int for item in key) and input.numel() <= MAX_IMPLICIT_DENSE:
+        return as_whole(_WHOLE_GRADIENT, _sliced, input, key)  # torch gives a leaf a strided gradient for one cell
+    return _sliced(input, key)
+
+
+@sparse_kernel(views.narrow)
+def _narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+    return _sliced(input, views.narrowed(input._shape, dim, start, length))

@@ -1,0 +1,96 @@
+"""Softmax over the stored entries of each line. Absent cells take no part, as if they were -inf."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from atenshim._core.arguments import wrap_dim
+from atenshim._core.derivative import primitive
+from atenshim._core.registry import function
+from atenshim._core.tensor import Tensor
+from atenshim._kernels import rows as kernels
+from atenshim._kernels.arrays import Array
+from atenshim._ops.rows import add_rows, take_rows
+from atenshim._ops.sparse.entries import Entries, entries, values_at
+from atenshim._pattern.matching import lines
+from atenshim._pattern.pattern import Pattern
+from atenshim.c10 import ScalarType
+
+
+def _line_sums(values: Tensor, line: Array, count: int) -> Tensor:
+    return take_rows(add_rows(values, line, count), line)
+
+
+def _gradient(g: Tensor, out: Tensor, line: Array, count: int, log: bool) -> Tensor:
+    return g - out.exp() * _line_sums(g, line, count) if log else out * (g - _line_sums(g * out, line, count))
+
+
+@primitive(values=_gradient)
+def _segment_softmax(values: Tensor, line: Array, count: int, log: bool) -> Array:
+    wide = kernels.widened(values._array)
+    shifted = kernels.take_rows(kernels.extreme_rows(wide, line, count, largest=True), line)
+    np.subtract(wide, shifted, out=shifted)
+    weights = np.exp(shifted, out=None if log else shifted)
+    totals = kernels.add_rows(weights, line, count)
+    if log:
+        shifted -= kernels.take_rows(np.log(totals), line)
+    else:
+        shifted /= kernels.take_rows(totals, line)
+    return shifted.astype(values._array.dtype, copy=False)
+
+
+def _lines_along(pattern: Pattern, dim: int) -> tuple[Array, int]:
+    kept, of_entry, _ = lines(pattern, tuple(other for other in range(len(pattern.shape)) if other != dim))
+    return of_entry, kept.count
+
+
+def stored_softmax(stored: Entries, dim: int, log: bool = False) -> Entries:
+    """`stored` is free of duplicates."""
+    pattern, values = stored
+    if dim >= len(pattern.shape) and values.ndim > 1:
+        along = dim - len(pattern.shape) + 1
+        return Entries(pattern, values.log_softmax(along) if log else values.softmax(along))
+    return Entries(pattern, _segment_softmax(values, *_lines_along(pattern, dim), log))
+
+
+def _softmax(input: Tensor, dim: int, dtype: ScalarType | bool | None, log: bool) -> Tensor:
+    if dtype is True:
+        raise RuntimeError("softmax with half_to_float is not supported on the CPU")
+    source = input.to(dtype) if dtype else input
+    if not source.is_floating_point():
+        raise NotImplementedError(f"\"softmax\" not implemented for '{source.dtype.name}'")
+    return stored_softmax(entries(source).canonical(), wrap_dim(dim, input.ndim), log).tensor()
+
+
+@function(overloads="default int")
+def _sparse_softmax(input: Tensor, dim: int, dtype: ScalarType | bool | None = None) -> Tensor:
+    """Softmax over the stored entries along `dim`. ATen's default overload has half_to_float in dtype's place."""
+    return _softmax(input, dim, dtype, log=False)
+
+
+@function(overloads="default int")
+def _sparse_log_softmax(input: Tensor, dim: int, dtype: ScalarType | bool | None = None) -> Tensor:
+    """The logarithm of `sparse.softmax`."""
+    return _softmax(input, dim, dtype, log=True)
+
+
+def _backward(grad_output: Tensor, output: Tensor, dim: int, input: Tensor, log: bool) -> Tensor:
+    if not grad_output.shape == output.shape == input.shape:
+        raise RuntimeError(f"the sizes must match, but are {[list(x.shape) for x in (grad_output, output, input)]}")
+    (pattern, out), dim = entries(output).canonical(), wrap_dim(dim, output.ndim)
+    g = values_at(grad_output, pattern)
+    if dim < len(pattern.shape) or out.ndim == 1:
+        return Entries(pattern, _gradient(g, out, *_lines_along(pattern, dim), log)).tensor()
+    along = dim - len(pattern.shape) + 1
+    gradient = g - out.exp() * g.sum(along, True) if log else out * (g - (g * out).sum(along, True))
+    return Entries(pattern, gradient).tensor()
+
+
+@function
+def _sparse_softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input: Tensor) -> Tensor:
+    return _backward(grad_output, output, dim, input, log=False)
+
+
+@function
+def _sparse_log_softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input: Tensor) -> Tensor:
+    return _backward(grad_output, output, dim, input, log=True)

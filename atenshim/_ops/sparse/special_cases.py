@@ -1,0 +1,106 @@
+"""Ops whose sparse meaning is a few lines of other ops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from atenshim._core.mutation import overwrite
+from atenshim._core.registry import OPS, sparse_kernel
+from atenshim._core.tensor import Tensor
+from atenshim._ops.sparse.broadcasting import on_intersection, on_union
+from atenshim._ops.sparse.conversion import dense_result
+from atenshim._ops.sparse.elementwise import finished, is_sparse, map_cells, map_stored, result_shape
+from atenshim._ops.sparse.entries import Entries, assemble, entries
+from atenshim._ops.sparse.in_place import resize_
+
+sparse_kernel("resize_")(resize_)
+
+
+def _on_strided_copy(name: str) -> None:
+    """For an op whose result is dense and as large as its input, so that the copy costs no more than the result."""
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        def strided(arg: Any) -> Any:
+            return dense_result(arg, f"the result of {name}()") if is_sparse(arg) else arg
+
+        return OPS[name].call(*map(strided, args), **{key: strided(arg) for key, arg in kwargs.items()})
+
+    sparse_kernel(name)(kernel)
+
+
+for _name in ("softmax", "log_softmax", "cumsum", "cumprod", "logcumsumexp", "cummax", "cummin", "sort", "argsort"):
+    _on_strided_copy(_name)
+
+
+def _on_values(name: str, least_dense_dims: int = 0) -> None:
+    """For a linear view of the trailing dims: the result shares the pattern and the values' memory."""
+
+    def kernel(input: Tensor) -> Tensor:
+        if input.dense_dim() < least_dense_dims:
+            raise RuntimeError(f"{name}() of a sparse tensor needs its last dim to be a dense one")
+        pattern, values = entries(input)
+        return assemble(pattern, OPS[name].call(values))
+
+    sparse_kernel(name)(kernel)
+
+
+_on_values("real")
+_on_values("imag")
+_on_values("view_as_real")
+_on_values("view_as_complex", least_dense_dims=1)
+
+
+@sparse_kernel("pow")
+def _pow(input: Any, exponent: Any) -> Tensor:
+    """A number other than 0 raises the stored entries only, even a negative one, as in torch."""
+    power = OPS["pow"].call
+    if isinstance(exponent, Tensor) or exponent == 0:
+        return map_cells("pow", power, input, exponent)
+    return map_stored(power, (input, exponent), input._shape)
+
+
+def _conjunction(name: str) -> None:
+    def kernel(input: Any, other: Any) -> Tensor:
+        call, shape = OPS[name].call, result_shape((input, other))
+        if not (is_sparse(input) and is_sparse(other) and input.ndim and other.ndim):
+            return map_cells(name, call, input, other)
+        a, b = on_intersection(input, other, len(shape))
+        return finished(Entries(a.pattern, call(a.values, b.values)), input)
+
+    sparse_kernel(name)(kernel)
+
+
+_conjunction("logical_and")
+_conjunction("bitwise_and")
+
+
+def _holds_everywhere(test: Callable[[Tensor, Tensor], Tensor], input: Tensor, other: Tensor) -> bool:
+    """For a test that two zeros pass."""
+    input, other, shape = input.detach(), other.detach(), result_shape((input, other))
+    a, b = on_union([x if is_sparse(x) else x.to_sparse() for x in (input, other)], shape)
+    return bool(test(a.values, b.values).all())
+
+
+@sparse_kernel("equal")
+def _equal(input: Tensor, other: Tensor) -> bool:
+    return input._shape == other._shape and _holds_everywhere(Tensor.eq, input, other)
+
+
+@sparse_kernel("allclose")
+def _allclose(input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> bool:
+    return _holds_everywhere(lambda a, b: a.isclose(b, rtol, atol, equal_nan), input, other)
+
+
+def _random_fill(name: str) -> None:
+    """Fills the stored entries, as torch's `normal_` does."""
+
+    def kernel(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        pattern, values = entries(input.detach()).canonical()
+        return overwrite(input, assemble(pattern, OPS[name].call(values.clone(), *args, **kwargs)))
+
+    sparse_kernel(name)(kernel)
+
+
+_random_fill("normal_")
+_random_fill("uniform_")

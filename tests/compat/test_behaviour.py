@@ -1,0 +1,9 @@
+import pytest
+
+import atenshim
+from tests.behaviour import CASES
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case(name):
+    CASES[name](atenshim)
