@@ -2,47 +2,50 @@
 
 from __future__ import annotations
 
-from typing import Any, Self, SupportsIndex
+from typing import Any, Self, cast
 
 import atenshim
 from atenshim._core.tensor import Tensor
+from atenshim._core.types import Shape
+from atenshim.c10 import ScalarType
+from atenshim.c10.device import DeviceLike
 
 
-def _alias_as(cls: type[Any], data: Tensor | None) -> Any:
-    if data is not None and not isinstance(data, Tensor):
-        raise TypeError(f"{cls.__name__}(): argument 'data' must be Tensor, not {type(data).__name__}")
-    return object.__new__(cls)._hold_data_of(atenshim.empty(0) if data is None else data)
+class _Registered(Tensor):
+    def __init__(self, *_args: Any, **_kwargs: Any) -> None:
+        """`__new__` does the work, because that is where subclasses written for torch pass their data."""
+
+    @classmethod
+    def _on(cls, data: Tensor | None, requires_grad: bool) -> Self:
+        return cast(Self, Tensor._make_subclass(cls, atenshim.empty(0) if data is None else data, requires_grad))
 
 
-class Parameter(Tensor):
+class Parameter(_Registered):
     """A leaf on the memory of `data`, in any layout."""
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
-        parameter: Self = _alias_as(cls, data)
-        return parameter.requires_grad_(requires_grad)
-
-    def __init__(self, *_args: Any, **_kwargs: Any) -> None:
-        """`__new__` does the work, because that is where subclasses written for torch pass their data."""
+        return cls._on(data, requires_grad)
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return Parameter.__new__(type(self), self.detach().clone(), self.requires_grad)
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
+        """Unlike a plain tensor's copy, this has no gradient."""
+        copied = super().__deepcopy__(memo)
+        copied.grad = None
+        return copied
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
-        user_attributes = {name: value for name, value in vars(self).items() if not hasattr(Tensor, name)}
-        return Parameter, (self.detach(), self.requires_grad), user_attributes or None
 
-
-class Buffer(Tensor):
+class Buffer(_Registered):
     """`module.name = Buffer(data)` is `module.register_buffer("name", data)`."""
 
     persistent: bool
 
     def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Self:
-        buffer: Self = _alias_as(cls, data)
+        buffer = cls._on(data, data is not None and data.requires_grad)
         buffer.persistent = persistent
-        return buffer.requires_grad_(data is not None and data.requires_grad)
+        return buffer
 
-    __init__ = Parameter.__init__
+
+def empty_parameter(shape: Shape, device: DeviceLike | None, dtype: ScalarType | None) -> Parameter:
+    return Parameter(atenshim.empty(shape, device=device, dtype=dtype))

@@ -1,6 +1,87 @@
 """The layers, one module per family, under torch's paths."""
 
-from atenshim.nn.modules.container import ModuleDict, ModuleList, ParameterDict, ParameterList, Sequential
-from atenshim.nn.modules.module import Module
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
 
-__all__ = ["Module", "ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
+from atenshim._missing import missing_name as _missing_name
+from atenshim.nn.modules.activation import (
+    CELU,
+    ELU,
+    GELU,
+    GLU,
+    SELU,
+    Hardshrink,
+    Hardsigmoid,
+    Hardswish,
+    Hardtanh,
+    LeakyReLU,
+    LogSigmoid,
+    LogSoftmax,
+    Mish,
+    PReLU,
+    ReLU,
+    ReLU6,
+    Sigmoid,
+    SiLU,
+    Softmax,
+    Softmin,
+    Softplus,
+    Softshrink,
+    Softsign,
+    Tanh,
+    Tanhshrink,
+    Threshold,
+)
+from atenshim.nn.modules.batchnorm import BatchNorm1d, BatchNorm2d, BatchNorm3d
+from atenshim.nn.modules.container import ModuleDict, ModuleList, ParameterDict, ParameterList, Sequential
+from atenshim.nn.modules.distance import CosineSimilarity, PairwiseDistance
+from atenshim.nn.modules.dropout import AlphaDropout, Dropout, Dropout1d, Dropout2d, Dropout3d, FeatureAlphaDropout
+from atenshim.nn.modules.flatten import Flatten, Unflatten
+from atenshim.nn.modules.instancenorm import InstanceNorm1d, InstanceNorm2d, InstanceNorm3d
+from atenshim.nn.modules.linear import Bilinear, Identity, Linear
+from atenshim.nn.modules.loss import (
+    BCELoss,
+    BCEWithLogitsLoss,
+    CosineEmbeddingLoss,
+    CrossEntropyLoss,
+    GaussianNLLLoss,
+    HingeEmbeddingLoss,
+    HuberLoss,
+    KLDivLoss,
+    L1Loss,
+    MarginRankingLoss,
+    MSELoss,
+    MultiLabelSoftMarginLoss,
+    MultiMarginLoss,
+    NLLLoss,
+    PoissonNLLLoss,
+    SmoothL1Loss,
+    SoftMarginLoss,
+    TripletMarginLoss,
+    TripletMarginWithDistanceLoss,
+)
+from atenshim.nn.modules.module import Module
+from atenshim.nn.modules.normalization import GroupNorm, LayerNorm, RMSNorm
+from atenshim.nn.modules.sparse import Embedding, EmbeddingBag
+
+# fmt: off
+__all__ = [  # noqa: RUF022
+    "AlphaDropout", "BCELoss", "BCEWithLogitsLoss", "BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "Bilinear", "CELU",
+    "CosineEmbeddingLoss", "CosineSimilarity", "CrossEntropyLoss", "Dropout", "Dropout1d", "Dropout2d", "Dropout3d",
+    "ELU", "Embedding", "EmbeddingBag", "FeatureAlphaDropout", "Flatten", "GELU", "GLU", "GaussianNLLLoss",
+    "GroupNorm", "Hardshrink", "Hardsigmoid", "Hardswish", "Hardtanh", "HingeEmbeddingLoss", "HuberLoss", "Identity",
+    "InstanceNorm1d", "InstanceNorm2d", "InstanceNorm3d", "KLDivLoss", "L1Loss", "LayerNorm", "LeakyReLU", "Linear",
+    "LogSigmoid", "LogSoftmax", "MSELoss", "MarginRankingLoss", "Mish", "Module", "ModuleDict", "ModuleList",
+    "MultiLabelSoftMarginLoss", "MultiMarginLoss", "NLLLoss", "PReLU", "PairwiseDistance", "ParameterDict",
+    "ParameterList", "PoissonNLLLoss", "RMSNorm", "ReLU", "ReLU6", "SELU", "Sequential", "SiLU", "Sigmoid",
+    "SmoothL1Loss", "SoftMarginLoss", "Softmax", "Softmin", "Softplus", "Softshrink", "Softsign", "Tanh",
+    "Tanhshrink", "Threshold", "TripletMarginLoss", "TripletMarginWithDistanceLoss", "Unflatten",
+]
+# fmt: on
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name == "MapEmbedding":
+            return _import_module("atenshim.nn.modules.map_embedding").MapEmbedding
+        raise _missing_name("torch.nn", name)

@@ -1,0 +1,1 @@
+"""The ATen ops behind torch.nn."""

@@ -1,0 +1,34 @@
+"""Distances between corresponding vectors."""
+
+from __future__ import annotations
+
+from atenshim._core.arguments import broadcast_shapes
+from atenshim._core.registry import function
+from atenshim._core.tensor import Tensor
+from atenshim._ops.elementwise import result_dtype
+from atenshim.c10 import ScalarType
+
+
+@function(overloads="default")
+def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False) -> Tensor:
+    return (x1 - x2 + eps).norm(p, -1, keepdim)
+
+
+def raised_to(divisor: Tensor, floor: float) -> Tensor:
+    """`clamp_min` with the gradient left as it is."""
+    return divisor + (divisor.clamp_min(floor) - divisor).detach()
+
+
+def _direction(vectors: Tensor, dim: int, eps: float, dtype: ScalarType, shape: tuple[int, ...]) -> Tensor:
+    vectors = vectors.to(dtype) if vectors._shape == shape else vectors.to(dtype).expand(shape)
+    return vectors / raised_to(vectors.norm(2, dim, True).to_dense(), eps)
+
+
+@function(overloads="default")
+def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
+    dtype, shape = result_dtype(x1, x2), broadcast_shapes(x1._shape, x2._shape)
+    if not dtype.is_floating_point:
+        raise RuntimeError(f"cosine_similarity(): expected the common dtype to be floating point, not {dtype}")
+    if eps < 0:
+        raise RuntimeError(f"cosine_similarity(): eps must be non-negative, got {eps}")
+    return (_direction(x1, dim, eps, dtype, shape) * _direction(x2, dim, eps, dtype, shape)).sum(dim).to_dense()

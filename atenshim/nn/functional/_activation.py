@@ -1,0 +1,114 @@
+"""Activations: torch's `inplace` flag over the ops, and the softmax family."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import atenshim
+from atenshim._core.registry import declaration_of
+from atenshim._core.tensor import Tensor
+from atenshim._ops import activations as ops
+from atenshim.c10 import ScalarType
+
+
+def in_place(op: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    form = declaration_of(op).call_in_place
+    assert form is not None
+    return form
+
+
+def run(op: Callable[..., Tensor], inplace: bool, *args: Any) -> Tensor:
+    return in_place(op)(*args) if inplace else op(*args)
+
+
+relu_, selu_, elu_, celu_ = map(in_place, (ops.relu, ops.selu, ops.elu, ops.celu))
+leaky_relu_, hardtanh_, threshold_ = map(in_place, (ops.leaky_relu, ops.hardtanh, ops.threshold))
+
+
+def relu(input: Tensor, inplace: bool = False) -> Tensor:
+    return run(ops.relu, inplace, input)
+
+
+def relu6(input: Tensor, inplace: bool = False) -> Tensor:
+    return run(ops.relu6, inplace, input)
+
+
+def selu(input: Tensor, inplace: bool = False) -> Tensor:
+    return run(ops.selu, inplace, input)
+
+
+def silu(input: Tensor, inplace: bool = False) -> Tensor:
+    return run(ops.silu, inplace, input)
+
+
+def mish(input: Tensor, inplace: bool = False) -> Tensor:
+    return run(ops.mish, inplace, input)
+
+
+def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
+    return run(ops.hardsigmoid, inplace, input)
+
+
+def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
+    return run(ops.hardswish, inplace, input)
+
+
+def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    return run(ops.elu, inplace, input, alpha)
+
+
+def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    return run(ops.celu, inplace, input, alpha)
+
+
+def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
+    return run(ops.leaky_relu, inplace, input, negative_slope)
+
+
+def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
+    return run(ops.threshold, inplace, input, threshold, value)
+
+
+def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
+    if min_val > max_val:
+        raise ValueError(f"min_val ({min_val}) cannot be greater than max_val ({max_val})")
+    return run(ops.hardtanh, inplace, input, min_val, max_val)
+
+
+def glu(input: Tensor, dim: int = -1) -> Tensor:
+    if not input.ndim or input.size(dim) % 2:
+        raise RuntimeError(f"glu(): dim {dim} must have an even size, but the input has size {list(input.shape)}")
+    half = input.size(dim) // 2
+    return input.narrow(dim, 0, half) * input.narrow(dim, half, half).sigmoid()
+
+
+def _chosen_dim(input: Tensor, dim: int | None, stacklevel: int) -> int:
+    if dim is None:
+        dim = 0 if input.ndim in (0, 1, 3) else 1
+        warnings.warn(f"An implicit softmax dimension is deprecated; pass dim={dim}.", stacklevel=stacklevel)
+    return dim
+
+
+def softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: ScalarType | None = None) -> Tensor:
+    return input.softmax(_chosen_dim(input, dim, _stacklevel), dtype)
+
+
+def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: ScalarType | None = None) -> Tensor:
+    return (-input).softmax(_chosen_dim(input, dim, _stacklevel), dtype)
+
+
+def log_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: ScalarType | None = None) -> Tensor:
+    return input.log_softmax(_chosen_dim(input, dim, _stacklevel), dtype)
+
+
+def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1) -> Tensor:
+    """A soft sample, or with `hard` a one-hot one that has the soft one's gradient."""
+    if eps != 1e-10:
+        warnings.warn("gumbel_softmax(): eps is deprecated and has no effect.", stacklevel=2)
+    noise = atenshim.empty(logits.shape, dtype=logits.dtype).exponential_().log()
+    soft = ((logits - noise) / tau).softmax(dim)
+    if not hard:
+        return soft
+    return soft.new_zeros(soft.shape).scatter_(dim, soft.argmax(dim, True), 1.0) - soft.detach() + soft

@@ -1,0 +1,17 @@
+"""Distance layers."""
+
+from atenshim.nn import functional as F
+from atenshim.nn.modules._functional import Unlabelled, calls
+
+
+@calls(F.pairwise_distance)
+class PairwiseDistance(Unlabelled):
+    p: float = 2.0
+    eps: float = 1e-6
+    keepdim: bool = False
+
+
+@calls(F.cosine_similarity)
+class CosineSimilarity(Unlabelled):
+    dim: int = 1
+    eps: float = 1e-8

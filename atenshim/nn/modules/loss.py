@@ -1,0 +1,192 @@
+"""Loss layers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import InitVar
+
+from atenshim._core.tensor import Tensor
+from atenshim.nn import functional as F
+from atenshim.nn.functional._reduction import reduction_name
+from atenshim.nn.modules._functional import Unlabelled, calls
+
+
+class _Loss(Unlabelled):
+    def __init__(self, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean") -> None:
+        super().__init__()
+        self.reduction = reduction_name(reduction, size_average, reduce)
+
+    def __post_init__(self, size_average: bool | None = None, reduce: bool | None = None) -> None:
+        self.reduction = reduction_name(self.reduction, size_average, reduce)
+        for name in ("weight", "pos_weight"):
+            if name in vars(self):
+                self.register_buffer(name, vars(self).pop(name))
+
+
+class _WeightedLoss(_Loss):
+    def __init__(
+        self,
+        weight: Tensor | None = None,
+        size_average: bool | None = None,
+        reduce: bool | None = None,
+        reduction: str = "mean",
+    ) -> None:
+        super().__init__(size_average, reduce, reduction)
+        self.register_buffer("weight", weight)
+
+
+@calls(F.nll_loss)
+class NLLLoss(_WeightedLoss):
+    weight: Tensor | None = None
+    size_average: InitVar[bool | None] = None
+    ignore_index: int = -100
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+
+
+@calls(F.cross_entropy)
+class CrossEntropyLoss(_WeightedLoss):
+    weight: Tensor | None = None
+    size_average: InitVar[bool | None] = None
+    ignore_index: int = -100
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+    label_smoothing: float = 0.0
+
+
+@calls(F.binary_cross_entropy)
+class BCELoss(_WeightedLoss):
+    weight: Tensor | None = None
+    size_average: InitVar[bool | None] = None
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+
+
+@calls(F.binary_cross_entropy_with_logits)
+class BCEWithLogitsLoss(_Loss):
+    weight: Tensor | None = None
+    size_average: InitVar[bool | None] = None
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+    pos_weight: Tensor | None = None
+
+
+@calls(F.kl_div)
+class KLDivLoss(_Loss):
+    size_average: InitVar[bool | None] = None
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+    log_target: bool = False
+
+
+@calls(F.soft_margin_loss)
+class SoftMarginLoss(_Loss):
+    size_average: InitVar[bool | None] = None
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+
+
+@calls(F.multilabel_soft_margin_loss)
+class MultiLabelSoftMarginLoss(_WeightedLoss):
+    weight: Tensor | None = None
+    size_average: InitVar[bool | None] = None
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+
+
+@calls(F.multi_margin_loss)
+class MultiMarginLoss(_WeightedLoss):
+    p: int = 1
+    margin: float = 1.0
+    weight: Tensor | None = None
+    size_average: InitVar[bool | None] = None
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+
+
+@calls(F.l1_loss)
+class L1Loss(_Loss):
+    size_average: InitVar[bool | None] = None
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+
+
+@calls(F.mse_loss)
+class MSELoss(_Loss):
+    size_average: InitVar[bool | None] = None
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+
+
+@calls(F.smooth_l1_loss)
+class SmoothL1Loss(_Loss):
+    size_average: InitVar[bool | None] = None
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+    beta: float = 1.0
+
+
+@calls(F.huber_loss)
+class HuberLoss(_Loss):
+    reduction: str = "mean"
+    delta: float = 1.0
+
+
+@calls(F.poisson_nll_loss)
+class PoissonNLLLoss(_Loss):
+    log_input: bool = True
+    full: bool = False
+    size_average: InitVar[bool | None] = None
+    eps: float = 1e-8
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+
+
+@calls(F.gaussian_nll_loss)
+class GaussianNLLLoss(_Loss):
+    full: bool = False
+    eps: float = 1e-6
+    reduction: str = "mean"
+
+
+@calls(F.margin_ranking_loss)
+class MarginRankingLoss(_Loss):
+    margin: float = 0.0
+    size_average: InitVar[bool | None] = None
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+
+
+@calls(F.hinge_embedding_loss)
+class HingeEmbeddingLoss(_Loss):
+    margin: float = 1.0
+    size_average: InitVar[bool | None] = None
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+
+
+@calls(F.cosine_embedding_loss)
+class CosineEmbeddingLoss(_Loss):
+    margin: float = 0.0
+    size_average: InitVar[bool | None] = None
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+
+
+@calls(F.triplet_margin_loss)
+class TripletMarginLoss(_Loss):
+    margin: float = 1.0
+    p: float = 2.0
+    eps: float = 1e-6
+    swap: bool = False
+    size_average: InitVar[bool | None] = None
+    reduce: InitVar[bool | None] = None
+    reduction: str = "mean"
+
+
+@calls(F.triplet_margin_with_distance_loss)
+class TripletMarginWithDistanceLoss(_Loss):
+    distance_function: Callable[[Tensor, Tensor], Tensor] | None = None
+    margin: float = 1.0
+    swap: bool = False
+    reduction: str = "mean"
