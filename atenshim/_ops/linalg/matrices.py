@@ -57,6 +57,25 @@ def identity(dtype: ScalarType, rows: int, columns: int | None = None) -> Tensor
     return wrap(np.eye(rows, columns, dtype=dtype.numpy))
 
 
+def or_zeros(grads: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> list[Tensor]:
+    return [out.new_zeros(out._shape) if grad is None else grad for grad, out in zip(grads, outputs, strict=True)]
+
+
+def differences(values: Tensor) -> Tensor:
+    """values[j] - values[i] at (i, j), to divide by: the diagonal is 1."""
+    return values.unsqueeze(-2) - values.unsqueeze(-1) + identity(values.dtype, values._shape[-1])
+
+
+def iterated(name: str, routine: Callable[..., Any], array: Array, **options: Any) -> Any:
+    """The result of one of NumPy's iterative decompositions."""
+    if not np.isfinite(array).all():  # LAPACK may never return
+        raise LinAlgError(f"{name}: the algorithm cannot converge because the input contains non-finite values.")
+    try:
+        return routine(array, **options)
+    except np.linalg.LinAlgError:
+        raise LinAlgError(f"{name}: the algorithm failed to converge because the input is ill-conditioned.") from None
+
+
 def lapack(routine: str, like: Array) -> Any:
     from scipy.linalg import get_lapack_funcs
 

@@ -1,0 +1,96 @@
+"""The Cholesky factor, and what is solved with it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from atenshim._core.derivative import primitive
+from atenshim._core.registry import aten, op
+from atenshim._core.tensor import Tensor
+from atenshim._kernels.arrays import Array
+from atenshim._ops.linalg.matrices import (
+    adjoint,
+    diagonals,
+    identity,
+    lapack,
+    no_failures,
+    per_matrix,
+    raise_on_failure,
+    strided_matrices,
+)
+from atenshim._ops.linalg.solve import check_system, linalg_solve_triangular
+from atenshim._ops.sparse.conversion import dense_result
+
+
+class CheckedCholesky(NamedTuple):
+    L: Tensor
+    info: Tensor
+
+
+def _cholesky_gradient(g: Tensor, L: Tensor) -> Tensor:
+    projected = adjoint(L) @ g
+    middle = (projected.tril() + adjoint(projected.tril(-1))) / 2
+    return linalg_solve_triangular(L, linalg_solve_triangular(adjoint(L), middle, upper=True), upper=False, left=False)
+
+
+@primitive(A=lambda g, out: _cholesky_gradient(g, out[0]))
+def _cholesky(A: Tensor) -> tuple[Array, ...]:
+    a = A._array
+    try:
+        factor, info = np.linalg.cholesky(a), no_failures(a)
+    except np.linalg.LinAlgError:  # NumPy does not say which matrix failed, nor factor the others
+        potrf = lapack("potrf", a)
+        factor, info = per_matrix(lambda one: potrf(one, lower=True), [np.empty_like(a), no_failures(a)], a)
+    if (undefined := np.isnan(factor.diagonal(0, -2, -1))).any():  # OpenBLAS takes NaN for a positive number
+        info = np.where(undefined.any(-1), undefined.argmax(-1) + 1, info).astype(info.dtype)
+    return factor, info
+
+
+@aten(overloads="default L")
+def linalg_cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False) -> CheckedCholesky:
+    A = strided_matrices("linalg.cholesky", input, square=True)
+    factor, info = _cholesky(adjoint(A) if upper else A)
+    if check_errors:
+        cause = "the input is not positive-definite (the leading minor of order {} is not positive-definite)."
+        raise_on_failure("linalg.cholesky", info, cause)
+    return CheckedCholesky(adjoint(factor) if upper else factor, info)
+
+
+@aten
+def linalg_cholesky(input: Tensor, *, upper: bool = False) -> Tensor:
+    return linalg_cholesky_ex(input, upper=upper, check_errors=True).L
+
+
+@op
+def cholesky(input: Tensor, upper: bool = False) -> Tensor:
+    return linalg_cholesky(input, upper=upper)
+
+
+def _factor_gradient(g: Tensor, L: Tensor, solution: Tensor) -> Tensor:
+    """As in torch, for the whole of L in L @ L.mH, and not just its triangle."""
+    product = _cholesky_solve(g, L) @ adjoint(solution)
+    return -(product + adjoint(product)) @ L
+
+
+@primitive(B=lambda g, L: _cholesky_solve(g, L), L=lambda g, L, out: _factor_gradient(g, L, out))
+def _cholesky_solve(B: Tensor, L: Tensor) -> Tensor:
+    return linalg_solve_triangular(adjoint(L), linalg_solve_triangular(L, B, upper=False), upper=True)
+
+
+@op
+def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Tensor:
+    check_system("cholesky_solve", input2, input)
+    B, factor = dense_result(input, "cholesky_solve"), dense_result(input2, "cholesky_solve")
+    return _cholesky_solve(B, adjoint(factor) if upper else factor)
+
+
+@op
+def cholesky_inverse(input: Tensor, upper: bool = False) -> Tensor:
+    factor = strided_matrices("cholesky_inverse", input, square=True)
+    zeros = diagonals(factor) == 0
+    if zeros.any():
+        info = (zeros.int().argmax(-1) + 1) * zeros.any(-1)
+        raise_on_failure("cholesky_inverse", info, "diagonal element {} of the factor is zero, so it has no inverse.")
+    return cholesky_solve(identity(factor.dtype, factor._shape[-1]), factor, upper)

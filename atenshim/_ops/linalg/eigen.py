@@ -1,0 +1,79 @@
+"""Eigenvalues and eigenvectors."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from atenshim._core.derivative import is_recorded, primitive
+from atenshim._core.registry import aten
+from atenshim._core.tensor import Tensor, wrap
+from atenshim._kernels.arrays import Array
+from atenshim._ops.linalg.matrices import adjoint, diagonals, differences, iterated, or_zeros, strided_matrices
+from atenshim._ops.linalg.solve import linalg_solve_ex
+
+
+class Eigenpairs(NamedTuple):
+    eigenvalues: Tensor
+    eigenvectors: Tensor
+
+
+def _in_eigenbasis(g: tuple[Tensor | None, ...], out: tuple[Tensor, ...], hermitian: bool) -> Tensor:
+    (values, vectors), (g_values, g_vectors) = out, or_zeros(g, out)
+    if g[1] is None:  # and so repeated eigenvalues do no harm
+        return g_values.diag_embed().to(vectors.dtype)
+    pull = adjoint(vectors) @ g_vectors
+    if hermitian:  # the vectors can only rotate
+        pull = (pull - adjoint(pull)) / 2
+    else:  # they keep unit length
+        pull = pull - adjoint(vectors) @ (vectors * diagonals(pull).real.unsqueeze(-2))
+    turns = pull / differences(values).conj()
+    return turns.triu(1) + turns.tril(-1) + g_values.diag_embed()
+
+
+@primitive(outputs=2, A=lambda g, out: out[1] @ _in_eigenbasis(g, out, True) @ adjoint(out[1]))
+def _eigh(A: Tensor) -> tuple[Array, ...]:
+    return tuple(iterated("linalg.eigh", np.linalg.eigh, np.tril(A._array)))
+
+
+def _lower_half_of(name: str, input: Tensor, UPLO: str) -> Tensor:
+    """A matrix whose lower triangle is the one to read."""
+    if UPLO not in ("L", "U", "l", "u"):
+        raise RuntimeError(f"{name}: expected UPLO argument to be 'L' or 'U', but got {UPLO!r}")
+    A = strided_matrices(name, input, square=True)
+    return A if UPLO.upper() == "L" else adjoint(A)
+
+
+@aten(overloads="default eigvals")
+def linalg_eigh(input: Tensor, UPLO: str = "L") -> Eigenpairs:
+    return Eigenpairs(*_eigh(_lower_half_of("linalg.eigh", input, UPLO)))
+
+
+@aten
+def linalg_eigvalsh(input: Tensor, UPLO: str = "L") -> Tensor:
+    A = _lower_half_of("linalg.eigvalsh", input, UPLO)
+    if is_recorded((A,)):
+        return _eigh(A)[0]
+    return wrap(iterated("linalg.eigvalsh", np.linalg.eigvalsh, np.tril(A._array)))
+
+
+@primitive(
+    outputs=2,
+    A=lambda g, out: linalg_solve_ex(adjoint(out[1]), _in_eigenbasis(g, out, False) @ adjoint(out[1])).result,
+)
+def _eig(A: Tensor) -> tuple[Array, ...]:
+    return tuple(part.astype(A.dtype.to_complex().numpy) for part in iterated("linalg.eig", np.linalg.eig, A._array))
+
+
+@aten
+def linalg_eig(input: Tensor) -> Eigenpairs:
+    return Eigenpairs(*_eig(strided_matrices("linalg.eig", input, square=True)))
+
+
+@aten
+def linalg_eigvals(input: Tensor) -> Tensor:
+    A = strided_matrices("linalg.eigvals", input, square=True)
+    if is_recorded((A,)):
+        return _eig(A)[0]
+    return wrap(iterated("linalg.eigvals", np.linalg.eigvals, A._array)).to(A.dtype.to_complex())

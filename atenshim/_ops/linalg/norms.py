@@ -1,0 +1,97 @@
+"""Matrix norms and condition numbers. All but the spectral ones keep a sparse input sparse."""
+
+from __future__ import annotations
+
+from math import inf
+
+from atenshim._core.arguments import int_tuple, wrap_dim
+from atenshim._core.registry import aten
+from atenshim._core.tensor import Tensor
+from atenshim._core.types import Dims, Shape
+from atenshim._ops.linalg.matrices import check_matrices, require_tensors, strided_matrices
+from atenshim._ops.linalg.solve import linalg_inv_ex
+from atenshim._ops.linalg.svd import linalg_svdvals
+from atenshim._ops.norms import linalg_vector_norm
+from atenshim._ops.options import as_dtype
+from atenshim._ops.sums import kept_shape
+from atenshim.c10 import ScalarType, promote_types
+
+
+def _check_order(name: str, ord: float | str) -> None:
+    if ord not in ("fro", "nuc", 1, -1, 2, -2, inf, -inf):
+        raise RuntimeError(f"{name}: Order {ord!r} not supported for matrices")
+
+
+def _widened(input: Tensor, dtype: ScalarType | None) -> Tensor:
+    if dtype is None:
+        return input
+    dtype = as_dtype(dtype)
+    if dtype.category != input.dtype.category or promote_types(input.dtype, dtype) is not dtype:
+        raise RuntimeError(f"linalg.matrix_norm: dtype must be of {input.dtype}'s kind and as wide, but is {dtype}")
+    return input.to(dtype)
+
+
+def _extreme(values: Tensor, ord: float, dims: tuple[int, ...]) -> Tensor:
+    if ord > 0 and not values.numel():  # the norm of nothing is 0
+        return values.sum(dims)
+    return values.amax(dims) if ord > 0 else values.amin(dims)
+
+
+@aten(overloads="default str_ord out str_ord_out")
+def linalg_matrix_norm(
+    input: Tensor,
+    ord: float | str = "fro",
+    dim: Shape = (-2, -1),
+    keepdim: bool = False,
+    *,
+    dtype: ScalarType | None = None,
+) -> Tensor:
+    check_matrices("linalg.matrix_norm", input, halves=True)
+    _check_order("linalg.matrix_norm", ord)
+    dims = tuple(wrap_dim(axis, input.ndim) for axis in int_tuple((dim,)))
+    if len(dims) != 2 or dims[0] == dims[1]:
+        raise RuntimeError(f"linalg.matrix_norm: dim must be two different dims, but is {dim}")
+    A = _widened(input, dtype)
+    if ord == "fro":
+        result = linalg_vector_norm(A, 2, dims)
+    elif isinstance(ord, str) or abs(ord) == 2:
+        values = linalg_svdvals(A.to_dense().movedim(dims, (-2, -1)))
+        result = values.sum(-1) if isinstance(ord, str) else _extreme(values, ord, (-1,))
+    else:
+        result = _extreme(A.abs().sum(dims[abs(ord) == inf], keepdim=True), ord, dims)
+    return result.reshape(kept_shape(A._shape, dims)) if keepdim else result
+
+
+@aten(overloads="default ord_str out ord_str_out")
+def linalg_norm(
+    input: Tensor,
+    ord: float | str | None = None,
+    dim: Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: ScalarType | None = None,
+) -> Tensor:
+    require_tensors("linalg.norm", input)
+    dims = tuple(range(input.ndim)) if dim is None else int_tuple((dim,))
+    if len(dims) not in (1, 2) and (dim is not None or ord is not None):
+        raise RuntimeError(f"linalg.norm: expected a vector or a matrix, but got the {len(dims)} dims {list(dims)}")
+    if isinstance(ord, str) or (ord is not None and len(dims) == 2):
+        return linalg_matrix_norm(input, ord, dims, keepdim, dtype=dtype)
+    return linalg_vector_norm(input, 2 if ord is None else ord, dim, keepdim, dtype=dtype)
+
+
+@aten(overloads="default p_str out p_str_out")
+def linalg_cond(input: Tensor, p: float | str | None = None) -> Tensor:
+    p = 2 if p is None else p
+    _check_order("linalg.cond", p)
+    A = strided_matrices("linalg.cond", input, square=p not in (2, -2))
+    if not A.numel():
+        return A.real.sum((-2, -1))
+    if p in (2, -2):
+        values = linalg_svdvals(A)
+        largest, smallest = values.select(-1, 0), values.select(-1, -1)
+        return largest / smallest if p == 2 else smallest / largest
+    inverse, info = linalg_inv_ex(A)
+    regular = info == 0
+    inverse = inverse.where(regular.reshape(*regular._shape, 1, 1), 0)
+    return (linalg_matrix_norm(A, p) * linalg_matrix_norm(inverse, p)).where(regular, inf)

@@ -1,0 +1,53 @@
+"""The QR factorisation."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from atenshim._core.derivative import primitive
+from atenshim._core.registry import aten, op
+from atenshim._core.tensor import Tensor
+from atenshim._kernels.arrays import Array
+from atenshim._ops.joining import cat
+from atenshim._ops.linalg.matrices import adjoint, diagonals, or_zeros, strided_matrices
+from atenshim._ops.linalg.solve import linalg_solve_triangular
+
+
+class QR(NamedTuple):
+    Q: Tensor
+    R: Tensor
+
+
+def _qr_gradient(g: tuple[Tensor | None, ...], Q: Tensor, R: Tensor, mode: str) -> Tensor:
+    rank, columns = R._shape[-2:]
+    if mode == "r" or rank > columns:
+        raise RuntimeError(f"linalg.qr: mode='{mode}' has no derivative for this input; use mode='reduced'")
+    gQ, gR = or_zeros(g, (Q, R))
+    if rank < columns:  # Q is that of A's leading square, and the rest of R is Q.mH times the rest of A
+        (square, rest), (g_square, g_rest) = (part.split([rank, columns - rank], -1) for part in (R, gR))
+        leading = _qr_gradient((gQ + Q @ rest @ adjoint(g_rest), g_square), Q, square, mode)
+        return cat([leading, Q @ g_rest], -1)
+    inner = gR @ adjoint(R) - adjoint(Q) @ gQ
+    mirrored = inner.triu(1) + adjoint(inner.triu(1)) + diagonals(inner).real.diag_embed()
+    return linalg_solve_triangular(adjoint(R), gQ + Q @ mirrored, upper=False, left=False)
+
+
+@primitive(outputs=2, A=lambda g, out, mode: _qr_gradient(g, out[0], out[1], mode))
+def _qr(A: Tensor, mode: str) -> tuple[Array, ...]:
+    if mode == "r":
+        return np.empty(0, A.dtype.numpy), np.linalg.qr(A._array, "r")
+    return tuple(np.linalg.qr(A._array, "complete" if mode == "complete" else "reduced"))
+
+
+@aten
+def linalg_qr(A: Tensor, mode: str = "reduced") -> QR:
+    if mode not in ("reduced", "complete", "r"):
+        raise RuntimeError(f"linalg.qr: mode must be 'reduced', 'complete' or 'r', but is {mode!r}")
+    return QR(*_qr(strided_matrices("linalg.qr", A), mode))
+
+
+@op(overloads="default Q")
+def qr(input: Tensor, some: bool = True) -> QR:
+    return linalg_qr(input, "reduced" if some else "complete")
