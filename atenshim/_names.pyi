@@ -22,6 +22,7 @@ from atenshim import jit as jit
 from atenshim import linalg as linalg
 from atenshim import nn as nn
 from atenshim import ops as ops
+from atenshim import optim as optim
 from atenshim import random as random
 from atenshim import sparse as sparse
 from atenshim import special as special

@@ -1,0 +1,5 @@
+"""SparseAdam, at torch's import path."""
+
+from atenshim.optim.adam import SparseAdam
+
+__all__ = ["SparseAdam"]
