@@ -60,7 +60,11 @@ class Cells:
         return np.asarray(array[self._key()], order="C")
 
     def write(self, array: Array, values: Array) -> None:
-        (array if array.ndim else array.reshape(1))[self._key()] = values
+        array = array if array.ndim else array.reshape(1)
+        if not values.ndim and prod(self.picked_shape) > 2 * array.size:  # mostly repeats: write each cell once
+            np.copyto(array, values, where=self.counts() > 0)
+        else:
+            array[self._key()] = values
 
     def counts(self) -> Array:
         """How often each cell is named, in a shape that broadcasts to `shape`."""

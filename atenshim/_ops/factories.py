@@ -182,6 +182,11 @@ def fill_(input: Tensor, value: Operand) -> Tensor:
     return input.copy_(value)
 
 
+@function(overloads="Scalar Tensor")
+def fill(input: Tensor, value: Operand) -> Tensor:
+    return fill_(input.clone(), value)
+
+
 @op
 def zero_(input: Tensor) -> Tensor:
     return fill_(input, 0)

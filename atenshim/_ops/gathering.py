@@ -12,10 +12,16 @@ from atenshim._core.derivative import record
 from atenshim._core.graph import Gradients
 from atenshim._core.registry import op
 from atenshim._core.tensor import Tensor, wrap
-from atenshim._kernels.arrays import Array
 from atenshim._kernels.cells import Cells
 from atenshim._ops.cells import take_cells
-from atenshim._ops.index_checks import cells_along, in_range, index_array, require_tensor, slices_along
+from atenshim._ops.index_checks import (
+    cells_along,
+    in_range,
+    index_array,
+    nonzero_coordinates,
+    require_tensor,
+    slices_along,
+)
 from atenshim._ops.sparse.constructors import sparse_coo_tensor
 from atenshim.c10 import ScalarType
 
@@ -94,14 +100,9 @@ def masked_select(input: Tensor, mask: Tensor) -> Tensor:
 @op
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     """One row of coordinates for each nonzero element; with `as_tuple`, one tensor for each dim."""
-    array = np.atleast_1d(input._array)
-    is_nonzero = array if array.dtype.kind == "b" else array != 0
-    if array.ndim == 1:
-        coordinates: Sequence[Array] = is_nonzero.nonzero()
-    else:  # several times quicker than ndarray.nonzero
-        coordinates = np.unravel_index(np.flatnonzero(is_nonzero), array.shape)
+    coordinates = nonzero_coordinates(input._array)
     if as_tuple:
-        return tuple(map(wrap, coordinates))
+        return tuple(wrap(np.ascontiguousarray(axis)) for axis in coordinates)
     rows = np.stack(coordinates, axis=1)
     return wrap(rows if input.ndim else rows[:, :0])
 

@@ -39,10 +39,9 @@ def index_array(op_name: str, index: Tensor) -> Array:
 
 def in_range(index: Array, size: int, dim: int, wraps: bool = False) -> Array:
     """`index` with every value in [0, size). With `wraps`, a negative one counts from the end."""
-    # Read as unsigned, a negative index is a huge one, so a single pass checks both ends.
-    if not index.size or int(np.maximum.reduce(index.view(_UNSIGNED[index.dtype]), None)) < min(
-        size, 1 << (8 * index.itemsize - 1)
-    ):
+    # Read as unsigned, a negative index is past every valid one, so a single pass checks both ends.
+    limit = size if index.itemsize == 8 else min(size, 2**31)
+    if not index.size or int(np.maximum.reduce(index.view(_UNSIGNED[index.dtype]), None)) < limit:
         return index
     lowest, highest = int(index.min()), int(index.max())
     if highest >= size or lowest < (-size if wraps else 0):
@@ -87,6 +86,8 @@ def cells_along(op_name: str, shape: tuple[int, ...], dim: int, index: Tensor) -
 
 def advanced_cells(shape: tuple[int, ...], indices: Sequence[Tensor | None]) -> Cells:
     """The cells of `index` and `index_put`. None takes a dim whole, and a mask spans as many dims as it has."""
+    if len(indices) == 1 and shape and type(only := indices[0]) is Tensor and only.ndim == 1:  # the commonest key
+        return Cells(shape, (0,), (in_range(_coordinates(only, shape, 0)[0], shape[0], 0, wraps=True),))
     given: dict[int, Array] = {}
     dim = 0
     for index in indices:
@@ -119,7 +120,13 @@ def _coordinates(index: Tensor, shape: tuple[int, ...], dim: int) -> Sequence[Ar
             f"The shape of the mask {list(array.shape)} does not match the shape of the indexed tensor "
             f"{list(shape)} at index {dim}"
         )
-    return array.nonzero()
+    return nonzero_coordinates(array)
+
+
+def nonzero_coordinates(array: Array) -> Sequence[Array]:
+    """ndarray.nonzero, by way of its quick case: bools in one dim."""
+    positions = np.flatnonzero(array if array.dtype.kind == "b" else array != 0)
+    return (positions,) if array.ndim < 2 else np.unravel_index(positions, array.shape)
 
 
 def _common_shape(arrays: Sequence[Array]) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._ops.construction import tensor
 from atenshim._ops.index_checks import MASK_DTYPES
-from atenshim._ops.views import BasicIndex, checked_position
+from atenshim._ops.views import BasicIndex, bounded_slice, checked_position
 from atenshim.c10 import ScalarType
 from atenshim.c10.limits import MAX_DIMS, check_shape
 
@@ -47,7 +47,7 @@ def parse_key(shape: tuple[int, ...], key: Any) -> Key:
             basic.append(checked_position(item, shape, dim))
             dim += 1
         elif type(item) is slice:
-            basic.append(_bounded(item, shape[dim]))
+            basic.append(bounded_slice(item, shape[dim]))
             advanced.append(None)
             dim += 1
         elif item is None:
@@ -100,8 +100,6 @@ def _plain(item: Any) -> Any:
 
 
 def _plain_scalar(item: Any) -> int:
-    if isinstance(item, np.bool_):
-        return bool(item)
     if hasattr(item, "__index__"):
         return int(operator.index(item))
     raise (TypeError if isinstance(item, str) else IndexError)(
@@ -115,12 +113,3 @@ def _span(item: Any) -> int:
     if isinstance(item, Tensor):
         return item.ndim if item.dtype in MASK_DTYPES else 1
     return type(item) in (int, slice)
-
-
-def _bounded(item: slice, size: int) -> slice:
-    start, stop, step = item.indices(size)
-    if step < 0:
-        raise ValueError(f"step must be greater than zero, but is {step}; use flip() to reverse a dim")
-    if step == 1 and stop - start == size:
-        return _WHOLE
-    return slice(start, max(start, stop), min(step, size or 1))

@@ -11,7 +11,7 @@ from atenshim._core.registry import aten, attach, op
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._ops.cells import Update, require_dtype, take_cells, updating
 from atenshim._ops.factories import checked_number
-from atenshim._ops.index_checks import advanced_cells
+from atenshim._ops.index_checks import MASK_DTYPES, advanced_cells
 from atenshim._ops.index_keys import parse_key
 from atenshim._ops.views import basic_index, select_first
 
@@ -41,8 +41,10 @@ def index_put(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, a
     if not isinstance(indices, tuple | list):
         raise TypeError(f"index_put(): argument 'indices' must be tuple of Tensors, not {type(indices).__name__}")
     cells = advanced_cells(input._shape, indices)
-    if isinstance(values, Tensor) and values.numel() == 1 and not accumulate:
-        values = values.to(input.dtype)
+    given = [index for index in indices if index is not None]
+    by_mask = len(given) == 1 and given[0].dtype in MASK_DTYPES
+    if by_mask and not accumulate and isinstance(values, Tensor) and values.numel() == 1:
+        values = values.to(input.dtype)  # this is masked_fill, which takes a value of any dtype
     require_dtype("index_put", input, values)
     return Update(input, cells, fitted(values, cells.picked_shape), "sum" if accumulate else None)
 
@@ -63,7 +65,7 @@ def __getitem__(self: Tensor, key: Any) -> Tensor:
 def _assign(input: Tensor, key: Any, value: Tensor) -> Tensor:
     """`input[key] = value`, in place."""
     parsed = parse_key(input._shape, key)
-    target = input if parsed.keeps_all else basic_index(input, parsed.basic)
+    target = input if parsed.advanced and parsed.keeps_all else basic_index(input, parsed.basic)
     if parsed.advanced:
         target.index_put_(parsed.advanced, value)
     else:

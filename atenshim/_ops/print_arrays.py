@@ -25,8 +25,8 @@ class _Notation:
 
     @staticmethod
     def _for_floats(magnitudes: Array) -> Callable[[Any], str]:
-        scientific = options.sci_mode
-        if scientific is None and magnitudes.size:
+        scientific = options.sci_mode if magnitudes.size else False
+        if scientific is None:
             least, most = float(magnitudes.min()), float(magnitudes.max())
             scientific = most / least > 1000 or most > 1e8 or least < 1e-4
         if scientific or (magnitudes % 1).any():

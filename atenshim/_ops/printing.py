@@ -45,9 +45,7 @@ def _keywords(tensor: Tensor) -> Iterator[str]:
         yield f"size={shape}"
         if not tensor.is_meta:
             yield f"nnz={tensor._nnz()}"
-        elif layout is Layout.Sparse:
-            yield "nnz=0"
-    elif tensor.is_meta or (0 in shape and len(shape) > 1):
+    elif tensor.is_meta or (len(shape) > 1 if 0 in shape else not options.edgeitems):
         yield f"size={shape}"
     shows_numbers = layout is not Layout.Strided or not (tensor.is_meta or 0 in shape)
     if not (_is_implied(dtype) if shows_numbers else dtype is get_default_dtype()):
@@ -62,8 +60,8 @@ def _keywords(tensor: Tensor) -> Iterator[str]:
 
 @attach
 def __repr__(self: Tensor) -> str:
-    is_subclass = type(self) is not Tensor and type(self).__repr__ is __repr__
-    opening = f"{type(self).__name__ if is_subclass else 'tensor'}("
+    kind = type(self).__name__
+    opening = "tensor(" if kind in ("Tensor", "Parameter") else f"{kind}("
     indent = len(opening)
     new_line = ",\n" + " " * indent
     if self.layout is Layout.Strided:

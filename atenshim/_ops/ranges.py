@@ -42,12 +42,17 @@ def arange(
     request = resolve(options, ScalarType.Long if integral else None)
     if request.dtype.category not in (1, 2):
         _refuse("arange", request.dtype)
-    if not all(not isinstance(value, complex) and abs(value) < (2**63 if integral else math.inf) for value in bounds):
+    limit = 2**63 if request.dtype.is_integer else 2**1023
+    if not all(not isinstance(value, complex) and abs(value) < limit for value in bounds):
         raise RuntimeError(f"unsupported range: {first} -> {last} in steps of {stride}")
     if not stride:
         raise RuntimeError("step must be nonzero")
+    if request.dtype.is_integer and abs(stride) < 1:
+        raise ValueError(f"step must be nonzero as a {request.dtype}, but is {stride}")
     if (last < first and stride > 0) or (last > first and stride < 0):
         raise RuntimeError(f"upper bound {last} and lower bound {first} inconsistent with step sign {stride}")
+    if request.dtype is ScalarType.Long:
+        first, last, stride, integral = int(first), int(last), int(stride), True
     span = -((first - last) // stride) if integral else (last - first) / stride
     count = math.ceil(min(span, 2**63))
 

@@ -108,14 +108,11 @@ def _elements(op_name: str, input: Tensor, dim: int, index: Tensor, src: Operand
     dim = wrap_dim(dim, input.ndim)
     if isinstance(src, Tensor):
         require_dtype(op_name, input, src)
-    if not index.numel():
-        cells = no_cells(input._shape)
-        return cells, src.reshape(-1)[:0].reshape(cells.picked_shape) if isinstance(src, Tensor) else input.new_zeros(
-            ()
-        )
-    cells = cells_along(op_name, input._shape, dim, index)
+    cells = cells_along(op_name, input._shape, dim, index) if index.numel() else no_cells(input._shape)
     if not isinstance(src, Tensor):
         return cells, wrap(checked_number(src, input.dtype))
+    if not index.numel():
+        return cells, src.reshape(-1)[:0].reshape(cells.picked_shape)
     wanted, shape = cells.picked_shape, src._shape or (1,)
     if shape == wanted:
         return cells, src

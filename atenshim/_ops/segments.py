@@ -32,9 +32,7 @@ def _segments(
     if (array < 0).any() or (array > shape[-1]).any() or (counts < 0).any() or (starts + counts > shape[-1]).any():
         raise RuntimeError(f"segment_reduce(): every segment must lie within the {shape[-1]} slices along the axis")
     if offsets is None and not unsafe and (counts.sum(-1) != shape[-1]).any():
-        raise RuntimeError(
-            f"segment_reduce(): Expected all rows of lengths to sum to {shape[-1]}, the size of the axis"
-        )
+        raise RuntimeError(f"segment_reduce(): all rows of lengths must sum to {shape[-1]}, the size of the axis")
     return starts, counts
 
 

@@ -60,7 +60,7 @@ def split_with_sizes(input: Tensor, split_sizes: Shape, dim: int = 0) -> tuple[T
     return _cut("split_with_sizes", input, lengths, dim)
 
 
-@op(overloads="Tensor sizes")
+@op(aliases="unsafe_split", overloads="Tensor sizes")
 def split(
     input: Tensor,
     split_size_or_sections: int | Shape | None = None,
@@ -81,7 +81,7 @@ def split(
     return _cut("split", input, [min(step, size - start) for start in range(0, size, step or 1)] or [0], dim)
 
 
-@op
+@op(aliases="unsafe_chunk")
 def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     size = _length("chunk", input, dim)
     if operator.index(chunks) <= 0:

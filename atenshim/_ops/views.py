@@ -18,10 +18,10 @@ from atenshim.c10 import ScalarType
 from atenshim.c10.limits import check_shape
 
 
-def recorded_as(op_name: str, result: Tensor) -> Tensor:
+def recorded_as(op_name: str, result: Tensor, overload: int = 0) -> Tensor:
     """Name a new result's `grad_fn` after the op that the user called, rather than the primitive under it."""
     if result._node is not None:
-        result._node._name = node_name(op_name)
+        result._node._name = f"{node_name(op_name)[:-1]}{overload}"
     return result
 
 
@@ -115,12 +115,14 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
 def t(input: Tensor) -> Tensor:
     if input.ndim > 2:
         raise RuntimeError(f"t() expects a tensor with <= 2 dimensions, but self is {input.ndim}D")
-    return transpose(input, 0, -1)
+    return recorded_as("t", transpose(input, 0, -1))
 
 
 @attach_property
 def T(self: Tensor) -> Tensor:
-    return transpose(self, 0, 1) if self.ndim == 2 else permute(self, tuple(reversed(range(self.ndim))))
+    if self.ndim == 2:  # which every layout can transpose
+        return recorded_as("permute", transpose(self, 0, 1))
+    return permute(self, tuple(reversed(range(self.ndim))))
 
 
 @attach_property
@@ -150,7 +152,9 @@ def squeezed_shape(shape: tuple[int, ...], dim: Dims) -> tuple[int, ...]:
 
 @op(inplace="metadata", overloads="default dim dims")
 def squeeze(input: Tensor, dim: Dims = None, *more: int) -> Tensor:
-    return reshape(input, squeezed_shape(input._shape, (dim, *more) if more else dim))  # type: ignore[arg-type]
+    dims = int_tuple((dim, *more)) if more else dim
+    overload = 0 if dims is None else 1 if isinstance(dims, int) else 2
+    return recorded_as("squeeze", reshape(input, squeezed_shape(input._shape, dims)), overload)
 
 
 @view(lambda g: g, takes_sparse=True)
@@ -235,6 +239,8 @@ def select(input: Tensor, dim: int, index: int) -> Tensor:
 def narrowed(shape: tuple[int, ...], dim: int, start: int, length: int) -> BasicIndex:
     if not shape:
         raise RuntimeError("narrow() cannot be applied to a 0-dim tensor.")
+    if isinstance(start, Tensor) and (start.ndim or not start.dtype.is_integer):
+        raise RuntimeError(f"narrow(): start must be a 0-dim integral Tensor, not {start.dtype} {list(start.shape)}")
     dim, start, length = wrap_dim(dim, len(shape)), operator.index(start), operator.index(length)
     size = shape[dim]
     if length < 0:
@@ -250,3 +256,30 @@ def narrowed(shape: tuple[int, ...], dim: int, start: int, length: int) -> Basic
 @op
 def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     return _slice(input, narrowed(input._shape, dim, start, length))
+
+
+def bounded_slice(item: slice, size: int) -> slice:
+    """slice(None) for all of a dim, and otherwise one of ints that lie within it."""
+    start, stop, step = item.indices(size)
+    if step < 0:
+        raise ValueError(f"step must be greater than zero, but is {step}; use flip() to reverse a dim")
+    if step == 1 and stop - start == size:
+        return slice(None)
+    return slice(start, max(start, stop), min(step, size or 1))
+
+
+def sliced(shape: tuple[int, ...], dim: int, start: int | None, end: int | None, step: int) -> BasicIndex:
+    dim = wrap_dim(dim, len(shape), scalar_ok=False)
+    if step <= 0:
+        raise RuntimeError(f"slice step must be positive, but is {step}")
+    return (slice(None),) * dim + (bounded_slice(slice(start, end, step), shape[dim]),)
+
+
+@aten(name="slice", overloads="Tensor")
+def slice_(input: Tensor, dim: int = 0, start: int | None = None, end: int | None = None, step: int = 1) -> Tensor:
+    return basic_index(input, sliced(input._shape, dim, start, end, step))
+
+
+@aten
+def alias(input: Tensor) -> Tensor:
+    return basic_index(input, ())

@@ -1,0 +1,56 @@
+"""Addressing a tensor's memory directly."""
+
+import ctypes
+
+import numpy as np
+import pytest
+
+import atenshim as torch
+
+
+def test_data_ptr_is_the_first_elements_address():
+    x = torch.arange(6, dtype=torch.int32)
+    assert ctypes.c_int32.from_address(x[2:].data_ptr()).value == 2
+    assert x[2:].untyped_storage().data_ptr() == x.data_ptr()
+
+
+def test_typed_data_ptr_is_a_flat_view():
+    x = torch.zeros(2, 3)
+    x[1].data_ptr(torch.float32)[:] = [1, 2, 3]
+    assert x.tolist() == [[0, 0, 0], [1, 2, 3]]
+    with pytest.raises(RuntimeError, match="expected scalar type Double but found Float"):
+        x.data_ptr(torch.float64)
+
+
+def test_a_write_through_data_ptr_reaches_a_sparse_tensor():
+    indices = torch.tensor([[0]])
+    sparse = torch.sparse_coo_tensor(indices, torch.ones(1), (2,))
+    sparse.to_dense()
+    indices.data_ptr(torch.int64)[0] = 1
+    assert sparse.to_dense().tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("count", [4, 100_000])
+def test_as_strided_stays_inside_the_storage(count):
+    x = torch.ones(count)
+    assert x[1:2].as_strided((count,), (1,), 0).sum().item() == count
+    with pytest.raises(RuntimeError, match="out of bounds"):
+        x[1:].as_strided((count,), (1,))
+
+
+def test_the_storage_of_a_numpy_slice_is_that_slice():
+    assert torch.from_numpy(np.arange(9)[3:5]).storage().tolist() == [3, 4]
+
+
+def test_read_only_memory_stays_so():
+    x = torch.frombuffer(bytes(8), dtype=torch.int32)
+    for view in (x.as_strided((1,), (1,)), x.unfold(0, 1, 1), x.view(2, 1).diagonal()):
+        with pytest.raises(RuntimeError, match="read-only"):
+            view.fill_(1)
+
+
+def test_growing_leaves_earlier_views_on_the_old_memory():
+    x = torch.ones(2)
+    view = x[:1]
+    x.resize_(4).fill_(5)
+    assert view.tolist() == [1]
