@@ -12,7 +12,7 @@ from atenshim._core.grad_mode import mode
 from atenshim._core.graph import Gradients
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap
-from atenshim._core.views import View, replay
+from atenshim._core.views import View, chained, rearrangement, replay
 from atenshim._kernels.arrays import Array
 from atenshim._pattern.pattern import Pattern
 
@@ -120,11 +120,16 @@ def become(target: Tensor, source: Tensor) -> Tensor:
         if source.grad_fn is not None:
             target._set_history(source.grad_fn, source._output)
     if source is not target:
-        counter = target._shared_version()
+        counter, old = target._shared_version(), target._view
         view = source._view if source._base is not target else None
+        if view is not None and view.steps is None and old is not None and old.is_followed:
+            step = rearrangement(target._array, source._array)  # a view keeps its history, even under no_grad
+            view.steps = step and chained(old.steps, step)
         target._hold_data_of(source)
         if view is None:
             target._counter = counter
         target._view, target._tracked = view, target._requires_grad or view is not None
+        if view is not None and view.is_followed:
+            target._follow_base(view)
     target._shared_version().writes += 1
     return target

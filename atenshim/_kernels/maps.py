@@ -21,7 +21,9 @@ def map_arrays(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any], ou
         if array.size >= PARALLEL_FROM and _splits_cleanly(arrays, out):
             return _map_in_blocks(kernel, operands, dtype, out)
     if out is None:
-        return np.asarray(kernel(*operands), dtype)
+        if not _sets_memory_order(arrays):
+            return np.asarray(kernel(*operands), dtype)
+        out = np.empty_like(arrays[0], dtype)
     _map_into(kernel, operands, out)
     return out
 
@@ -39,6 +41,13 @@ def _map_into(kernel: Kernel, operands: Sequence[Any], out: Array) -> None:
         kernel(*operands, out=out, casting="unsafe")
     else:
         out[...] = kernel(*operands)
+
+
+def _sets_memory_order(arrays: Sequence[Array]) -> bool:
+    """Where operands disagree on the order of dims in memory, torch follows the first, and NumPy would go row-major."""
+    if len(arrays) < 2 or (first := arrays[0]).ndim < 2 or first.flags.c_contiguous:
+        return False
+    return 0 not in first.strides and first.shape == np.broadcast(*arrays).shape
 
 
 def _splits_cleanly(arrays: Sequence[Array], out: Array | None) -> bool:

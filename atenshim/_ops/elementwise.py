@@ -190,7 +190,7 @@ class Elementwise:
             elif type(other) in _WEAK_NUMBERS[dtype] and takes_numbers and abs(other) < 2**63:
                 array = quiet().run(kernel, a, asarray(other, dtype))
             elif isinstance(other, Tensor) and other._sparse is None and (b := other._array).dtype is dtype:
-                if a.shape != b.shape:
+                if a.shape != b.shape or (a.ndim > 1 and a.strides != b.strides):
                     return self(input, other)
                 array, tracked = quiet().run(kernel, a, b), tracked or other._tracked
             else:

@@ -126,7 +126,7 @@ def test_squeezing_a_long_dim_does_nothing():
 
 def test_negative_strides_and_steps_are_refused():
     with pytest.raises(ValueError, match="negative"):
-        torch.tensor(np.arange(3)[::-1])
+        torch.from_numpy(np.arange(3)[::-1])
     with pytest.raises(ValueError, match="step"):
         torch.ones(3)[::-1]
 

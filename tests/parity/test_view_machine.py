@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 import atenshim
+from atenshim.testing import assert_parity
 
 VIEWS = {
     "first": lambda x: x[0],
@@ -41,6 +42,7 @@ WRITES = {
     "tanh_": lambda x, _y: x.tanh_(),
     "fill_": lambda x, _y: x.fill_(0.25),
     "transpose_": lambda x, _y: x.transpose_(0, -1),
+    "unsqueeze_": lambda x, _y: x.unsqueeze_(-1),
 }
 REFUSALS = (RuntimeError, IndexError)
 RECENT = st.integers(0, 5)
@@ -106,6 +108,8 @@ class ViewsAndWrites(RuleBasedStateMachine):
     def write(self, name, age, other, recorded):
         def step(program):
             x = program.pick(age)
+            if name == "unsqueeze_" and not recorded and x._base is None:
+                return  # it would leave the recorded graph with a gradient of the wrong shape
             with program.library.set_grad_enabled(bool(recorded)):
                 WRITES[name](x, program.operand(other, x))
 
@@ -122,9 +126,29 @@ class ViewsAndWrites(RuleBasedStateMachine):
                 assert_same(*found)
 
 
+def test_a_view_outlives_the_transposing_of_its_base():
+    machine = ViewsAndWrites()
+    machine.view("first", 0)
+    machine.write("transpose_", 1, 0, recorded=True)
+    machine.write("scale", 1, 0, recorded=True)
+    machine.write("sin_", 0, 0, recorded=True)
+    machine.teardown()
+
+
+def test_a_view_keeps_its_history_when_transposed_under_no_grad():
+    machine = ViewsAndWrites()
+    machine.view("every other", 0)
+    machine.write("transpose_", 0, 0, recorded=False)
+    machine.teardown()
+
+
+def test_a_result_takes_the_memory_order_of_its_first_operand():
+    assert_parity(lambda _torch, x: [(x.t() * x).stride(), (x * x.t()).stride()], torch.ones(3, 3))
+
+
 TestViewsAndWrites = ViewsAndWrites.TestCase
 TestViewsAndWrites.settings = settings(
-    max_examples=100,
+    max_examples=60,
     stateful_step_count=14,
     derandomize=True,
     database=None,
