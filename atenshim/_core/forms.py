@@ -71,11 +71,4 @@ def _suited(name: str, result: Tensor, target: Tensor) -> Tensor:
                 f"{target.dtype.name}"
             )
         result = result.to(target.dtype)
-    if (storage := target._sparse) is None:
-        return result if result._sparse is None else result.to_dense()
-    if result._sparse is None:
-        dense_dim = min(target.dense_dim(), result.ndim)
-        return result.to_sparse(layout=storage.layout, blocksize=storage.block or None, dense_dim=dense_dim)
-    if result.layout is not storage.layout:
-        return result.to_sparse(layout=storage.layout, blocksize=storage.block or None)
-    return result
+    return result if result.layout is target.layout else result._in_layout_of(target)

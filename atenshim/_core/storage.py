@@ -66,7 +66,8 @@ class SparseStorage:
     def sharing_indices(self, pattern: Pattern, values: Array) -> SparseStorage:
         """Storage for an equal pattern that aliases these public indices."""
         storage = SparseStorage(pattern, values)
-        storage._public, storage._stamps = self._public, self._stamps
+        if self._public is not None:
+            storage._public, storage._stamps = self._public, self._stamps
         return storage
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 from atenshim._core.arguments import broadcast_shapes
 from atenshim._core.derivative import primitive
 from atenshim._core.registry import op
-from atenshim._core.tensor import Tensor
+from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Number
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.rows import widened
@@ -100,14 +100,15 @@ def add_product(input: Tensor, product: Tensor, beta: Number, alpha: Number) -> 
     if not product.dtype.is_inexact:
         beta, alpha = int(beta.real), int(alpha.real)
     scaled = product if alpha == 1 else product * alpha
-    if beta == 0 and input._sparse is None:
-        return scaled + _unread(input) if input.requires_grad or scaled._sparse is not None else scaled
-    return (input if beta == 1 else input * beta) + scaled
+    if beta == 0 and scaled._sparse is None and not input.requires_grad:
+        return scaled
+    addend = input if beta == 1 else unread(input) if beta == 0 else input * beta
+    return scaled + addend if scaled.layout is input.layout else addend + scaled
 
 
-@primitive(input=lambda g: g.new_zeros(g.shape))
-def _unread(input: Tensor) -> Array:
-    return np.zeros_like(input._array)
+def unread(input: Tensor) -> Tensor:
+    """Zeros in the input's place, on its entries, which pass it a gradient of zeros."""
+    return input.masked_fill(wrap(np.ones((), bool)), 0)
 
 
 @op(inplace=True)

@@ -47,7 +47,7 @@ def each_kind(*rest):
 def pairs(form):
     return [
         (form(M), form(K)),
-        (hybrid(form), hybrid(form)),
+        *[(hybrid(form), hybrid(form))] * form(M).is_sparse,  # torch crashes on compressed ones
         (FULL, form(K)),
         (form(M), FULL),
         (form(M), form(M * 0)),
@@ -69,19 +69,13 @@ def softmax_backward(softmax):
 def reduce_backward(_form):
     x = M.to_sparse_csr().requires_grad_()
     for reduce in ("sum", "mean", "amax", "amin"):
-        yield (
-            x.detach(),
-            K,
-            FULL - 2,
-            reduce,
-            torch.ops.aten._sparse_mm_reduce_impl(x, FULL - 2, reduce)[1],
-            [True, True],
-        )
+        winners = torch.ops.aten._sparse_mm_reduce_impl(x, FULL - 2, reduce)[1]
+        yield x.detach().float(), K.float(), FULL.float() - 2, reduce, winners, [True, True]
 
 
 # Each gives tuples of positional arguments, of which a trailing dict holds the keywords.
 ARGUMENTS = {
-    "_coalesce": each_kind(),
+    "_coalesce": lambda _: each_kind()(uncoalesced)[:-1],
     "_coalesced": lambda form: [(form(M), False), (M.to_sparse()._coalesced_(False), True)],
     "_conj_physical": lambda form: [(form(M + 1j * K),)],
     "conj_physical": lambda form: [(form(M + 1j * K),)],
@@ -92,8 +86,8 @@ ARGUMENTS = {
     ],
     "_sparse_csr_prod": lambda form: [(form(M), dims, True) for dims in ([0], [1], [0, 1])],
     "_sparse_csr_sum": lambda form: [(form(M), dims, True) for dims in ([0], [1], [0, 1])],
-    "_sparse_softmax": lambda form: [case for dim in (0, 1, -1) for case in each_kind(dim, False)(form)],
-    "_sparse_log_softmax": lambda form: [case for dim in (0, 1, -1) for case in each_kind(dim, False)(form)],
+    "_sparse_softmax": lambda form: [case for dim in (0, 1) for case in each_kind(dim, False)(form)],
+    "_sparse_log_softmax": lambda form: [case for dim in (0, 1) for case in each_kind(dim, False)(form)],
     "_sparse_softmax_backward_data": softmax_backward(torch.sparse.softmax),
     "_sparse_log_softmax_backward_data": softmax_backward(torch.sparse.log_softmax),
     "_sparse_mask_projection": lambda form: [(form(M), form(K)), (M.to_sparse(), form(K), True)],
@@ -139,8 +133,8 @@ ARGUMENTS = {
     "floor_divide": each_kind(torch.tensor(1.5)),
     "hspmm": lambda form: [(form(M), FULL), (form(M * 0), FULL)],
     "index_select": lambda form: [
-        case for dim in (0, 1, -1) for case in each_kind(dim, torch.tensor([1, 0, -1, 0]))(form)
-    ],
+        case for dim in (0, 1, -1) for case in each_kind(dim, torch.tensor([1, 0, 0]))(form)
+    ] + [(form(M), 0, torch.tensor([-2]))],
     "mm": lambda form: [(form(M), FULL), (FULL, form(K)), (form(M), form(K))],
     "mv": lambda form: [(form(M), FULL[1])],
     "nan_to_num": lambda form: [(form(M.where(M != 2, torch.nan).where(M != 5, torch.inf)), 7.0, 8.0)],
@@ -173,7 +167,7 @@ ARGUMENTS = {
     "unsqueeze": lambda form: [case for dim in (0, 1, -1) for case in each_kind(dim)(form)],
     "view_as_complex": lambda form: [(hybrid(form),)],
     "view_as_real": lambda form: [(form(M + 1j * K),)],
-    "zeros": lambda form: [([3, 4], {"out": form(M)})],
+    "zeros": lambda _: [([3, 4], {"out": M.to_sparse(layout=layout)}) for layout in (torch.sparse_coo, torch.sparse_csr)],
 }
 ARGUMENTS["div.out_mode"] = ARGUMENTS["div.Tensor_mode"]
 

@@ -6,55 +6,91 @@ import torch
 
 import atenshim
 from atenshim.testing._difference import Comparison, densified
-from atenshim.testing._neutral import NeutralTensor, map_leaves, to_neutral
+from atenshim.testing._neutral import NeutralTensor, leaves, map_leaves, to_neutral
 from atenshim.testing._outcome import Failure, observe
 
-BY_VALUE = Comparison(structure=False)
+EXACT, BY_VALUE = Comparison(), Comparison(structure=False)
+
+# For each id in docs/differences.md that concerns structure alone: what marks such a difference.
+STRUCTURAL = {
+    "product-pattern": ("indices[", " values", "is_coalesced", "index dtype"),
+    "in-place-flag": ("is_coalesced(): atenshim has True",),
+}
 
 
-def _strided(inputs):
-    return map_leaves(lambda leaf: densified(leaf) if isinstance(leaf, NeutralTensor) else leaf, inputs)
+def _in_form(inputs, convert):
+    def leaf_in_form(leaf):
+        if not isinstance(leaf, NeutralTensor) or not leaf.indices:
+            return leaf
+        return to_neutral(convert(leaf.build(atenshim).detach()).requires_grad_(leaf.requires_grad))
+
+    return map_leaves(leaf_in_form, inputs)
 
 
-def _same_values(outcome, truth):
-    return not isinstance(truth.result, Failure) and not any(BY_VALUE.values("result", outcome.result, truth.result))
+def _reference(fn, inputs):
+    """torch on strided operands or, for an op that only exists for sparse ones, in a layout that it has a kernel for."""
+    outcome = observe(torch, fn, _in_form(inputs, lambda x: x.to_dense()))
+    for convert in (lambda x: x.to_sparse().coalesce(), lambda x: x.to_sparse_csr() if x.ndim > 1 else x):
+        if isinstance(outcome.result, Failure):
+            other = observe(torch, fn, _in_form(inputs, convert))
+            outcome = outcome if isinstance(other.result, Failure) else other
+    return outcome
 
 
-def assert_sparse_parity(fn, *inputs):
+def _same_values(outcome, other):
+    if isinstance(other.result, Failure):
+        return False
+    try:
+        return not any(BY_VALUE.values("result", outcome.result, other.result))
+    except RuntimeError:  # torch's result is not even a valid tensor
+        return False
+
+
+def _result_differences(ours, theirs, deliberate):
+    markers = [marker for difference in deliberate for marker in STRUCTURAL[difference]]
+    try:
+        differences = list(EXACT.outcomes(replace(ours, gradients=None), replace(theirs, gradients=None)))
+    except RuntimeError as error:
+        return [f"a result is not a valid tensor: {error}"]
+    if markers and _same_values(ours, theirs):
+        return [text for text in differences if not any(marker in text for marker in markers)]
+    return differences
+
+
+def _gradient_differences(fn, inputs, ours, theirs):
+    """Layouts and values, but not stored zeros (id: gradient-pattern)."""
+    if isinstance(theirs.gradients, Failure) or theirs.gradients is None:
+        return
+    if isinstance(ours.gradients, Failure):
+        yield f"torch has the gradient, but atenshim's backward raised {ours.gradients.message}"
+        return
+    variables = [leaf for leaf in leaves(inputs) if isinstance(leaf, NeutralTensor) and leaf.requires_grad]
+    for position, (variable, mine, torchs) in enumerate(zip(variables, ours.gradients, theirs.gradients, strict=True)):
+        is_stretched = not variable.indices and variable.shape != getattr(ours.result, "shape", variable.shape)
+        if None not in (mine, torchs) and mine.layout != torchs.layout and not (is_stretched and not mine.indices):  # id: stretched-gradient
+            yield f"gradients[{position}].layout: atenshim has {mine.layout}, torch has {torchs.layout}"
+        for difference in BY_VALUE.values(f"gradients[{position}]", mine, torchs):
+            true = _reference(fn, inputs).gradients
+            if isinstance(true, list) and None not in (mine, torchs, true[position]):
+                stored = densified(replace(variable, values=variable.values * 0 + 1)).values != 0
+                mine, torchs, true = (densified(grad).values * stored for grad in (mine, torchs, true[position]))
+                if any(BY_VALUE.values("", torchs, true)) and not any(BY_VALUE.values("", mine, true)):
+                    break  # id: right-values
+            yield difference
+
+
+def assert_sparse_parity(fn, *inputs, deliberate=()):
     """Returns whether torch itself had the answer."""
-    neutral = to_neutral(inputs)
-    ours, theirs = observe(atenshim, fn, neutral), observe(torch, fn, neutral)
-    differences = list(Comparison().outcomes(ours, theirs))
-    if not differences:
-        return not isinstance(theirs.result, Failure)
-    truth = observe(torch, fn, _strided(neutral))
-    if isinstance(theirs.result, Failure):  # id: more-kernels
-        if isinstance(ours.result, Failure) and isinstance(truth.result, Failure):
-            differences = list(Comparison().outcomes(ours, truth))
-        elif _same_values(ours, truth):
+    inputs = to_neutral(inputs)
+    ours, theirs = observe(atenshim, fn, inputs), observe(torch, fn, inputs)
+    if not (differences := _result_differences(ours, theirs, deliberate)):
+        differences = list(_gradient_differences(fn, inputs, ours, theirs))
+    else:
+        truth = _reference(fn, inputs)
+        if isinstance(theirs.result, Failure) and isinstance(ours.result, Failure):
+            differences = differences and list(EXACT.outcomes(ours, truth))
+        elif _same_values(ours, truth) and not _same_values(truth, theirs):  # ids: more-kernels, right-values
             return False
-    elif _same_values(ours, truth):
-        if not _same_values(theirs, truth):  # id: right-values
-            return False
-        if not any(Comparison().outcomes(replace(ours, gradients=None), replace(theirs, gradients=None))):
-            differences = list(_gradient_differences(ours, theirs, truth, neutral))
     if differences:
         raise AssertionError(differences[0]) from ours.error
-    return False
-
-
-def _gradient_differences(ours, theirs, truth, inputs):
-    """A gradient may differ from torch's only where torch's is wrong on the operand's own entries, and ours is not."""
-    if any(isinstance(outcome.gradients, Failure) or outcome.gradients is None for outcome in (ours, theirs, truth)):
-        yield from Comparison().outcomes(ours, theirs)
-        return
-    variables = []
-    map_leaves(lambda leaf: isinstance(leaf, NeutralTensor) and leaf.requires_grad and variables.append(leaf), inputs)
-    for variable, *grads in zip(variables, ours.gradients, theirs.gradients, truth.gradients, strict=True):
-        differences = list(Comparison().values("gradients", *grads[:2]))
-        if differences and None not in grads:
-            stored = densified(replace(variable, values=variable.values * 0 + 1)).values != 0
-            mine, torchs, true = (densified(grad).values * stored for grad in grads)
-            if any(BY_VALUE.values("", torchs, true)) and not any(BY_VALUE.values("", mine, true)):
-                continue
-        yield from differences
+    return not isinstance(theirs.result, Failure)

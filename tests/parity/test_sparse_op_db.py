@@ -15,6 +15,7 @@ CASES = [
     for layout in LAYOUTS
     if info.supports_sparse_layout(layout) and not info.name.startswith("masked.")
 ]
+DELIBERATE = {"mul": ["product-pattern"]}
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -49,7 +50,7 @@ def test_op_db(info, layout):
             compared += 1
             input = input.detach().requires_grad_(differentiable(info, dtype))
             try:
-                assert_sparse_parity(caller(info), input, sample.args, sample.kwargs)
+                assert_sparse_parity(caller(info), input, sample.args, sample.kwargs, deliberate=DELIBERATE.get(info.name, ()))
             except AssertionError as failure:
                 failure.add_note(f"{input!r:.600}\n{sample.args!r:.600} {sample.kwargs}")
                 raise
@@ -95,8 +96,10 @@ def test_simple_inputs(name, layout):
     for dtype, index_dtype in ((torch.float64, torch.int64), (torch.int16, torch.int32)):
         index_dtype = torch.int64 if layout is torch.sparse_coo else index_dtype
         for x in TorchTestCase().generate_simple_inputs(layout, device="cpu", dtype=dtype, index_dtype=index_dtype):
+            if name.startswith(("add", "mul")) and layout is not torch.sparse_coo and x.ndim > 2:
+                continue  # torch crashes on batched and hybrid compressed operands
             try:
-                assert_sparse_parity(SIMPLE_CALLS[name], x.requires_grad_(dtype.is_floating_point))
+                assert_sparse_parity(SIMPLE_CALLS[name], x.requires_grad_(dtype.is_floating_point), deliberate=DELIBERATE.get(name, ()))
             except AssertionError as failure:
                 failure.add_note(f"{x!r:.900}")
                 raise

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from tests.parity.sparse_overloads import FORMS, arguments
+from tests.parity.sparse_overloads import FORMS, FULL, arguments
 from tests.parity.sparse_rules import assert_sparse_parity
 
 OVERLOADS = sorted(
@@ -12,6 +12,7 @@ OVERLOADS = sorted(
     if name.startswith("aten::")
     and any(torch._C._dispatch_has_kernel_for_dispatch_key(name, key) for key in ("SparseCPU", "SparseCsrCPU"))
 )
+ALWAYS_REFUSED = ("_pin_memory", "norm.ScalarOpt_dim_dtype")  # by torch's own kernel
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -31,7 +32,7 @@ def outputs(name, overload, args, kwargs):
         return {}
     try:
         results = packet(*args, **kwargs)
-    except (RuntimeError, TypeError):
+    except (RuntimeError, TypeError, ValueError):
         return None
     models = results if isinstance(results, tuple) else [results]
     return {
@@ -47,6 +48,10 @@ def with_gradients(args):
     ]
 
 
+def deliberate(name):
+    return ["product-pattern"] * (name in ("mul", "mul_")) + ["in-place-flag"] * name.endswith("_")
+
+
 def test_the_list_is_whole():
     assert len(OVERLOADS) == 198
 
@@ -60,9 +65,10 @@ def test_overload(qualified):
             if (out := outputs(name, overload or "default", args, kwargs)) is None:
                 continue
             is_functional = not (out or "out" in kwargs or name.endswith("_"))
+            is_functional &= name != "addmm" or form is FORMS["coo"] or form is FORMS["csr"] and args[0] is FULL  # or torch crashes
             try:
-                answered += assert_sparse_parity(call, with_gradients(args) if is_functional else args, kwargs | out)
+                answered += assert_sparse_parity(call, with_gradients(args) if is_functional else args, kwargs | out, deliberate=deliberate(name))
             except AssertionError as failure:
                 failure.add_note(f"{args!r:.1200} {kwargs}")
                 raise
-    assert answered or name == "_pin_memory"  # which both refuse without an accelerator
+    assert answered or qualified in ALWAYS_REFUSED

@@ -73,14 +73,14 @@ def _nnz(input: Tensor) -> int:
     return components(input)[-2].size(-1) if input._sparse is None else input._sparse.nnz
 
 
-@method(aliases="_dimI")
+@method
 def sparse_dim(input: Tensor) -> int:
     if input.is_sparse:
         return input.ndim - dense_dim(input)
     return 2 if input.layout.is_compressed else 0
 
 
-@method(aliases="_dimV")
+@method
 def dense_dim(input: Tensor) -> int:
     if input._sparse is not None:
         return input.ndim - input._sparse.indexed_dim
@@ -88,6 +88,18 @@ def dense_dim(input: Tensor) -> int:
         return input.ndim
     index = components(input)[0]
     return input.ndim - (len(index) if input.is_sparse else index.ndim + 1)
+
+
+@method
+def _dimI(input: Tensor) -> int:
+    require_layout("_dimI", input, Layout.Sparse)
+    return sparse_dim(input)
+
+
+@method
+def _dimV(input: Tensor) -> int:
+    require_layout("_dimV", input, Layout.Sparse)
+    return dense_dim(input)
 
 
 @method

@@ -84,7 +84,7 @@ def _product(input: Any, other: Any) -> Tensor:
         return map_stored(mul, (input, other), result_shape((input, other)))
     a, b = on_intersection(input, other, len(result_shape((input, other))))
     values = mul(a.values, b.values).to(result_dtype(input, other))
-    return finished(Entries(a.pattern, values).flagged(_keeps_flag(input, other)), input)
+    return finished(Entries(a.pattern, values).flagged(_keeps_flag(input, other)).widened(), input)
 
 
 @sparse_kernel(mul)

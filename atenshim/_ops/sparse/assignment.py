@@ -125,5 +125,4 @@ def _assign(input: Tensor, key: Any, value: Tensor) -> Tensor:
     else:
         part = views.basic_index(before, parsed.basic).index_put(parsed.advanced, value)
         result = _with_slice(before, parsed.basic, part)
-    storage = storage_of(input)
-    return overwrite(input, result.to_sparse(layout=storage.layout, blocksize=storage.block or None))
+    return overwrite(input, result._in_layout_of(input))

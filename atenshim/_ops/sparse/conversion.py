@@ -9,7 +9,7 @@ import numpy as np
 from atenshim._core.arguments import int_tuple
 from atenshim._core.derivative import Derivative, is_recorded
 from atenshim._core.grad_mode import no_grad
-from atenshim._core.registry import method, sparse_kernel
+from atenshim._core.registry import attach, method, sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
 from atenshim._ops.casting import clone, converted
@@ -126,7 +126,7 @@ def to_sparse(
             raise RuntimeError(f"to_sparse(): sparse_dim must be in [{min(ndim, 1)}, {ndim}], but is {sparse_dim}")
         dense_dim = ndim - sparse_dim
     elif dense_dim is None:
-        dense_dim = 0 if storage is None else input.dense_dim()
+        dense_dim = 0 if storage is None else max(min(input.dense_dim(), ndim - 2 * layout.is_compressed), 0)
     indexed_dim = ndim - dense_dim
     if not 2 * layout.is_compressed <= indexed_dim <= ndim:
         raise RuntimeError(f"to_sparse(): {layout} cannot hold size {list(input.shape)} with dense_dim {dense_dim}")
@@ -139,7 +139,7 @@ def to_sparse(
     if storage is not None:
         if (storage.layout, storage.block, storage.indexed_dim) == (layout, block, indexed_dim):
             return input
-        return as_whole(PASS_THROUGH, _convert, input, layout, block, indexed_dim)
+        return as_whole(_CONVERT_BACK, _convert, input, layout, block, indexed_dim)
     with no_grad():
         result = _convert(input, layout, block, indexed_dim)
     if is_recorded((input,)):  # the zeros that were left out have gradients too
@@ -147,6 +147,17 @@ def to_sparse(
     return result
 
 
+@attach
+def _in_layout_of(self: Tensor, model: Tensor) -> Tensor:
+    """In the layout of `model`, a tensor of the same size, and with its blocks and hybrid dims if that can be."""
+    if (storage := model._sparse) is None:
+        return to_dense(self)
+    dense_dim = min(self.dense_dim(), model.dense_dim())
+    block = storage.block if dense_dim == model.dense_dim() else (1, 1) * bool(storage.block)
+    return to_sparse(self, layout=storage.layout, blocksize=block or None, dense_dim=dense_dim)
+
+
+_CONVERT_BACK = Derivative("ToSparseBackward1", ["input"], {"input": lambda g, input: _in_layout_of(g, input)})
 _TO_SPARSE = Derivative("ToSparseBackward0", ["input"], {"input": lambda g: to_dense(g)})
 
 

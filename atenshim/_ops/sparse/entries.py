@@ -23,8 +23,8 @@ from atenshim._kernels.ordering import find
 from atenshim._ops.rows import add_rows, place_rows, take_rows
 from atenshim._pattern.conversion import canonical, convert
 from atenshim._pattern.keys import ravel
-from atenshim._pattern.pattern import Coo, Pattern, Rearrangement
-from atenshim.c10 import Layout
+from atenshim._pattern.pattern import Compressed, Coo, Pattern, Rearrangement
+from atenshim.c10 import Layout, ScalarType
 
 
 class Entries(NamedTuple):
@@ -60,6 +60,11 @@ class Entries(NamedTuple):
     def flagged(self, coalesced: bool) -> Entries:
         """With torch's flag lowered, if these are COO entries and it is up."""
         return Entries(self.pattern.as_coo(), self.values) if self.pattern.coalesced and not coalesced else self
+
+    def widened(self) -> Entries:
+        """With int64 as the public index dtype, which torch's products have whatever their operands'."""
+        pattern = self.pattern
+        return Entries(pattern.with_index_dtype(ScalarType.Long), self.values) if isinstance(pattern, Compressed) else self
 
     def with_indexed_dims(self, count: int) -> Entries:
         """With leading hybrid dims turned into COO's sparse dims, until `count` dims are indexed."""

@@ -83,7 +83,7 @@ def strided_indices(shape: tuple[int, ...], indices: Sequence[Tensor | None]) ->
             plain.append(dense_result(index, "an index"))
         elif index._shape != shape[dim : dim + index.ndim]:
             raise IndexError(
-                f"The shape of the mask {list(index.shape)} does not match the shape of the indexed tensor {list(shape)} at index {dim}"
+                f"The shape of the mask {list(index.shape)} does not match the tensor's {list(shape)} at index {dim}"
             )
         else:
             plain += index.nonzero(as_tuple=True)

@@ -15,7 +15,7 @@ from atenshim._ops import casting, factories
 from atenshim._ops.options import resolve
 from atenshim._ops.sparse.accessors import require_layout
 from atenshim._ops.sparse.constructors import check_blocksize, check_dims
-from atenshim._ops.sparse.conversion import dense_result
+from atenshim._ops.sparse.conversion import as_entries, dense_result
 from atenshim._ops.sparse.entries import assemble, entries, storage_of
 from atenshim._pattern.conversion import canonical, convert
 from atenshim._pattern.pattern import Coo
@@ -33,8 +33,9 @@ def _copy_(input: Tensor, src: Tensor | float, non_blocking: bool = False) -> Te
         return input
     if not (input.is_sparse and src.is_sparse):  # one COO tensor takes on another's size
         src = src.expand(input.shape)
-        dense_dim = min(input.dense_dim(), src.dense_dim())
-        src = src.to_sparse(layout=storage.layout, blocksize=storage.block or None, dense_dim=dense_dim)
+        if src._sparse is None:
+            src = as_entries(src, storage.indexed_dim).tensor()
+        src = src._in_layout_of(input)
     return overwrite(input, src.to(input.dtype, copy=True))
 
 
@@ -132,7 +133,7 @@ def resize_(
     if memory_format is not None:
         raise RuntimeError(f"memory format option is only supported by strided tensors, not {input.layout}")
     if input.is_sparse:
-        return _replace(input, _resized(input, shape, max(len(shape) - input.dense_dim(), 0)))
+        raise NotImplementedError("resize_() cannot say which dims of a COO tensor are sparse; use sparse_resize_()")
     stored = entries(input)
     pattern, indexed = stored.pattern, len(stored.pattern.shape)
     if not pattern.count:

@@ -2,27 +2,36 @@
 
 from __future__ import annotations
 
+from atenshim._core.derivative import Derivative
 from atenshim._core.registry import method
 from atenshim._core.tensor import Tensor
 from atenshim._ops.sparse.conversion import owned
-from atenshim._ops.sparse.entries import Entries, entries, storage_of, values_at
+from atenshim._ops.sparse.entries import Entries, as_whole, entries, storage_of, values_at
 from atenshim._pattern.conversion import canonical
 
 
 def _check(name: str, input: Tensor, mask: Tensor) -> None:
     if input._shape != mask._shape:
         raise RuntimeError(
-            f"{name}(): operands have incompatible sizes; self has size {list(input.shape)} but mask has size {list(mask.shape)}"
+            f"{name}(): input has size {list(input.shape)} but mask has size {list(mask.shape)}"
         )
 
 
 @method
 def sparse_mask(input: Tensor, mask: Tensor) -> Tensor:
     """The cells of `input` that `mask` stores, in the mask's layout. A cell that the mask repeats counts once."""
-    pattern = storage_of(mask).pattern
+    storage_of(mask)
     _check("sparse_mask", input, mask)
+    return as_whole(_WHOLE, _masked, input, mask.detach())
+
+
+_WHOLE = Derivative("SparseMaskBackward0", ["input", "mask"], {"input": lambda g, mask: g.sparse_mask(mask)})
+
+
+def _masked(input: Tensor, mask: Tensor) -> Tensor:
+    pattern = storage_of(mask).pattern
     distinct = canonical(pattern).pattern if pattern.has_duplicates else pattern
-    return owned(Entries(distinct, values_at(input, distinct)).flagged(pattern.coalesced), input).tensor()
+    return owned(Entries(distinct, values_at(input, distinct)).flagged(pattern.coalesced).widened(), input).tensor()
 
 
 @method

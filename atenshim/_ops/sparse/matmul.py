@@ -66,7 +66,7 @@ def _times_sparse(input: Tensor, other: Tensor) -> Tensor:
     if model.layout is Layout.Sparse:
         return product.coalesced().tensor()
     as_csr = model.transposed() if model.layout is Layout.SparseCsc else model  # torch gives CSR for CSC operands
-    return product.like(as_csr).tensor()
+    return product.like(as_csr).widened().tensor()
 
 
 def _compact_product(a: Entries, b: Entries, shape: tuple[int, ...]) -> Entries:

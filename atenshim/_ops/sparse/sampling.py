@@ -6,7 +6,7 @@ from atenshim._core.arguments import broadcast_shapes
 from atenshim._core.registry import aten
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number
-from atenshim._ops.matmul import check_product
+from atenshim._ops.matmul import check_product, unread
 from atenshim._ops.sparse.elementwise import finished
 from atenshim._ops.sparse.entries import Entries, storage_of
 from atenshim._ops.sparse.matmul import matrix_entries, sampled_entries, stacked_rows
@@ -27,8 +27,8 @@ def sparse_sampled_addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Num
     if beta != 0:
         result = result.add(values, alpha=beta) if input.dtype.category else result | values
     elif values.requires_grad:
-        result = result + values.masked_fill(values.new_ones((), dtype=ScalarType.Bool), 0)
-    return finished(Entries(pattern, result.to(input.dtype)), input)
+        result = result + unread(values)
+    return finished(Entries(pattern, result.to(input.dtype)).widened(), input)
 
 
 @aten

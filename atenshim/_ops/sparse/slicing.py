@@ -65,7 +65,8 @@ def _sliced(input: Tensor, key: BasicIndex) -> Tensor:
     outer, inner = split_key(key, len(pattern.shape))
     values = views.basic_index(values, (WHOLE, *inner)) if inner else values
     if outer.count(WHOLE) == len(outer) > 0:
-        return finished(Entries(pattern, values.contiguous()), input)
+        keeps_flag = pattern.count < 2 or int not in map(type, inner)
+        return finished(Entries(pattern, values.contiguous()).flagged(keeps_flag), input)
     hits, dims = inside(pattern, outer), iter(zip(pattern.coords, pattern.shape, strict=True))
     shape, coords = [], []
     for item in outer:
@@ -78,10 +79,8 @@ def _sliced(input: Tensor, key: BasicIndex) -> Tensor:
     if not shape:
         return picked.sum(0, dtype=values.dtype)
     dropped_dim = len(shape) < len(pattern.shape)
-    flag = len(hits) < 2 or (
-        pattern.is_row_major and not (input.is_sparse and dropped_dim) and (pattern.coalesced or not input.is_sparse)
-    )
-    result = Entries(Coo(shape, coords, len(hits), flag), picked)
+    flag = pattern.coalesced and not dropped_dim if input.is_sparse else pattern.is_row_major
+    result = Entries(Coo(shape, coords, len(hits), flag or (dropped_dim and len(hits) < 2)), picked)
     return finished(result if input.is_sparse else result.coalesced(), input)
 
 

@@ -93,9 +93,11 @@ def _allclose(input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e
 
 
 def _random_fill(name: str) -> None:
-    """Fills the stored entries, as torch's `normal_` does."""
+    """Like `fill_`: a compressed tensor's stored entries, as in torch, and every cell of a COO tensor."""
 
     def kernel(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        if input.is_sparse:
+            return input.copy_(OPS[name].call(dense_result(input.detach(), name), *args, **kwargs))
         pattern, values = entries(input.detach()).canonical()
         return overwrite(input, assemble(pattern, OPS[name].call(values.clone(), *args, **kwargs)))
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from math import prod
 
 from atenshim._core.arguments import wrap_dims
 from atenshim._core.derivative import Derivative
-from atenshim._core.registry import function, sparse_kernel
+from atenshim._core.registry import OPS, function, sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Dims
 from atenshim._ops import sums
@@ -30,6 +31,7 @@ def _summed(input: Tensor, dims: tuple[int, ...], keepdim: bool, dtype: ScalarTy
         total = values.sum(0, dtype=values.dtype).to(dtype)
         return total.reshape((1,) * indexed + total._shape) if keepdim else total
     if not outer:
+        pattern, values = Entries(pattern, values).canonical()
         return Entries(pattern, values.to(dtype)).tensor()
     lines = LinesOf(Entries(pattern, values), outer)
     return lines.sparse(lines.sum(values).to(dtype), keepdim, input)
@@ -48,11 +50,18 @@ def _sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Scala
     dims, result = wrap_dims(dim, input.ndim), sums.accumulation_dtype(input, dtype)
     storage = storage_of(input)
     if dims[: storage.indexed_dim] != tuple(range(storage.indexed_dim)):
-        total = _summed(input, dims, keepdim, result)
-        return entries(total).flagged(total._nnz() < 2).tensor() if keepdim and input.is_sparse else total
+        if keepdim and input.is_sparse:  # as in torch, each dim comes back as `unsqueeze` makes it
+            return reduce(Tensor.unsqueeze, dims, _summed(input, dims, False, result))
+        return _summed(input, dims, keepdim, result)
     if keepdim and input.layout is Layout.SparseCsr and input.ndim == 2:  # torch keeps this one sparse
         return _sparse_csr_sum(input, dims, True, dtype=result)
     return as_whole(_WHOLE, lambda x, _: _summed(x, dims, keepdim, result), input, dims)
+
+
+@sparse_kernel(sums.mean)
+def _mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
+    """A tensor without cells is averaged strided, so that an empty mean is NaN and not absent."""
+    return OPS["mean"].strided(input if input.numel() else input.to_dense(), dim, keepdim, dtype=dtype)  # type: ignore[no-any-return]
 
 
 @function(overloads="default dtype dim dim_dtype")
