@@ -7,6 +7,7 @@ from atenshim._ops.exponentials import exp2, expm1, log1p, logit, xlogy
 from atenshim._ops.exponentials import sigmoid as expit
 from atenshim._ops.exponentials import special_xlog1py as xlog1py
 from atenshim._ops.rounding import round
+from atenshim._ops.softmax import log_softmax, logsumexp, softmax
 from atenshim._ops.special_functions import digamma, erf, erfc, erfinv, i0, polygamma
 from atenshim._ops.special_functions import digamma as psi
 from atenshim._ops.special_functions import igamma as gammainc
@@ -43,7 +44,9 @@ __all__ = [
     "i1e",
     "log1p",
     "log_ndtr",
+    "log_softmax",
     "logit",
+    "logsumexp",
     "multigammaln",
     "ndtr",
     "ndtri",
@@ -51,6 +54,7 @@ __all__ = [
     "psi",
     "round",
     "sinc",
+    "softmax",
     "xlog1py",
     "xlogy",
     "zeta",

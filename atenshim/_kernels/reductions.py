@@ -15,6 +15,7 @@ from atenshim._kernels.maps import run_blocks
 
 _SMALL = 1 << 10  # elements, up to which any arrangement costs more than it saves
 _SHORT = 48  # elements, up to which a row is too short for an inner loop
+_LONG = 1 << 10  # terms, from which adding in sequence drifts
 _FAN = 64  # terms that one step of a long reduction adds in sequence
 _RUN = 1 << 11  # elements in the inner loop of such a step
 _PIECE = 1 << 16  # elements of a contiguous row that one call reduces
@@ -46,7 +47,9 @@ def _cube(array: Array, start: int, stop: int) -> Array:
 def _reduce_middle(ufunc: np.ufunc, cube: Array, dtype: np.dtype[Any]) -> Array:
     outer, length, inner = cube.shape
     fan, side_by_side = (_PIECE, 1) if inner == 1 else (_FAN, max(min(_RUN // inner, length // (2 * _FAN)), 1))
-    if length >= 2 * fan:  # a tree: reduce groups of rows, then their results with what is left over
+    if length >= (
+        _LONG if inner > _SHORT else 2 * fan
+    ):  # a tree: reduce groups of rows, then their results with what is left over
         whole = length - length % (fan * side_by_side)
         groups = _reduce_middle(ufunc, cube[:, :whole].reshape(-1, fan, side_by_side * inner), dtype)
         rest = np.concatenate([groups.reshape(outer, -1, inner), cube[:, whole:]], 1, dtype=dtype, casting="unsafe")

@@ -94,12 +94,13 @@ def std_mean(
     return std(input, dim, None, keepdim, correction=correction), input.mean(dim, keepdim)
 
 
-def _check_weights(name: str, weights: Tensor, accepts: str, observations: int) -> None:
+def _checked_weights(name: str, weights: Tensor, accepts: str, observations: int) -> Tensor:
     check_category(f"cov with {name}", weights.dtype, accepts)
     if weights.ndim > 1 or weights.numel() != observations:
         raise RuntimeError(f"cov(): {name} of size {list(weights.shape)} do not suit {observations} observations")
     if (weights < 0).any():
         raise RuntimeError(f"cov(): {name} cannot be negative")
+    return weights
 
 
 @op(overloads="default")
@@ -111,13 +112,16 @@ def cov(
     if input.ndim > 2:
         raise RuntimeError(f"cov(): expected input to have two or fewer dimensions but got {input.ndim}")
     rows = input if input.ndim == 2 else input.reshape(1, input.numel())
-    weights = rows.new_ones(rows._shape[1], dtype=ScalarType.Long)
-    for name, given, accepts in (("fweights", fweights, "i"), ("aweights", aweights, "f")):
-        if given is not None:
-            _check_weights(name, given, accepts, len(weights))
-            weights = weights * given
+    observations = rows._shape[1]
+    if fweights is None:
+        weights = rows.new_ones(observations, dtype=ScalarType.Long)
+    else:
+        weights = _checked_weights("fweights", fweights, "i", observations)
+    if aweights is not None:
+        _checked_weights("aweights", aweights, "f", observations)
+        weights = aweights if fweights is None else weights * aweights
     total = weights.sum()
-    if len(weights) and not total:
+    if observations and not total:
         raise RuntimeError("cov(): weights sum to zero, can't be normalized")
     centred = rows - (rows * weights).sum(1, keepdim=True) / total
     lost = correction if aweights is None else correction * (weights * aweights).sum() / total

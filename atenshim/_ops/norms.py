@@ -16,6 +16,7 @@ from atenshim._kernels.maps import map_arrays
 from atenshim._kernels.reductions import reduce
 from atenshim._kernels.rows import widened
 from atenshim._ops.elementwise import check_category
+from atenshim._ops.linalg.svd import linalg_svdvals
 from atenshim._ops.options import as_dtype
 from atenshim._ops.sums import kept_shape, reduced_count
 from atenshim._ops.where import masked
@@ -96,7 +97,7 @@ def norm(
 def _nuclear_norm(input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
     if len(dims := wrap_dims(dim, input.ndim)) != 2:
         raise RuntimeError(f"the nuclear norm needs two dims, but got {list(dims)}")
-    total = input.movedim(dims, (-2, -1)).svd()[1].sum(-1)
+    total = linalg_svdvals(input.to_dense().movedim(dims, (-2, -1))).sum(-1)
     return total.reshape(kept_shape(input._shape, dims)) if keepdim else total
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from atenshim._core import registry
 from atenshim._core.registry import attach_as
 from atenshim._core.tensor import Tensor
 from atenshim._ops.construction import as_tensor
@@ -33,8 +34,9 @@ _DIRECT = (Tensor, float, int, complex, np.number, np.bool_)
 
 
 def _foreign_operand(other: object) -> Tensor | None:
-    """A NumPy array as a Tensor, or None for what an operator must decline."""
-    return as_tensor(other) if isinstance(other, np.ndarray) else None
+    """A NumPy or SciPy array as a Tensor, or None for what an operator must decline."""
+    adopted = as_tensor(other) if isinstance(other, np.ndarray) else registry.adopt_operand(other)
+    return adopted if isinstance(adopted, Tensor) else None
 
 
 def _binary(name: str, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:

@@ -108,8 +108,8 @@ class ViewsAndWrites(RuleBasedStateMachine):
     def write(self, name, age, other, recorded):
         def step(program):
             x = program.pick(age)
-            if name == "unsqueeze_" and not recorded and x._base is None:
-                return  # it would leave the recorded graph with a gradient of the wrong shape
+            if name in ("transpose_", "unsqueeze_") and not recorded and x._base is None:
+                return  # the graph so far would go on giving gradients for the old arrangement
             with program.library.set_grad_enabled(bool(recorded)):
                 WRITES[name](x, program.operand(other, x))
 
