@@ -89,6 +89,16 @@ def _add_in_place(input: Tensor, other: Operand, *, alpha: Number = 1) -> Any:
     return _add_scaled.write_through(input, other, alpha)
 
 
+@writes_through(sub)
+def _sub_in_place(input: Tensor, other: Operand, *, alpha: Number = 1) -> Any:
+    if not result_dtype(other).category or not input.dtype.category:
+        return NotImplemented
+    if type(alpha) is int and alpha == 1:
+        return _sub.write_through(input, other)
+    check_alpha(input, other, alpha)
+    return _add_scaled.write_through(input, other, -alpha)
+
+
 _true_divide = Elementwise(
     "div",
     np.true_divide,
@@ -98,8 +108,8 @@ _true_divide = Elementwise(
 )
 
 
-def _refusing_zero(other: Any) -> Any:
-    if other.dtype.kind != "f" and not other.all():
+def _divisor(input: Any, other: Any) -> Any:
+    if other.dtype.kind != "f" and input.size and not other.all():
         raise RuntimeError("ZeroDivisionError")
     return other
 
@@ -107,11 +117,11 @@ def _refusing_zero(other: Any) -> Any:
 def _truncated(input: Any, other: Any) -> Any:
     if input.dtype.kind == "f":
         return np.trunc(input / other)
-    return (input - np.fmod(input, _refusing_zero(other))) // other
+    return (input - np.fmod(input, _divisor(input, other))) // other
 
 
 def _floored(input: Any, other: Any) -> Any:
-    return input // _refusing_zero(other)
+    return input // _divisor(input, other)
 
 
 _ROUNDED = {
@@ -146,7 +156,7 @@ def floor_divide(input: Operand, other: Operand) -> Tensor:
 
 remainder = binary(
     "remainder",
-    lambda input, other: np.remainder(input, _refusing_zero(other)),
+    lambda input, other: np.remainder(input, _divisor(input, other)),
     accepts="if",
     overloads="Tensor Scalar Scalar_Tensor Tensor_out Scalar_out",
     input=lambda g: g,
@@ -154,7 +164,7 @@ remainder = binary(
 )
 fmod = binary(
     "fmod",
-    lambda input, other: np.fmod(input, _refusing_zero(other)),
+    lambda input, other: np.fmod(input, _divisor(input, other)),
     accepts="if",
     overloads="Tensor Scalar Tensor_out Scalar_out",
     input=lambda g: g,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from atenshim._core.arguments import broadcast_shapes
@@ -35,8 +37,15 @@ def imag(input: Tensor) -> Tensor:
     return _imag(input)
 
 
-attach_as("real", property(real, lambda self, source: real(self).copy_(source)))
-attach_as("imag", property(imag, lambda self, source: imag(self).copy_(source)))
+def _assignable(part: Callable[[Tensor], Tensor]) -> property:
+    def assign(self: Tensor, source: Tensor | float) -> None:
+        part(self).copy_(source)
+
+    return property(part, assign)
+
+
+attach_as("real", _assignable(real))
+attach_as("imag", _assignable(imag))
 
 isreal = unary("isreal", lambda input: input.imag == 0, TO_BOOL, inplace=False, overloads="default")
 

@@ -31,7 +31,7 @@ def nan_to_num(
 ) -> Tensor:
     if not input.dtype.is_inexact:
         return input.clone()
-    largest = float(ml_dtypes.finfo(input.dtype.numpy).max)
+    largest = float(ml_dtypes.finfo(input.dtype.numpy).max)  # type: ignore[no-untyped-call]
     return _nan_to_num(
         input,
         0.0 if nan is None else float(nan),

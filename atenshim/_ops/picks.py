@@ -29,8 +29,7 @@ def positions(name: str, input: Tensor, dim: int, find: Callable[[Array], Array]
     check_category(name, input.dtype, "bif")
     dim, array = wrap_dim(dim, input.ndim), widened(input._array)
     if not array.ndim:
-        found = find(array.reshape(1))
-        return wrap(np.zeros(() if found.size else 0, np.int64))
+        return wrap(np.zeros((), np.int64))
     return wrap(np.ascontiguousarray(find(array.swapaxes(dim, -1)).swapaxes(dim, -1), np.int64))
 
 

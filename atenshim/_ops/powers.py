@@ -13,7 +13,16 @@ from atenshim._core.tensor import Tensor
 from atenshim._core.types import Operand
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.rows import widened
-from atenshim._ops.elementwise import INT_TO_FLOAT, Elementwise, check_category, check_tensors, flat, lifted, result_dtype, unary
+from atenshim._ops.elementwise import (
+    INT_TO_FLOAT,
+    Elementwise,
+    check_category,
+    check_tensors,
+    flat,
+    lifted,
+    result_dtype,
+    unary,
+)
 from atenshim._ops.factories import checked_number
 from atenshim._ops.where import masked
 from atenshim.c10 import ScalarType, get_default_dtype

@@ -128,6 +128,24 @@ def optimizer_updates(name):
     yield in_place(name, **options), y.detach(), x.detach(), z.detach()
 
 
+@samples("add", "sub")
+def scaled_in_place(name):
+    for dtype in (torch.float32, torch.uint8, torch.bool):
+        x = torch.tensor([3, 0, 200]).to(dtype)
+        for alpha in (2, 0.5, True):
+            yield in_place(name, alpha=alpha), x, x.flip(0)
+
+
+@samples("relu")
+def maps_in_blocks():
+    """Large enough for the thread pool, with operands that broadcast or are transposed."""
+
+    def chain(torch, x, row):
+        return torch.where(x > row, (x - row).relu(), x.sigmoid() * row), (x.t() * x.t().clamp(0.2, 0.7)).add_(1)
+
+    yield chain, variable(4099, 65), variable(65)
+
+
 @samples("clamp", "clamp_min", "clamp_max")
 def bounds(name):
     for bound in (0, 0.5, nan, torch.tensor(1.0, dtype=torch.float64)):
@@ -186,6 +204,7 @@ def complex_views():
         z = z.clone()
         torch.view_as_real(z)[:, 1].mul_(2)
         torch.view_as_complex(torch.view_as_real(z))[0].mul_(1j)
+        z.imag = z.real * 3
         return z, z.is_conj(), z.is_neg()
 
     yield write_through_views, torch.tensor([1 + 2j, 3 - 1j], requires_grad=True)
