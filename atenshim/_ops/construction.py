@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from atenshim._core import registry
 from atenshim._core.registry import function, method
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
@@ -66,6 +67,7 @@ def _read(data: Any) -> tuple[Array, ScalarType]:
 @function
 def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     """A tensor on a copy of `data`."""
+    data = registry.adopt_operand(data)  # a SciPy sparse array
     if isinstance(data, Tensor):
         request = resolve(options, data)
         return request.finish(data.detach().to(request.device, request.dtype, copy=True))
@@ -114,6 +116,7 @@ def _is_shareable(array: Array) -> bool:
 @function
 def as_tensor(data: Any, dtype: ScalarType | None = None, device: DeviceLike | None = None) -> Tensor:
     """`data` as a tensor, sharing its memory and history where the dtype allows."""
+    data = registry.adopt_operand(data)  # a SciPy sparse array
     if isinstance(data, np.ndarray) and _is_shareable(data):
         data = from_numpy(data)
     if isinstance(data, Tensor):

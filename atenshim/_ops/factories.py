@@ -184,7 +184,9 @@ def fill_(input: Tensor, value: Operand) -> Tensor:
 
 @function(overloads="Scalar Tensor")
 def fill(input: Tensor, value: Operand) -> Tensor:
-    return fill_(input.clone(), value)
+    result = input.clone()
+    fill_(result[...] if result._sparse is None else result, value)  # through a view, the input gets a zero gradient
+    return result
 
 
 @op

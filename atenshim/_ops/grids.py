@@ -56,5 +56,6 @@ def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> T
     size = len(input)
     choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
     positions = input.new_zeros(comb(size + r - 1 if with_replacement else size, r), r, dtype=ScalarType.Long)
-    positions._array.flat = np.fromiter(itertools.chain.from_iterable(choose(range(size), r)), np.int64)
+    if len(positions):
+        positions._array[:] = np.fromiter(choose(range(size), r), (np.int64, (r,)))
     return input[positions]

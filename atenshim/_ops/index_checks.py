@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from atenshim.c10 import ScalarType
 from atenshim.c10.limits import check_shape
 
 MASK_DTYPES = (ScalarType.Bool, ScalarType.Byte)
-_UNSIGNED = {np.dtype(np.int64): np.dtype(np.uint64), np.dtype(np.int32): np.dtype(np.uint32)}
+_UNSIGNED: dict[np.dtype[Any], type] = {np.dtype(np.int64): np.uint64, np.dtype(np.int32): np.uint32}
 
 
 class BadIndexError(IndexError, RuntimeError):

@@ -105,4 +105,4 @@ def __reversed__(self: Tensor) -> Tensor:
 def __contains__(self: Tensor, element: Any) -> bool:
     if not isinstance(element, Tensor | int | float | complex | np.number | np.bool_):
         raise RuntimeError(f"Tensor.__contains__ only supports Tensor or scalar, but got a {type(element).__name__}")
-    return bool(self.eq(element).any())
+    return bool(self.eq(element.item() if isinstance(element, np.generic) else element).any())

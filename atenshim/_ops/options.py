@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from math import prod
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -57,7 +58,7 @@ class Request(NamedTuple):
         try:
             return self.finish(wrap(make(tuple(shape), self.dtype.numpy)))
         except (MemoryError, ValueError) as error:
-            size = np.prod(shape, dtype=object) * self.dtype.itemsize
+            size = prod(filter(None, shape)) * self.dtype.itemsize
             if isinstance(error, ValueError) and size <= MAX_ELEMENTS:
                 raise
             raise RuntimeError(f"can't allocate memory: {size} bytes for size {list(shape)}") from None

@@ -74,7 +74,7 @@ class finfo(_Limits):
         dtype = get_default_dtype() if type is None else as_dtype(type).to_real()
         if not dtype.is_floating_point:
             raise TypeError(f"torch.finfo() requires a floating point input type. Use torch.iinfo to handle '{dtype}'")
-        limits = ml_dtypes.finfo(dtype.numpy)
+        limits = ml_dtypes.finfo(dtype.numpy)  # type: ignore[no-untyped-call]
         self.bits, self.dtype = dtype.itemsize * 8, dtype.row.python_name
         self.min, self.max, self.eps = float(limits.min), float(limits.max), float(limits.eps)
         self.tiny = self.smallest_normal = float(limits.smallest_normal)

@@ -81,7 +81,7 @@ def _spacing(op_name: str, start: Operand, end: Operand, steps: int, options: Op
     return first, last, request
 
 
-def _spaced(first: Any, last: Any, steps: int) -> Array:
+def _spaced(first: complex, last: complex, steps: int) -> Array:
     """Each half counts from its own end, so that both ends are exact."""
     if steps < 2:
         return np.full(steps, first + 0.0)

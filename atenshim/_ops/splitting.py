@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
+from typing import Any
 
 from atenshim._core.arguments import int_tuple, wrap_dim
 from atenshim._core.derivative import is_recorded, record
@@ -43,6 +44,13 @@ def _length(op_name: str, input: Tensor, dim: int) -> int:
     return input.size(dim)
 
 
+def _only(op_name: str, *spellings: Any) -> Any:
+    """The one given value of an argument that has several names."""
+    if len(given := [value for value in spellings if value is not None]) != 1:
+        raise TypeError(f"{op_name}() takes exactly one argument that says where to split, but got {len(given)}")
+    return given[0]
+
+
 @op(overloads="int")
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     pieces = tuple([input.select(dim, position) for position in range(input.size(dim))])
@@ -69,10 +77,7 @@ def split(
     split_size: int | Shape | None = None,
 ) -> tuple[Tensor, ...]:
     """The function calls its second argument `split_size_or_sections`, and the method `split_size`."""
-    if (sections := split_size if split_size_or_sections is None else split_size_or_sections) is None or (
-        split_size is not None and split_size_or_sections is not None
-    ):
-        raise TypeError("split() takes exactly one split size, or one list of them")
+    sections = _only("split", split_size_or_sections, split_size)
     if isinstance(sections, Sequence):
         return split_with_sizes(input, sections, dim)
     size, step = _length("split", input, dim), operator.index(sections)
@@ -90,8 +95,16 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
 
 
 @op(overloads="sections indices tensor_indices_or_sections")
-def tensor_split(input: Tensor, indices_or_sections: int | Shape | Tensor, dim: int = 0) -> tuple[Tensor, ...]:
-    size, cuts = _length("tensor_split", input, dim), indices_or_sections
+def tensor_split(
+    input: Tensor,
+    tensor_indices_or_sections: int | Shape | Tensor | None = None,
+    dim: int = 0,
+    *,
+    indices: Shape | None = None,
+    sections: int | None = None,
+) -> tuple[Tensor, ...]:
+    size = _length("tensor_split", input, dim)
+    cuts: int | Shape | Tensor = _only("tensor_split", tensor_indices_or_sections, indices, sections)
     if isinstance(cuts, Tensor):
         if cuts.dtype is not ScalarType.Long or cuts.ndim > 1:
             raise RuntimeError(
@@ -102,7 +115,7 @@ def tensor_split(input: Tensor, indices_or_sections: int | Shape | Tensor, dim: 
         if operator.index(cuts) <= 0:
             raise RuntimeError(f"number of sections must be larger than 0, got {cuts}")
         shortest, longer = divmod(size, cuts)
-        return _cut("slice", input, [shortest + (piece < longer) for piece in range(cuts)], dim)
+        return _cut("slice", input, [shortest + 1] * longer + [shortest] * (cuts - longer), dim)
     spans = [range(size)[start:stop] for start, stop in pairwise((0, *int_tuple((), cuts), size))]
     if sum(map(len, spans)) == size:
         return _cut("slice", input, [len(span) for span in spans], dim)

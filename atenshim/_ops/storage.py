@@ -177,6 +177,11 @@ class TypedStorage(UntypedStorage):
         return FROM_NUMPY[self._buffer.dtype]
 
 
+@export
+def is_storage(obj: object) -> bool:
+    return isinstance(obj, UntypedStorage)
+
+
 @attach
 def storage(self: Tensor) -> Any:
     _require_storage(self)

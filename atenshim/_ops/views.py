@@ -180,7 +180,13 @@ def expanded_shape(own: tuple[int, ...], sizes: tuple[int, ...]) -> tuple[int, .
 
 @method
 def expand(input: Tensor, *sizes: int | Shape, size: Shape | None = None) -> Tensor:
-    return _expand(input, expanded_shape(input._shape, int_tuple(sizes, size)))
+    shape = expanded_shape(input._shape, int_tuple(sizes, size))
+    try:
+        return _expand(input, shape)
+    except ValueError:
+        raise RuntimeError(
+            f"a strided {input.dtype} tensor of size {list(shape)} would span over 2**63 bytes"
+        ) from None
 
 
 BasicIndex = tuple[int | slice | None, ...]

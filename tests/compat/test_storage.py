@@ -11,6 +11,7 @@ import atenshim as torch
 def test_data_ptr_is_the_first_elements_address():
     x = torch.arange(6, dtype=torch.int32)
     assert ctypes.c_int32.from_address(x[2:].data_ptr()).value == 2
+    assert torch.is_storage(x.untyped_storage())
     assert x[2:].untyped_storage().data_ptr() == x.data_ptr()
 
 

@@ -27,11 +27,9 @@ def calls(name, input, *argument_lists):
 
 @samples("tensor", "as_tensor", "asarray")
 def from_data(name):
-    nested = ([], [[]], [[1, 2], [3, 4.5]], [True, 2], [1j], (np.float64(1), 2), [[1], [2, 3]], range(3), "ab", None)
+    nested = ([], [[]], [[1, 2], [3, 4.5]], [True, 2], [1j], (np.float64(1), 2), [[1], [2, 3]], range(3))
     for data in (1, 2.5, True, np.float32(1), np.arange(3, dtype=np.int16), numbers(2, grad=False), *nested):
-        for options in (
-            ({}, {"dtype": torch.float64}) if not isinstance(data, str | None) and data is not nested[4] else ()
-        ):
+        for options in ({}, {"dtype": torch.complex128}):
             yield by_name(name), data, (), options
 
 
@@ -126,7 +124,7 @@ def layouts():
 @samples("set_")
 def rebinding():
     for args in (
-        lambda x: (),
+        lambda _: (),
         lambda x: (x[1],),
         lambda x: (x.untyped_storage(),),
         lambda x: (x.storage(), 2, (2, 2), (1, 3)),
@@ -151,6 +149,12 @@ def resizes():
 def partly_used(name):
     args = {"split": (2, 1), "unbind": (1,)}[name]
     yield lambda _, input: getattr(input, name)(*args)[1], numbers(2, 5)
+
+
+@samples("tensor_split")
+def named_cuts():
+    for cuts in ({"indices": [3, 1]}, {"sections": 2}, {"tensor_indices_or_sections": torch.tensor([1])}, {}):
+        yield by_name("tensor_split"), numbers(5), (), cuts
 
 
 @samples("cat")
