@@ -28,6 +28,7 @@ from atenshim import sparse as sparse
 from atenshim import special as special
 from atenshim import testing as testing
 from atenshim import types as types
+from atenshim import utils as utils
 from atenshim import version as version
 from atenshim._core.tensor import Tensor as _Tensor
 from atenshim._core.types import Dims as _Dims

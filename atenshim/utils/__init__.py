@@ -1,0 +1,13 @@
+"""`torch.utils`."""
+
+from typing import TYPE_CHECKING
+
+from atenshim._missing import missing_name
+from atenshim.utils import checkpoint, data
+
+__all__ = ["checkpoint", "data"]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        raise missing_name("torch.utils", name)

@@ -1,0 +1,1 @@
+"""The parts of a DataLoader, at the paths from which programs import them."""
