@@ -70,7 +70,7 @@ def reduce_bags(
     scale = wrap(np.ones(len(index), weight.dtype.numpy)) if per_sample_weights is None else per_sample_weights
     if not weight.is_floating_point() or scale.dtype is not weight.dtype:
         raise RuntimeError(
-            f"embedding_bag: weight and per_sample_weights need one floating dtype, not {weight.dtype} and {scale.dtype}"
+            f"weight and per_sample_weights need one floating dtype, not {weight.dtype} and {scale.dtype}"
         )
     if padding_idx >= 0 or pointers[-1] < len(index):
         kept = np.flatnonzero(index[: pointers[-1]] != padding_idx)

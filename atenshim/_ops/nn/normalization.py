@@ -115,6 +115,8 @@ def batch_norm(
     eps: float,
     cudnn_enabled: bool = False,  # noqa: ARG001 - a permission, which no CPU call uses
 ) -> Tensor:
+    if input._shape == (0,):
+        return input.clone()
     dims = (0, *range(2, input.ndim)) if training else None
     return _channel_norm("batch_norm", input, weight, bias, (running_mean, running_var), dims, momentum, eps)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+import atenshim
 from atenshim._core.tensor import Tensor
 from atenshim._ops.nn.distances import pairwise_distance
 from atenshim._ops.nn.losses import reduced
@@ -27,7 +28,7 @@ def margin_ranking_loss(
     reduction: str = "mean",
 ) -> Tensor:
     _require_same_rank(input1=input1, input2=input2, target=target)
-    losses = (float(margin) - target * (input1 - input2)).clamp_min(0)
+    losses = (target * (input2 - input1) + float(margin)).clamp_min(0)
     return reduced(losses, reduction_code(reduction, size_average, reduce))
 
 
@@ -39,7 +40,8 @@ def hinge_embedding_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
-    losses = (margin - input).clamp_min(0).where(target != 1, 0) + input.where(target != -1, 0)
+    rounded_margin = atenshim.full((), margin, dtype=atenshim.result_type(input, 1.0))
+    losses = (rounded_margin - input).clamp_min(0).where(target != 1, 0) + input.where(target != -1, 0)
     return reduced(losses, reduction_code(reduction, size_average, reduce))
 
 

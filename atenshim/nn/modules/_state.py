@@ -42,7 +42,7 @@ class Stateful(Tree):
         raise RuntimeError(f"{type(self).__name__} does not override get_extra_state()")
 
     def set_extra_state(self, state: Any) -> None:
-        raise RuntimeError(f"{type(self).__name__} does not override set_extra_state()")
+        raise RuntimeError(f"{type(self).__name__} does not override set_extra_state() to take {type(state).__name__}")
 
     def _persistent_tensors(self) -> Iterator[tuple[str, Tensor]]:
         for name, tensor in (*self._parameters.items(), *self._buffers.items()):

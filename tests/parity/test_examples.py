@@ -1,0 +1,37 @@
+"""Each example prints real torch's numbers."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+CORA = ROOT.parent / "shared" / "data" / "cora"
+NUMBER = re.compile(r"\d+\.\d+(?:e[-+]\d+)?")
+
+
+def printed(*arguments):
+    run = subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True, check=False)
+    assert run.returncode == 0, run.stderr
+    return run.stdout
+
+
+def matching_numbers(*arguments):
+    """The decimals that both libraries print, within 1%. The rest of the text, integers included, is the same."""
+    outputs = printed("-m", "atenshim", "run", *arguments), printed(*arguments)
+    assert NUMBER.sub("#", outputs[0]) == NUMBER.sub("#", outputs[1])
+    ours, theirs = ([float(number) for number in NUMBER.findall(output)] for output in outputs)
+    assert ours == pytest.approx(theirs, rel=0.01)
+    return ours
+
+
+@pytest.mark.parametrize("example", sorted(path.name for path in (ROOT / "examples").glob("*.py")))
+def test_example(example):
+    assert matching_numbers(f"examples/{example}")
+
+
+@pytest.mark.skipif(not CORA.exists(), reason="needs the Cora data")
+def test_gcn_on_cora():
+    assert matching_numbers("examples/gcn.py", "--data", CORA)[-1] == pytest.approx(0.81, abs=0.015)
