@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, overload
 
 from atenshim.c10.defaults import get_default_dtype
-from atenshim.c10.device import CPU, Device, DeviceLike, DeviceType
+from atenshim.c10.device import CPU, Device, DeviceLike
 from atenshim.c10.layout import Layout
 from atenshim.c10.scalar_type import ScalarType
 
@@ -13,9 +13,11 @@ from atenshim.c10.scalar_type import ScalarType
 class TensorOptions:
     """Immutable. As in C++, `dtype()` reads a setting and `dtype(x)` returns a copy with it changed."""
 
-    def __init__(self, setting: ScalarType | Layout | Device | DeviceType | None = None) -> None:
+    def __init__(self, setting: TensorOptions | ScalarType | Layout | DeviceLike | None = None) -> None:
         self._settings: dict[str, Any] = {}
-        if isinstance(setting, ScalarType):
+        if isinstance(setting, TensorOptions):
+            self._settings = setting._settings
+        elif isinstance(setting, ScalarType):
             self._settings["dtype"] = setting
         elif isinstance(setting, Layout):
             self._settings["layout"] = setting

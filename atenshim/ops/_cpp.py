@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
-from atenshim import c10
-from atenshim._core.base import TensorBase
 from atenshim._core.registry import EXPORTED
 from atenshim._core.tensor import Tensor
 from atenshim._missing import describe_missing
 from atenshim.c10 import Device, DeviceType, Layout, MemoryFormat, ScalarType, TensorOptions
+from atenshim.ops import _vocabulary
 from atenshim.ops._declared import SPELLINGS, Spelling
 
 _LONG_FORM: dict[str, Any] = {
@@ -22,10 +22,6 @@ _LONG_FORM: dict[str, Any] = {
 }
 
 
-def _options_keywords(options: Any) -> dict[str, Any]:
-    return (options if isinstance(options, TensorOptions) else TensorOptions(options)).keywords()
-
-
 def _split_at_options(args: Sequence[Any]) -> tuple[Sequence[Any], dict[str, Any], Sequence[Any]]:
     """A factory's arguments before its options, the options as keywords, and the arguments after them."""
     for start, arg in enumerate(args):
@@ -33,7 +29,7 @@ def _split_at_options(args: Sequence[Any]) -> tuple[Sequence[Any], dict[str, Any
         if len(four) == 4 and all(map(isinstance, four, _LONG_FORM.values())):
             return args[:start], dict(zip(_LONG_FORM, four, strict=True)), args[start + 4 :]
         if isinstance(arg, TensorOptions | ScalarType | Layout | Device | DeviceType):
-            return args[:start], _options_keywords(arg), args[start + 1 :]
+            return args[:start], TensorOptions(arg).keywords(), args[start + 1 :]
     return args, {}, ()
 
 
@@ -74,7 +70,7 @@ def _function(op: Spelling) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         positional, keywords = convert(op, args)
         if is_factory and "options" in kwargs:
-            keywords |= _options_keywords(kwargs.pop("options"))
+            keywords |= TensorOptions(kwargs.pop("options")).keywords()
         return op.call(*positional, **keywords, **kwargs)
 
     return call
@@ -98,14 +94,15 @@ def _out_function(op: Spelling) -> Callable[..., Any]:
 
 def look_up(name: str) -> Any:
     """What `at::name` means: an op, its out form, or anything else that C++ reaches through that namespace."""
+    if not name.startswith("_") and not isinstance(found := getattr(_vocabulary, name, _vocabulary), ModuleType):
+        return found
     plain = name.removesuffix("_symint")
     if plain in SPELLINGS:
         return _function(SPELLINGS[plain])
     if (op := SPELLINGS.get(plain.removesuffix("_out"))) is not None and not op.in_place:
         return _out_function(op)
-    for names in ({"Tensor": Tensor, "TensorBase": TensorBase}, EXPORTED, vars(c10)):
-        if name in names and not name.startswith("__"):
-            return names[name]
+    if name in EXPORTED:
+        return EXPORTED[name]
     raise AttributeError(
         f"{describe_missing(f'at::{name}')} If '{name}' is an extension's namespace, define it with atenshim.library."
     )

@@ -7,6 +7,8 @@ from typing import Any
 
 
 class OpOverload:
+    _schema: Any  # set for the ops that users define
+
     def __init__(self, packet: OpOverloadPacket, overload_name: str, call: Callable[..., Any]) -> None:
         self.overloadpacket, self._overloadname, self._call = packet, overload_name, call
         self.namespace, self.__name__ = packet._namespace, f"{packet.__name__}.{overload_name}"

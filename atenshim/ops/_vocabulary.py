@@ -1,0 +1,49 @@
+"""The names in C++'s `at::` that are not ops."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from atenshim._core.arguments import wrap_dim
+from atenshim._core.base import TensorBase as TensorBase
+from atenshim._core.grad_mode import inference_mode, no_grad, set_grad_enabled
+from atenshim._core.tensor import Tensor as Tensor
+from atenshim.c10 import *  # noqa: F403
+from atenshim.c10 import Device, TensorOptions
+from atenshim.ops._argument_checks import *  # noqa: F403
+from atenshim.ops._blob import from_blob as from_blob
+from atenshim.ops._parallel import *  # noqa: F403
+
+# A C++ guard object is a `with` block. Below autograd is where an op goes when nothing is recorded.
+NoGradGuard = AutoDispatchBelowAutograd = AutoDispatchBelowADInplaceOrView = no_grad
+AutoGradMode, InferenceMode = set_grad_enabled, inference_mode
+maybe_wrap_dim = wrap_dim
+
+
+def is_sparse(t: TensorBase) -> bool:
+    return t.is_sparse
+
+
+def is_sparse_csr(t: TensorBase) -> bool:
+    return t.is_sparse_csr
+
+
+def layout(of: Any) -> Any:
+    """A tensor's layout; or, as in C++, the options that set a given layout. `dtype` and `device` are alike."""
+    return of.layout if isinstance(of, TensorBase) else TensorOptions().layout(of)
+
+
+def dtype(of: Any) -> Any:
+    return of.dtype if isinstance(of, TensorBase) else TensorOptions().dtype(of)
+
+
+def device(of: Any) -> Any:
+    return of.device if isinstance(of, TensorBase) else TensorOptions().device(of)
+
+
+def requires_grad(value: bool = True) -> TensorOptions:
+    return TensorOptions().requires_grad(value)
+
+
+def device_of(t: TensorBase | None) -> Device | None:
+    return t.device if t is not None and t.defined() else None
