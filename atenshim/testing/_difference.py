@@ -10,7 +10,7 @@ import numpy as np
 
 import atenshim
 from atenshim._kernels.arrays import Array
-from atenshim.testing._neutral import NeutralTensor, to_neutral
+from atenshim.testing._neutral import NeutralTensor, describe, to_neutral
 from atenshim.testing._outcome import Failure, Outcome
 
 # Relative and absolute tolerances. They allow for another order of summation, and little else.
@@ -57,11 +57,15 @@ class Comparison:
         elif isinstance(ours, list | tuple) and isinstance(theirs, list | tuple) and len(ours) == len(theirs):
             for position, pair in enumerate(zip(ours, theirs, strict=True)):
                 yield from self.values(f"{path}[{position}]", *pair)
-        elif isinstance(ours, dict) and isinstance(theirs, dict) and ours.keys() == theirs.keys():
+        elif isinstance(ours, list | tuple) and isinstance(theirs, list | tuple):
+            yield f"{path}: atenshim has {describe(ours)}, torch has {describe(theirs)}"
+        elif isinstance(ours, dict) and isinstance(theirs, dict) and ours.keys() != theirs.keys():
+            yield f"{path}: atenshim has the keys {list(ours)}, torch has {list(theirs)}"
+        elif isinstance(ours, dict) and isinstance(theirs, dict):
             for key in theirs:
                 yield from self.values(f"{path}[{key!r}]", ours[key], theirs[key])
         elif type(ours) is not type(theirs):
-            yield f"{path}: atenshim has a {type(ours).__name__}, torch has a {type(theirs).__name__}"
+            yield f"{path}: atenshim has {_typed(ours)}, torch has {_typed(theirs)}"
         elif isinstance(theirs, np.ndarray):
             yield from self._arrays(path, ours, theirs, theirs.dtype.name)
         elif isinstance(theirs, float | complex):  # a Python float has usually come out of a float32
@@ -82,12 +86,16 @@ class Comparison:
             if ours.indices[0].dtype != theirs.indices[0].dtype:
                 yield f"{path} index dtype: atenshim has {ours.indices[0].dtype}, torch has {theirs.indices[0].dtype}"
             ours, theirs = _sorted(ours), _sorted(theirs)
-            for position, pair in enumerate(zip(ours.indices, theirs.indices, strict=True)):
-                yield from self._arrays(f"{path} indices[{position}]", *pair, "int64")
-        yield from self._arrays(f"{path} values" if theirs.indices else path, ours.values, theirs.values, theirs.dtype)
+            if not all(map(np.array_equal, ours.indices, theirs.indices)):
+                yield f"{path}: {_pattern_difference(ours, theirs)}"
+                return
+        yield from self._arrays(path, ours.values, theirs.values, theirs.dtype, theirs)
 
-    def _arrays(self, path: str, ours: Array, theirs: Array, dtype: str) -> Iterator[str]:
+    def _arrays(
+        self, path: str, ours: Array, theirs: Array, dtype: str, owner: NeutralTensor | None = None
+    ) -> Iterator[str]:
         if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
+            path += " values" if owner is not None and owner.indices else ""
             yield f"{path}: atenshim has {ours.dtype} {ours.shape}, torch has {theirs.dtype} {theirs.shape}"
             return
         same = ours == theirs
@@ -101,10 +109,40 @@ class Comparison:
                 same = np.isclose(ours, theirs, rtol if self.rtol is None else self.rtol, atol, equal_nan=True)
         if not same.all():
             at = tuple(np.argwhere(~np.asarray(same))[0].tolist())
+            position = at if owner is None else _position(owner, at)
             yield (
-                f"{path}{list(at)}: atenshim has {ours[at]}, torch has {theirs[at]} "
+                f"{path}{list(position) or ''}: atenshim has {ours[at]}, torch has {theirs[at]} "
                 f"({same.size - np.count_nonzero(same)} of {same.size} elements differ)"
             )
+
+
+def _typed(value: object) -> str:
+    kind = "tensor" if isinstance(value, NeutralTensor) else type(value).__name__
+    return "None" if value is None else f"the {kind} {describe(value)}"
+
+
+def _pattern_difference(ours: NeutralTensor, theirs: NeutralTensor) -> str:
+    mine, other = set(ours.coordinates()), set(theirs.coordinates())
+    if mine == other or ours.values.ndim != theirs.values.ndim:
+        return f"atenshim has {ours.summary()}, torch has {theirs.summary()}, with other indices"
+    first, unit = min(mine ^ other), "block" if "_bs" in theirs.layout else "entry"
+    having, lacking = ("atenshim", "torch") if first in mine else ("torch", "atenshim")
+    return (
+        f"{having} stores the {unit} at {list(first)} and {lacking} does not "
+        f"(atenshim stores {len(mine)}, torch {len(other)})"
+    )
+
+
+def _position(tensor: NeutralTensor, at: tuple[int, ...]) -> tuple[int, ...]:
+    """Where in the tensor an element of its values lies."""
+    if not tensor.indices:
+        return at
+    rank = 1 if tensor.layout == "sparse_coo" else tensor.indices[0].ndim
+    entry, inside = tensor.coordinates()[int(np.ravel_multi_index(at[:rank], tensor.values.shape[:rank]))], at[rank:]
+    if "_bs" not in tensor.layout:
+        return entry + inside
+    rows, columns = tensor.values.shape[rank : rank + 2]
+    return (*entry[:-2], entry[-2] * rows + inside[0], entry[-1] * columns + inside[1], *inside[2:])
 
 
 def densified(tensor: NeutralTensor) -> NeutralTensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
@@ -53,6 +54,28 @@ class NeutralTensor:
         else:
             tensor = values.clone() if self.strides is None else self._restrided(library, self.strides)
         return tensor.requires_grad_(self.requires_grad)
+
+    def coordinates(self) -> list[tuple[int, ...]]:
+        """Of each stored entry or block, in order, batch dims included."""
+        if self.layout == "sparse_coo":
+            return list(map(tuple, self.indices[0].T.tolist()))
+        pointers, plain = self.indices
+        found = []
+        for batch in np.ndindex(pointers.shape[:-1]):
+            compressed = np.repeat(np.arange(pointers.shape[-1] - 1), np.diff(pointers[batch]))
+            pairs = zip(compressed.tolist(), plain[batch].tolist(), strict=True)
+            found += [(*batch, *(pair[::-1] if self.layout.endswith("c") else pair)) for pair in pairs]
+        return found
+
+    def summary(self) -> str:
+        words = [self.layout, self.dtype, str(list(self.shape))]
+        if self.indices:
+            words += [f"values={list(self.values.shape)}", f"{self.indices[0].dtype}-indices"]
+        if self.layout == "sparse_coo":
+            words.append("coalesced" if self.coalesced else "uncoalesced")
+        if self.strides is not None:
+            words.append(f"strides={list(self.strides)}")
+        return " ".join(words + ["requires_grad"] * self.requires_grad)
 
     def _restrided(self, library: ModuleType, strides: tuple[int, ...]) -> Any:
         extent = 1 + sum((size - 1) * step for size, step in zip(self.shape, strides, strict=True))
@@ -125,6 +148,20 @@ def from_neutral(library: ModuleType, value: Any) -> Any:
     def convert(leaf: Any) -> Any:
         if isinstance(leaf, NeutralTensor):
             return leaf.build(library)
+        if isinstance(leaf, np.ndarray) and leaf.flags.writeable and leaf.flags.forc:
+            return leaf.copy(order="K")  # the call may write to it
         return getattr(library, leaf.name) if isinstance(leaf, Constant) else leaf
 
     return map_leaves(convert, value)
+
+
+def describe(value: Any) -> str:
+    """A line on a tensor of either library, or on any other input: for messages, and for pytest's `ids`."""
+    neutral = to_neutral(value)
+    if isinstance(neutral, list | tuple):
+        return f"({', '.join(map(describe, neutral))})"
+    if isinstance(neutral, dict):
+        return "{" + ", ".join(f"{key!r}: {describe(item)}" for key, item in neutral.items()) + "}"
+    if isinstance(neutral, NeutralTensor):
+        return neutral.summary()
+    return neutral.name if isinstance(neutral, Constant) else reprlib.repr(neutral)
