@@ -19,6 +19,7 @@ from atenshim import autograd as autograd
 from atenshim import backends as backends
 from atenshim import cuda as cuda
 from atenshim import jit as jit
+from atenshim import library as library
 from atenshim import linalg as linalg
 from atenshim import nn as nn
 from atenshim import ops as ops
@@ -36,6 +37,15 @@ from atenshim._core.types import Number as _Number
 from atenshim._core.types import Operand as _Operand
 from atenshim._core.types import Shape as _Shape
 from atenshim._kernels.arrays import Array as _Array
+from atenshim._ops.assertions import _assert as _assert
+from atenshim._ops.assertions import _check as _check
+from atenshim._ops.assertions import _check_index as _check_index
+from atenshim._ops.assertions import _check_is_size as _check_is_size
+from atenshim._ops.assertions import _check_not_implemented as _check_not_implemented
+from atenshim._ops.assertions import _check_tensor_all as _check_tensor_all
+from atenshim._ops.assertions import _check_type as _check_type
+from atenshim._ops.assertions import _check_value as _check_value
+from atenshim._ops.assertions import _check_with as _check_with
 from atenshim._ops.backward import is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled
 from atenshim._ops.backward import is_anomaly_enabled as is_anomaly_enabled
 from atenshim._ops.backward import set_anomaly_enabled as set_anomaly_enabled

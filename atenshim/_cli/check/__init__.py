@@ -1,0 +1,21 @@
+"""`atenshim check`: which of the torch and ATen names in some sources are missing here. Nothing is run."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from atenshim._cli.check.report import as_json, as_text
+from atenshim._cli.check.sources import survey
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exits 1 when a name is missing, 2 when a source cannot be read, and otherwise 0."
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="Python, notebook or C++ files, or folders")
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    found = survey(arguments.paths)
+    print((as_json if arguments.json else as_text)(found))
+    return 2 if found.errors else 1 if found.of_status("missing") else 0

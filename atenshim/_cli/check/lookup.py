@@ -1,0 +1,53 @@
+"""Whether atenshim has a name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import reduce
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import atenshim
+from atenshim._cli.check.findings import Verdict
+from atenshim._missing import describe_missing
+
+ABSENT: Any = object()
+
+
+def _member(parent: object, name: str) -> Any:
+    if hasattr(parent, name) or not isinstance(parent, ModuleType) or name.startswith("__"):
+        return getattr(parent, name)
+    return import_module(f"{parent.__name__}.{name}")
+
+
+def find(start: object, path: Sequence[str]) -> Any:
+    try:
+        return reduce(_member, path, start)
+    except (AttributeError, ImportError):
+        return ABSENT
+
+
+def missing(name: str) -> Verdict:
+    reason = re.search(r"the project leaves out [^.]*", describe_missing(name))
+    return Verdict("missing", name, reason[0] if reason else "")
+
+
+def judge_python_name(path: Sequence[str]) -> Verdict:
+    """`path` follows `torch.`."""
+    name = ".".join(("torch", *path))
+    if name == "torch.ops.load_library":
+        return Verdict("missing", name, "a compiled extension needs porting; see docs/porting.md")
+    if find(atenshim, path) is not ABSENT:
+        return Verdict("provided", name)
+    if len(path) > 1 and path[0] == "ops" and path[1] not in ("aten", "prim"):
+        return Verdict("unresolved", name, "an extension's op, which exists once atenshim.library has defined it")
+    return missing(name)
+
+
+def judge_method(name: str, is_tensor: bool) -> Verdict | None:
+    """An attribute that torch's Tensor has, on a value that is known to be a tensor or may be one."""
+    if hasattr(atenshim.Tensor, name):
+        return Verdict("provided", f"Tensor.{name}") if is_tensor else None
+    return missing(f"Tensor.{name}") if is_tensor else Verdict("unresolved", f".{name}", "missing, if this is a tensor")

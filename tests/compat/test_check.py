@@ -1,0 +1,198 @@
+"""`atenshim check`."""
+
+import argparse
+import json
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+from atenshim._cli import check as command
+
+
+def main(arguments):
+    command.add_arguments(parser := argparse.ArgumentParser())
+    return command.run(parser.parse_args(arguments))
+
+
+@pytest.fixture
+def check(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(files, *paths):
+        for name, content in files.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+        status = main(["--json", *(paths or ".")])
+        return status, json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def listed(report, status):
+    return [(entry["line"], entry["name"]) for entry in report[status]]
+
+
+def notebook(*cells):
+    cells = [{"cell_type": "code", "source": cell.splitlines(keepends=True)} for cell in cells]
+    return json.dumps({"nbformat": 4, "cells": [{"cell_type": "markdown", "source": "torch.conv1d"}, *cells]})
+
+
+def test_aliases_are_followed(check):
+    source = """\
+        def early():
+            return th.conv1d
+        try:
+            import torch as th, torch.nn.functional as F
+        except ImportError:
+            th = None
+        from torch import nn as layers, conv2d
+        import importlib, torch.distributed
+        sp = th.sparse
+        sp.mm, sp.nothing, layers.LSTM, F.relu
+        getattr(F, "conv3d"), getattr(th, "conv3d", None), hasattr(th, "compile")
+        importlib.import_module("torch.fx").Graph
+        th.ops.aten.add.Tensor, th.ops.aten.add.Nope
+        def shadowed(F, *sp):
+            return F.conv2d, sp.nothing, [layers.x for layers in F], layers.GRU
+        class Model:
+            F = 3
+            def forward(self):
+                return F.fold  # torch.in_a_comment
+        raise SystemExit("torch.in_a_string")
+        """
+    status, report = check({"a.py": source})
+    assert status == 1
+    assert listed(report, "missing") == [
+        (2, "torch.conv1d"),
+        (7, "torch.conv2d"),
+        (8, "torch.distributed"),
+        (10, "torch.nn.LSTM"),
+        (10, "torch.sparse.nothing"),
+        (11, "torch.nn.functional.conv3d"),
+        (12, "torch.fx.Graph"),
+        (13, "torch.ops.aten.add.Nope"),
+        (15, "torch.nn.GRU"),
+        (19, "torch.nn.functional.fold"),
+    ]
+    assert {"torch.sparse.mm", "torch.nn.functional.relu", "torch.ops.aten.add.Tensor"} <= set(report["provided"])
+
+
+def test_methods_and_what_cannot_be_resolved(check):
+    source = """\
+        import numpy as np, torch, torch_scatter, torch_mine
+        from torch.nn import *
+        def f(x: torch.Tensor, y, name):
+            z = (torch.ones(2) + 1).abs()[0]
+            x.q_scale(), z.int_repr(), z.coalesce()
+            y.q_scale(), y.dequantize(), y.not_a_tensor_name(), np.q_scale
+            getattr(torch.linalg, name), torch.ops.mine.op
+        """
+    _, report = check({"a.py": source, "torch_mine/__init__.py": "def dequantize(): ..."})
+    assert listed(report, "missing") == [(5, "Tensor.int_repr"), (5, "Tensor.q_scale")]
+    assert listed(report, "unresolved") == [
+        (1, "torch_scatter"),
+        (2, "torch.nn.*"),
+        (6, ".q_scale"),
+        (7, "torch.linalg.?"),
+        (7, "torch.ops.mine.op"),
+    ]
+    assert "Tensor.coalesce" in report["provided"]
+
+
+def test_notebooks(check):
+    cells = [
+        "%matplotlib inline\n!pip install \\\n  it's (\nimport torch as t\nfiles = !ls\nt.zeros?",
+        "%%bash\ntorch.not_python $x",
+        "%%time\nif True:\n    !echo\nx = (5\n% t.conv1d)\n%timeit -n 3 t.conv2d()\nawait x",
+        "def broken(:",
+        "  t.conv3d",
+    ]
+    status, report = check({"a.ipynb": notebook(*cells)})
+    assert [(entry["cell"], entry["line"], entry["name"]) for entry in report["missing"]] == [
+        (4, 5, "torch.conv1d"),
+        (4, 6, "torch.conv2d"),
+        (6, 1, "torch.conv3d"),
+    ]
+    assert (status, [(error["cell"], error["line"]) for error in report["errors"]]) == (2, [(5, 1)])
+
+
+def test_cpp(check):
+    source = """\
+        #include <torch/extension.h>
+        #ifdef TORCH_SOMETHING
+        namespace F = torch::nn::functional;
+        using namespace at;
+        /* at::in_a_comment
+        */ at::Tensor f(const at::Tensor& x, c10::optional<int> n) {  // at::in_a_comment
+          TORCH_CHECK(x.is_sparse() && !x . layout (), "at::in_a_string", '"', 1'000);
+          TORCH_MINE(x.device().is_cpu(), x.options().dtype(), opts.layout(), opts.dtype(at::kFloat));
+          AT_NOTHING(F::conv2d(x), F::relu(x), ::at::conv1d(x), mine::at::thing, n.has_value());
+          return at::cumsum_out(x.q_scale(), x.const_data_ptr<float>(), x.data_ptr<float>(), y->int_repr());
+        }
+        """
+    _, report = check({"a.cpp": source, "a.h": "#define TORCH_MINE(...)", "a.cu": "at::cuda::stream()"})
+    assert listed(report, "missing") == [
+        (9, "AT_NOTHING"),
+        (9, "at::conv1d"),
+        (9, "torch::nn::functional::conv2d"),
+        (10, "Tensor.q_scale"),
+    ]
+    assert listed(report, "respelled") == [
+        (6, "c10::optional"),
+        (7, "Tensor::is_sparse()"),
+        (7, "Tensor::layout()"),
+        (8, "Tensor::device()"),
+        (10, "Tensor::const_data_ptr()"),
+    ]
+    assert listed(report, "unresolved") == [(4, "at::*"), (10, ".int_repr")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.py", "# café\nimport torch\ntorch.conv1d\n"), ("a.CPP", "// café\n\nat::conv1d(x);\n")]
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_files_as_people_save_them(check, name, text, encoding, newline):
+    status, report = check({name: text.replace("\n", newline).encode(encoding)})
+    assert (status, [entry["line"] for entry in report["missing"]]) == (1, [3])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.py", "print 'old'", "not valid Python"),
+        ("a.py", "import torch".encode("utf-16"), "UTF-16"),
+        ("a.cpp", "at::conv1d".encode("utf-16"), "UTF-16"),
+        ("a.ipynb", "<html>", "not valid JSON"),
+        ("a.ipynb", '{"worksheets": []}', "format 4"),
+        ("notes.txt", "", "holds no Python"),
+    ],
+)
+def test_an_unreadable_source_is_never_a_pass(check, name, content, message):
+    status, report = check({name: content})
+    assert status == 2
+    assert message in report["errors"][0]["message"]
+
+
+def test_what_is_read(check):
+    bad = "import torch.fx"
+    files = {"a.py": "import torch.sparse", ".hidden/b.py": bad, "env/pyvenv.cfg": "", "env/c.py": bad, "tool": bad}
+    assert check(files)[0] == 0
+    assert check({}, "tool")[0] == 1
+    assert check({}, "absent.py")[0] == 2
+
+
+def test_the_text_report(tmp_path, capsys):
+    (path := tmp_path / "a.py").write_text("import torch\ntorch.zeros(torch.zeros, torch.ones)\ntorch.conv2d\n")
+    assert main([str(path)]) == 1
+    assert capsys.readouterr().out.splitlines() == [
+        f"{path}:3: missing torch.conv2d (the project leaves out convolutions and pooling)",
+        "1 file: 2 of 3 names covered (66%), 1 missing",
+    ]
+
+
+def test_the_example_extension_has_nothing_missing(check):
+    folder = Path(__file__).parents[2] / "examples" / "extension"
+    status, report = check({}, str(folder / "graphops.cpp"), str(folder / "graphops.py"))
+    assert (status, report["missing"], report["summary"]["coverage"]) == (0, [], 1)
