@@ -1,0 +1,232 @@
+"""A growing table from integer keys to rows."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from atenshim._core.tensor import Tensor, wrap
+from atenshim._core.types import Number, Shape
+from atenshim._kernels.arrays import Array
+from atenshim._kernels.hashing import MAX_KEYS, KeyedColumns
+from atenshim._ops.generator import stream_of
+from atenshim._ops.rows import take_rows
+from atenshim._ops.sparse.entries import assemble, entries
+from atenshim._pattern.pattern import Coo
+from atenshim._tables.changes import ERASED, MODIFIED, UNCHANGED, Rows, Snapshot
+from atenshim._tables.settings import Settings, read_statuses
+from atenshim._tables.state import state_of, store_from
+from atenshim._tables.store import Store
+from atenshim.c10 import ScalarType
+
+
+def _setting(name: str) -> Any:
+    return property(lambda table: getattr(table._store.settings, name))
+
+
+class MapTensor:
+    """Keys may have any shape, and their rows then have the size `keys.shape + value_shape`. Results are copies.
+
+    default_value: "normal" (mean 0, std 0.01), "zeros", "ones" or a number.
+    permit_filter_value: how often inserting lookups must see a key before it gets a row.
+    evict_filter_value: how many ticks of the clock a row may go unwritten before an export erases it.
+    """
+
+    __iter__ = None  # Python would otherwise iterate by `table[0]`, `table[1]` and on, inserting forever
+
+    def __init__(
+        self,
+        value_shape: int | Shape,
+        *,
+        key_dtype: ScalarType = ScalarType.Long,
+        value_dtype: ScalarType = ScalarType.Float,
+        default_value: str | Number = "normal",
+        permit_filter_value: int = 1,
+        evict_filter_value: int | None = None,
+    ) -> None:
+        filters = (permit_filter_value, evict_filter_value)
+        settings = Settings(value_shape, key_dtype, value_dtype, default_value, *filters)  # type: ignore[arg-type]
+        seed = int(stream_of(None).long_words(1)[0]) >> 1 if default_value == "normal" else 0
+        self._hold(Store(settings, seed))
+
+    def _hold(self, store: Store) -> None:
+        self._store, self._lock = store, threading.RLock()
+        self._followers = weakref.WeakSet[MapTensor]()  # optimizer state, whose keys go when these do
+        self._parameter: weakref.ref[Tensor] | None = None
+
+    value_shape, key_dtype, value_dtype = map(_setting, ("value_shape", "key_dtype", "value_dtype"))
+    default_value, permit_filter_value = map(_setting, ("default_value", "permit_filter_value"))
+    evict_filter_value = _setting("evict_filter_value")
+
+    @property
+    def nbytes(self) -> int:
+        """The memory held, with the hash index and the room to grow."""
+        return sum(part.nbytes for part in (self._store.rows, self._store.candidates, self._store.erased))
+
+    def __len__(self) -> int:
+        return len(self._store.rows)
+
+    def __contains__(self, key: int | Tensor) -> bool:
+        words, _ = self._store.settings.read_keys(key)
+        if len(words) != 1:
+            raise TypeError(f"`in` takes one key, not {len(words)}")
+        with self._lock:
+            return bool(self._store.slots(words)[0] >= 0)
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in vars(self._store.settings).items())
+        return f"MapTensor({settings}) with {len(self)} keys"
+
+    def get(self, keys: Any, insert_default_value: bool = True) -> Tensor:
+        """A missing key reads as its default. A key that an inserting lookup does not yet admit reads as zeros."""
+        words, shape = self._store.settings.read_keys(keys)
+        with self._lock:
+            slots = self._store.slots(words, admit=insert_default_value)
+            rows = self._store.read(words, slots, defaults=not insert_default_value)
+        return wrap(rows.reshape(shape + self.value_shape))
+
+    def put(self, keys: Any, values: Any, statuses: Any = None) -> None:
+        """The last duplicate wins, and status 2 erases. A key that the permit filter has not admitted is skipped."""
+        rows = self._read(keys, values, statuses)
+        with self._lock:
+            self._store.clock += 1
+            self._put(*rows, force=self.permit_filter_value == 1)
+
+    __getitem__, __setitem__ = get, put
+
+    def _read(self, keys: Any, values: Any, statuses: Any) -> tuple[Array, Array, Array | None]:
+        words, shape = self._store.settings.read_keys(keys)
+        rows = self._store.settings.read_rows(values, shape)
+        return words, rows, None if statuses is None else read_statuses(statuses, shape)
+
+    def _put(self, words: Array, rows: Array, statuses: Array | None, force: bool) -> None:
+        if statuses is not None and ERASED in statuses:
+            last = np.sort(len(words) - 1 - np.unique(words[::-1], return_index=True)[1])
+            self._erase(words[last[statuses[last] == ERASED]])
+            kept = last[statuses[last] != ERASED]
+            words, rows, statuses = words[kept], rows[kept], statuses[kept]
+        self._store.write(self._store.slots(words, force=force), rows, statuses)
+
+    def erase(self, keys: Any) -> None:
+        """A missing key is no error. A key that comes back starts afresh, with the permit filter too."""
+        words, _ = self._store.settings.read_keys(keys)
+        with self._lock:
+            self._erase(words)
+
+    __delitem__ = erase
+
+    def _erase(self, words: Array, logged: bool = True) -> None:
+        store = self._store
+        store.forget_counts(words)
+        slots = store.slots(words)
+        if not len(present := words[slots >= 0]):
+            return
+        if logged:
+            store.erased.add(present)
+        with self._moving_keys():
+            store.rows.remove(slots)
+        for follower in self._followers:
+            with follower._lock:
+                follower._erase(present, logged=False)
+
+    def get_keys(self) -> Tensor:
+        with self._lock:
+            return self._store.settings.key_tensor(self._store.rows["keys"])
+
+    def get_values(self) -> Tensor:
+        with self._lock:
+            return wrap(self._store.rows["values"].copy())
+
+    def get_data(self) -> tuple[Tensor, Tensor]:
+        with self._lock:
+            return self.get_keys(), self.get_values()
+
+    def export_data(self, incremental: bool = False) -> Rows:
+        """Evict, then give every row, or only what was modified or erased since the last export of either kind."""
+        with self._lock:
+            store = self._store
+            self._erase(store.expired())
+            sent = (store.rows["statuses"] == MODIFIED).nonzero()[0] if incremental else np.arange(len(self))
+            gone = store.unmatched(store.erased["keys"][: None if incremental else 0])
+            words = np.concatenate([store.rows["keys"][sent], gone])
+            values = store.read(words, np.concatenate([sent, np.full(len(gone), -1)]), defaults=False)
+            statuses = np.array([MODIFIED, ERASED], np.int32).repeat([len(sent), len(gone)])
+            store.rows["statuses"][...], store.erased = UNCHANGED, KeyedColumns()
+        return (Rows if incremental else Snapshot)(store.settings.key_tensor(words), wrap(values), wrap(statuses))
+
+    def import_data(self, data: tuple[Any, Any, Any]) -> None:
+        """Apply (keys, values, statuses) from `export_data`, past the permit filter and without a tick."""
+        if not isinstance(data, tuple | list) or len(data) != 3:
+            raise TypeError("import_data() takes the (keys, values, statuses) that export_data() returns")
+        words, rows, statuses = self._read(*data)
+        with self._lock:
+            if isinstance(data, Snapshot):
+                own = self._store.rows["keys"]
+                self._erase(own[np.isin(own, words, invert=True)])
+            self._put(words, rows, statuses, force=True)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """A copy of all but the settings. Unlike an export, it evicts and resets nothing."""
+        with self._lock:
+            return state_of(self._store)
+
+    def load_state_dict(self, state_dict: Mapping[str, Tensor]) -> None:
+        store = store_from(self._store.settings, state_dict)
+        with self._lock, self._moving_keys():
+            self._store = store
+            for follower in list(self._followers):
+                self._lead(follower)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore_table, (dict(vars(self._store.settings)), self.state_dict())
+
+    # Training. A parameter's gradient is a COO tensor with a row for every possible slot, so that autograd, clipping
+    # and zero_grad treat it as any sparse gradient.
+
+    @property
+    def grad(self) -> tuple[Tensor, Tensor] | None:
+        """The distinct keys that have a gradient, and each one's sum."""
+        with self._lock:
+            if (pending := self._pending_gradient()) is None:
+                return None
+            return self._store.settings.key_tensor(pending[1]), pending[2]
+
+    def _pending_gradient(self) -> tuple[Tensor, Array, Tensor] | None:
+        parameter = None if self._parameter is None else self._parameter()
+        if parameter is None or parameter.grad is None:
+            return None
+        pattern, values = entries(parameter.grad).coalesced()
+        return parameter, self._store.rows["keys"][pattern.coords[0]], values
+
+    def _slot_gradient(self, words: Array, rows: Tensor) -> Tensor:
+        """The gradient that has these rows for these keys. Keys that are not in the table get none."""
+        with self._lock:
+            slots = self._store.slots(words)
+        if len(hits := (slots >= 0).nonzero()[0]) < len(slots):
+            slots, rows = slots[hits], take_rows(rows, hits)
+        return assemble(Coo((MAX_KEYS,), [slots], len(slots)), rows)
+
+    @contextmanager
+    def _moving_keys(self) -> Iterator[None]:
+        """A gradient that awaits its step follows its keys to their new slots."""
+        pending = self._pending_gradient()
+        yield
+        if pending is not None:
+            parameter, words, rows = pending
+            parameter._grad = self._slot_gradient(words, rows)
+
+    def _lead(self, follower: MapTensor) -> None:
+        self._followers.add(follower)
+        follower._erase(self._store.unmatched(follower._store.rows["keys"]), logged=False)
+
+
+def restore_table(settings: dict[str, Any], state: dict[str, Tensor]) -> MapTensor:
+    """What a pickle calls. It draws no random number."""
+    table = object.__new__(MapTensor)
+    table._hold(store_from(Settings(**settings), state))
+    return table
