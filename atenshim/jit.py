@@ -7,8 +7,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from typing import Final as Final
 
 from atenshim._missing import missing_name
+from atenshim.nn import Module
 
 Target = TypeVar("Target")
+
+
+class ScriptModule(Module):
+    """A base class like any Module."""
 
 
 def script(obj: Target, *_hints: Any, **_named_hints: Any) -> Target:

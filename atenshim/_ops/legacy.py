@@ -133,7 +133,7 @@ def _retyped(tensor: Tensor, cls: type[Subclass]) -> Subclass:
 
 
 @attach
-def __new__(cls: Any, *args: Any, **kwargs: Any) -> Self:  # type: ignore[misc]
+def __new__(cls: Any, *args: Any, **kwargs: Any) -> Self:
     given = args[0] if len(args) == 1 and isinstance(args[0], Tensor) else None
     dtype = get_default_dtype() if given is None else given.dtype
     return _retyped(_construct(dtype, Layout.Strided, CPU, *args, **kwargs), cls)  # type: ignore[no-any-return]

@@ -1,0 +1,115 @@
+"""Writing a checkpoint."""
+
+from __future__ import annotations
+
+import io
+import os
+import pickle
+from collections import OrderedDict
+from contextlib import nullcontext
+from typing import IO, Any, BinaryIO, cast
+
+import numpy as np
+
+from atenshim._core.size import Size
+from atenshim._core.tensor import Tensor
+from atenshim._files import replacing
+from atenshim._kernels.arrays import Array
+from atenshim._ops.meta import components
+from atenshim._ops.pickling import user_attributes
+from atenshim._ops.storage import address, root_buffer
+from atenshim.c10 import Layout
+from atenshim.nn.parameter import Parameter
+from atenshim.serialization import _tensors
+from atenshim.serialization._archive import write_archive
+from atenshim.serialization._flat import write_flat
+from atenshim.serialization._names import torch_name
+from atenshim.serialization._tensors import TYPED, UNTYPED, StorageId
+
+DEFAULT_PROTOCOL = 2
+_Call = tuple[Any, tuple[Any, ...]]
+
+
+def save(
+    obj: object,
+    f: str | os.PathLike[str] | IO[bytes],
+    pickle_module: Any = pickle,
+    pickle_protocol: int = DEFAULT_PROTOCOL,
+    _use_new_zipfile_serialization: bool = True,
+) -> None:
+    """Write `obj` as torch does. If this fails, a file that was already at the path stays whole."""
+    if not isinstance(f, str | os.PathLike) and not hasattr(f, "write"):
+        raise AttributeError(f"f must be a path or a file that can be written to, not {type(f).__name__}")
+    if pickle_module is not pickle:
+        raise NotImplementedError(f"save() pickles with the standard pickle module only, not {pickle_module!r}")
+    pickler = _Pickler(pickled := io.BytesIO(), pickle_protocol)
+    pickler.is_flat = not _use_new_zipfile_serialization
+    pickler.dump(obj)
+    storages = {named.key: memory for named, memory in pickler.storages.values()}
+    with replacing(f) if isinstance(f, str | os.PathLike) else nullcontext(cast(BinaryIO, f)) as file:
+        if pickler.is_flat:
+            counts = {named.key: named.elements for named, _ in pickler.storages.values()}
+            write_flat(file, pickled.getvalue(), storages, counts)
+        else:
+            write_archive(file, pickled.getvalue(), storages)
+
+
+class _Pickler(pickle._Pickler):
+    """The pickler that is written in Python, since the other cannot name a global without importing it."""
+
+    is_flat = False
+    write: Any
+    memoize: Any
+
+    def __init__(self, file: BinaryIO, protocol: int) -> None:
+        super().__init__(file, protocol)
+        self.storages: dict[object, tuple[StorageId, Array]] = {}
+
+    def save(self, obj: Any, save_persistent_id: bool = True) -> None:
+        if id(obj) in self.memo or (name := torch_name(obj)) is None:  # type: ignore[attr-defined]
+            super().save(obj, save_persistent_id)  # type: ignore[misc]
+        else:
+            self.write(pickle.GLOBAL + "{}\n{}\n".format(*name).encode())
+            self.memoize(obj)
+
+    def persistent_id(self, obj: Any) -> Any:
+        return (*obj, *[None] * self.is_flat) if type(obj) is StorageId else None
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, Layout):
+            return _tensors.get_layout, (repr(obj),)
+        if type(obj) is Size:
+            return Size, (tuple(obj),)
+        if not isinstance(obj, Tensor) or type(obj).__reduce_ex__ not in _STANDARD_REDUCERS:
+            return NotImplemented
+        state = user_attributes(obj)
+        if type(obj) is Parameter:
+            args: tuple[Any, ...] = (obj.detach(), obj.requires_grad, OrderedDict())
+            if state:
+                return _tensors.rebuild_parameter_with_state, (*args, state)
+            return _tensors.rebuild_parameter, args
+        rebuild, arguments = self.plain(obj)
+        if type(obj) is Tensor and not state:
+            return rebuild, arguments
+        return _tensors.rebuild_from_type_v2, (rebuild, type(obj), arguments, state or None)
+
+    def plain(self, tensor: Tensor) -> _Call:
+        if tensor.layout is not Layout.Strided:
+            *indices, values = components(tensor)
+            flag = [not tensor.is_meta and tensor.is_coalesced()] if tensor.is_sparse else []
+            values = values.detach().requires_grad_(tensor.requires_grad)
+            return _tensors.rebuild_sparse_tensor, (tensor.layout, (*indices, values, tensor.shape, *flag))
+        dtype, geometry = tensor.dtype, (tensor._shape, tensor.stride(), tensor.requires_grad)
+        if tensor.is_meta:
+            return _tensors.rebuild_meta_tensor_no_storage, (dtype, *geometry)
+        buffer, offset = root_buffer(tensor)
+        kind, key = TYPED.get(dtype, UNTYPED), (address(buffer), len(buffer), dtype)
+        if key not in self.storages:
+            elements = buffer.nbytes // kind.dtype.itemsize
+            named = StorageId("storage", kind, str(len(self.storages)), "cpu", elements)
+            self.storages[key] = named, buffer.view(np.uint8)
+        args: tuple[Any, ...] = (self.storages[key][0], offset, *geometry, OrderedDict())
+        return (_tensors.rebuild_tensor_v3, (*args, dtype)) if kind is UNTYPED else (_tensors.rebuild_tensor_v2, args)
+
+
+_STANDARD_REDUCERS = (Tensor.__reduce_ex__, Parameter.__reduce_ex__)
