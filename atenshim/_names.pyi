@@ -21,10 +21,12 @@ from atenshim import cuda as cuda
 from atenshim import jit as jit
 from atenshim import library as library
 from atenshim import linalg as linalg
+from atenshim import memory as memory
 from atenshim import nn as nn
 from atenshim import ops as ops
 from atenshim import optim as optim
 from atenshim import random as random
+from atenshim import serialization as serialization
 from atenshim import sparse as sparse
 from atenshim import special as special
 from atenshim import testing as testing
@@ -87,10 +89,13 @@ from atenshim._ops.storage import TypedStorage as TypedStorage
 from atenshim._ops.storage import UntypedStorage as UntypedStorage
 from atenshim._ops.storage import is_storage as is_storage
 from atenshim._ops.where import where as where
+from atenshim._tables import MapTensor as MapTensor
 from atenshim.c10.device import DeviceLike as _DeviceLike
 from atenshim.c10.layout import Layout as _Layout
 from atenshim.c10.layout import MemoryFormat as _MemoryFormat
 from atenshim.c10.scalar_type import ScalarType as _ScalarType
+from atenshim.serialization import load as load
+from atenshim.serialization import save as save
 from collections.abc import Sequence as _Sequence
 from typing import Any as _Any
 from typing import Unpack as _Unpack

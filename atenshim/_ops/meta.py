@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from atenshim._core.base import TensorBase
 from atenshim._core.size import Size
-from atenshim._core.storage import Absent
+from atenshim._core.storage import Absent, SparseStorage
 from atenshim._core.tensor import Tensor
+from atenshim._pattern.pattern import grid
 from atenshim.c10 import Device, Layout, ScalarType
 from atenshim.c10.device import META
 
@@ -37,9 +38,21 @@ def described(tensor: Tensor, dtype: ScalarType) -> Tensor:
     """The meta counterpart of any tensor, with values of `dtype`."""
     if tensor.layout is Layout.Strided:
         return meta_tensor(tensor.shape, dtype)
-    *indices, values = components(tensor)
-    parts = [*(meta_tensor(index.shape, index.dtype) for index in indices), meta_tensor(values.shape, dtype)]
-    return meta_tensor(tensor.shape, dtype, tensor.layout, parts)
+    if (storage := tensor._sparse) is None:
+        *indices, values = components(tensor)
+        value_shape = values._shape
+    else:
+        indices, value_shape = _described_indices(storage), storage.values.shape
+    return meta_tensor(tensor.shape, dtype, tensor.layout, [*indices, meta_tensor(value_shape, dtype)])
+
+
+def _described_indices(storage: SparseStorage) -> list[Tensor]:
+    """Without building the index tensors, which most sparse tensors never need."""
+    if storage.layout is Layout.Sparse:
+        return [meta_tensor((storage.indexed_dim, storage.nnz), ScalarType.Long)]
+    pattern = storage.pattern
+    lengths = grid(pattern.layout, pattern.shape, pattern.block)[0] + 1, storage.nnz
+    return [meta_tensor((*pattern.shape[:-2], length), pattern.index_dtype) for length in lengths]
 
 
 def components(tensor: Tensor) -> tuple[Tensor, ...]:
