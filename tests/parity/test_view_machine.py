@@ -5,7 +5,7 @@ torch goes first, and a step that it refuses is left out. Whatever it accepts, w
 
 import numpy as np
 import torch
-from hypothesis import HealthCheck, settings
+from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
@@ -147,11 +147,4 @@ def test_a_result_takes_the_memory_order_of_its_first_operand():
 
 
 TestViewsAndWrites = ViewsAndWrites.TestCase
-TestViewsAndWrites.settings = settings(
-    max_examples=60,
-    stateful_step_count=14,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+TestViewsAndWrites.settings = settings(max_examples=60, stateful_step_count=14)
