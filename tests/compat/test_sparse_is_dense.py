@@ -8,7 +8,7 @@ import atenshim as torch
 from tests.compat.everyday_calls import CALLS, Chooser
 from tests.compat.sparse_specs import random_shape, seeds, twins
 
-pytestmark = pytest.mark.filterwarnings("ignore:degrees of freedom")
+pytestmark = [pytest.mark.loops, pytest.mark.filterwarnings("ignore:degrees of freedom")]
 
 
 def flattened(result):

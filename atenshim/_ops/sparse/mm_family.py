@@ -15,22 +15,20 @@ from atenshim._pattern.pattern import Coo
 
 
 @function(overloads="default reduce")
-def _sparse_mm(sparse: Tensor, dense: Tensor, reduce: str = "sum") -> Tensor:
+def _sparse_mm(sparse: Tensor, dense: Tensor, reduce: str | None = None) -> Tensor:
     """A matrix product in which a sparse operand's gradient is sparse, on its own entries.
 
     `reduce` combines each row's terms by "sum", "mean", "amax" or "amin", over the stored entries alone.
     """
-    if reduce != "sum":
+    if reduce is not None:
         return reduced_product(sparse, dense, reduce)[0]
-    if isinstance(sparse, Tensor) and isinstance(dense, Tensor) and (sparse._sparse or dense._sparse):
-        return masked_matmul(sparse, dense)
-    return sparse.mm(dense)
+    require_dims("sparse.mm", mat1=(sparse, 2), mat2=(dense, 2))  # like mm, it leaves batches to bmm and matmul
+    return masked_matmul(sparse, dense) if sparse._sparse or dense._sparse else sparse.mm(dense)
 
 
 @function
 def _sparse_addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
     """`addmm` in which a sparse operand's gradient is sparse, on its own entries."""
-    require_dims("sparse.addmm", mat1=(mat1, 2), mat2=(mat2, 2))
     return add_product(input, _sparse_mm(mat1, mat2), beta, alpha)
 
 
