@@ -133,10 +133,10 @@ def _retyped(tensor: Tensor, cls: type[Subclass]) -> Subclass:
 
 
 @attach
-def __new__(cls: Any, *args: Any, **kwargs: Any) -> Self:
+def __new__(cls: Any, *args: Any, **kwargs: Any) -> Self:  # type: ignore[misc]
     given = args[0] if len(args) == 1 and isinstance(args[0], Tensor) else None
     dtype = get_default_dtype() if given is None else given.dtype
-    return _retyped(_construct(dtype, Layout.Strided, CPU, *args, **kwargs), cls)  # type: ignore[no-any-return]
+    return _retyped(_construct(dtype, Layout.Strided, CPU, *args, **kwargs), cls)
 
 
 def _make_subclass(cls: type[Subclass], data: Tensor, require_grad: bool = False) -> Subclass:

@@ -7,7 +7,6 @@ from atenshim.backends import cuda as cuda
 from atenshim.backends import cudnn as cudnn
 from atenshim.backends import mps as mps
 
-
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:

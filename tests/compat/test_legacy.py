@@ -7,7 +7,7 @@ from atenshim.c10.device import CUDA_AS_CPU
 
 
 class Tagged(torch.Tensor):
-    def __new__(cls, data, tag):
+    def __new__(cls, data, _tag):
         return super().__new__(cls, data)
 
     def __init__(self, _data, tag):

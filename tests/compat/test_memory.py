@@ -127,6 +127,7 @@ def sharers():
     yield base.detach()[0].detach(), base
     yield base, base.numpy()
     yield torch.from_numpy(array := np.ones(4)), array
+    yield torch.from_numpy(array[1:]), array
     yield torch.sparse_coo_tensor([[0, 1]], values := torch.ones(2), (2,)), values
 
 

@@ -108,6 +108,12 @@ def test_a_mapped_file_can_be_saved_over(tmp_path):
     assert mapped.tolist() == torch.load(path).tolist() == list(range(1, 5001))
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_part_of_a_numpy_array_is_saved_without_the_rest(dtype):
+    part = torch.from_numpy(np.arange(100).astype(dtype.numpy)[3:5])
+    assert torch.load(saved(part)).storage().tolist() == [3, 4]
+
+
 def test_a_recompressed_file_loads():
     assert not torch.load(rezipped(saved(torch.zeros(10_000)), compression=zipfile.ZIP_DEFLATED)).any()
 
