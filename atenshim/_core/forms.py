@@ -34,7 +34,7 @@ def in_place_form(declared: Op) -> Callable[..., Tensor]:
             raise RuntimeError(
                 f"output with shape {list(input.shape)} doesn't match the broadcast shape {list(result.shape)}"
             )
-        return overwrite(input, _suited(f"{declared.name}_", result, input))
+        return overwrite(input, _suited(f"{declared.name}_", result, input), from_target=True)
 
     return call
 

@@ -48,10 +48,11 @@ def check_recordable(target: Tensor) -> None:
         raise RuntimeError("a view of a leaf Variable that requires grad is being used in an in-place operation.")
 
 
-def overwrite(target: Tensor, source: Tensor) -> Tensor:
+def overwrite(target: Tensor, source: Tensor, from_target: bool = False) -> Tensor:
     """Give `target` the values of `source`, which is of its dtype and kind.
 
     A strided source broadcasts to the target. A sparse one is taken over, so it must be the caller's own.
+    Unless the source came `from_target`, the old value stays in the graph with a gradient of zeros, as in torch.
     """
     view = target._view
     base = target if view is None else view.base
@@ -63,10 +64,17 @@ def overwrite(target: Tensor, source: Tensor) -> Tensor:
     else:
         _overwrite_sparse(target, source)
     if recorded and view is None:
-        record("CopyBackwards", [source], [target], lambda grads, _: grads).holds_tensors = False
+        node = record("CopyBackwards", [None if from_target else target, source], [target], _copy_gradients)
+        node.holds_tensors = False
+        node.masks_gradient = not source.requires_grad or (source._node is not None and source._node.masks_gradient)
     elif recorded and view is not None:
         _record_view_write(view, source)
     return target
+
+
+def _copy_gradients(grads: Gradients, wanted: Sequence[bool]) -> Gradients:
+    assert grads[0] is not None
+    return grads[0].detach().clone().zero_() if wanted[0] else None, grads[0]
 
 
 def _overwrite_sparse(target: Tensor, source: Tensor) -> None:

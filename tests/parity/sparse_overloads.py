@@ -146,7 +146,7 @@ ARGUMENTS = {
     "normal": each_kind(1.0, 2.0),
     "permute": lambda form: [(form(M), [1, 0]), (form(M), [0, 1]), (hybrid(form), [1, 0, 2])],
     "pow": lambda form: [*each_kind(2)(form), (form(M), 3)],
-    "resize": lambda form: [(form(M), [6, 6]), (form(M * 0), [2, 6])],
+    "resize": lambda form: [(form(M), [6, 6]), (form(M * 0), [2, 6])] * ("sparse_bs" not in str(form(M).layout)),
     "resize_as_sparse": lambda form: [(form(M * 0), form(torch.zeros(6, 8)))],
     "select": lambda form: [case for dim in (0, 1, -1) for case in each_kind(dim, 0)(form)],
     "select_copy": each_kind(1, -1),

@@ -14,7 +14,7 @@ EXACT, BY_VALUE = Comparison(), Comparison(structure=False)
 # For each id in docs/differences.md that concerns structure alone: what marks such a difference.
 STRUCTURAL = {
     "product-pattern": ("indices[", " values", "is_coalesced", "index dtype"),
-    "in-place-flag": ("is_coalesced(): atenshim has True",),
+    "coalesced-flag": ("is_coalesced(): atenshim has True",),
 }
 
 
@@ -57,7 +57,7 @@ def _result_differences(ours, theirs, deliberate):
     return differences
 
 
-def _gradient_differences(fn, inputs, ours, theirs):
+def _gradient_differences(fn, inputs, ours, theirs, deliberate):
     """Layouts and values, but not stored zeros (id: gradient-pattern)."""
     if isinstance(theirs.gradients, Failure) or theirs.gradients is None:
         return
@@ -74,19 +74,21 @@ def _gradient_differences(fn, inputs, ours, theirs):
             if isinstance(true, list) and None not in (mine, torchs, true[position]):
                 stored = densified(replace(variable, values=variable.values * 0 + 1)).values != 0
                 mine, torchs, true = (densified(grad).values * stored for grad in (mine, torchs, true[position]))
+                if "product-pattern" in deliberate and not any(BY_VALUE.values("", mine, torchs)):
+                    break  # they differ only where torch's result stores zeros
                 if any(BY_VALUE.values("", torchs, true)) and not any(BY_VALUE.values("", mine, true)):
                     break  # id: right-values
             yield difference
 
 
-def assert_sparse_parity(fn, *inputs, deliberate=()):
-    """Returns whether torch itself had the answer."""
+def assert_sparse_parity(fn, *inputs, deliberate=(), strided_fn=None):
+    """Returns whether torch itself had the answer. `strided_fn` is what `fn` means, if it cannot run strided."""
     inputs = to_neutral(inputs)
     ours, theirs = observe(atenshim, fn, inputs), observe(torch, fn, inputs)
     if not (differences := _result_differences(ours, theirs, deliberate)):
-        differences = list(_gradient_differences(fn, inputs, ours, theirs))
+        differences = list(_gradient_differences(fn, inputs, ours, theirs, deliberate))
     else:
-        truth = _reference(fn, inputs)
+        truth = _reference(strided_fn or fn, inputs)
         if isinstance(theirs.result, Failure) and isinstance(ours.result, Failure):
             differences = differences and list(EXACT.outcomes(ours, truth))
         elif _same_values(ours, truth) and not _same_values(truth, theirs):  # ids: more-kernels, right-values

@@ -15,7 +15,7 @@ CASES = [
     for layout in LAYOUTS
     if info.supports_sparse_layout(layout) and not info.name.startswith("masked.")
 ]
-DELIBERATE = {"mul": ["product-pattern"]}
+DELIBERATE = {"mul": ["product-pattern"], "to_sparse": ["coalesced-flag"]}
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -80,7 +80,7 @@ SIMPLE_CALLS = {
     "from_dense": lambda _, x: x.to_dense().to_sparse(layout=x.layout, blocksize=block_of(x), dense_dim=x.dense_dim()),
     "clone": lambda _, x: x.clone(),
     "cast": lambda torch, x: x.to(torch.complex128),
-    "transpose": lambda _, x: x.transpose(x.ndim - x.dense_dim() - 2, x.ndim - x.dense_dim() - 1),
+    "transpose": lambda _, x: (x.transpose(0, 1), x.transpose(-1, -2)),
     "select": lambda _, x: [x.select(dim, 0) for dim in range(x.ndim)],
     "add": lambda _, x: x + x.detach() * 2,
     "add to strided": lambda _, x: x.detach().to_dense() + x,
@@ -99,7 +99,7 @@ def test_simple_inputs(name, layout):
             if name.startswith(("add", "mul")) and layout is not torch.sparse_coo and x.ndim > 2:
                 continue  # torch crashes on batched and hybrid compressed operands
             try:
-                assert_sparse_parity(SIMPLE_CALLS[name], x.requires_grad_(dtype.is_floating_point), deliberate=DELIBERATE.get(name, ()))
+                assert_sparse_parity(SIMPLE_CALLS[name], x.requires_grad_(dtype.is_floating_point), deliberate=DELIBERATE.get(name, ()), strided_fn=(lambda _, x: x * 1) if name.startswith("to_sparse") else None)
             except AssertionError as failure:
                 failure.add_note(f"{x!r:.900}")
                 raise

@@ -49,7 +49,7 @@ def with_gradients(args):
 
 
 def deliberate(name):
-    return ["product-pattern"] * (name in ("mul", "mul_")) + ["in-place-flag"] * name.endswith("_")
+    return ["product-pattern"] * (name in ("mul", "mul_")) + ["coalesced-flag"] * name.endswith("_")
 
 
 def test_the_list_is_whole():

@@ -31,7 +31,8 @@ _WHOLE = Derivative("SparseMaskBackward0", ["input", "mask"], {"input": lambda g
 def _masked(input: Tensor, mask: Tensor) -> Tensor:
     pattern = storage_of(mask).pattern
     distinct = canonical(pattern).pattern if pattern.has_duplicates else pattern
-    return owned(Entries(distinct, values_at(input, distinct)).flagged(pattern.coalesced).widened(), input).tensor()
+    result = Entries(distinct, values_at(input, distinct)).flagged(pattern.coalesced)
+    return owned(result.widened() if pattern.count else result, input).tensor()
 
 
 @method
