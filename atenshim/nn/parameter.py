@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import atenshim
 from atenshim._core.tensor import Tensor
@@ -17,7 +17,7 @@ class _Registered(Tensor):
 
     @classmethod
     def _on(cls, data: Tensor | None, requires_grad: bool) -> Self:
-        return cast(Self, Tensor._make_subclass(cls, atenshim.empty(0) if data is None else data, requires_grad))
+        return Tensor._make_subclass(cls, atenshim.empty(0) if data is None else data, requires_grad)
 
 
 class Parameter(_Registered):
@@ -30,10 +30,8 @@ class Parameter(_Registered):
         return f"Parameter containing:\n{super().__repr__()}"
 
     def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
-        """Unlike a plain tensor's copy, this has no gradient."""
-        copied = super().__deepcopy__(memo)
-        copied.grad = None
-        return copied
+        """Unlike a plain tensor's copy, this has no gradient and shares no memory with other copies."""
+        return self._on(self.detach().clone(), self.requires_grad)
 
 
 class Buffer(_Registered):

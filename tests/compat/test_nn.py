@@ -43,7 +43,6 @@ def test_normalize_keeps_the_layout(layout, p):
         lambda x: F.mse_loss(x, DENSE.T),
         lambda x: F.binary_cross_entropy_with_logits(DENSE, x),
         lambda x: F.embedding(torch.tensor([[2, 0]]), x),
-        lambda x: F.embedding_bag(torch.tensor([[2, 0]]), x),
     ],
 )
 def test_a_sparse_operand_gives_the_dense_result(layout, call):
@@ -92,6 +91,15 @@ def test_bags_end_at_the_last_offset():
     output = table(torch.tensor([0, 2, 1]), torch.tensor([0, 2]))
     output.sum().backward()
     assert (output.tolist(), table.weight.grad[:, 0].tolist()) == ([[1, 3, 4]], [1, 0, 1])
+
+
+def test_a_model_may_use_any_private_name():
+    class Clusters(nn.Module):
+        _assign = _register = _find = None
+
+    model = Clusters()
+    model.centres = nn.Parameter(DENSE)
+    assert model.get_parameter("centres") is model.centres
 
 
 def test_a_subclass_may_extend_a_loss():

@@ -1,5 +1,6 @@
 """Each example prints real torch's numbers."""
 
+import os
 import re
 import subprocess
 import sys
@@ -13,7 +14,8 @@ NUMBER = re.compile(r"\d+\.\d+(?:e[-+]\d+)?")
 
 
 def printed(*arguments):
-    run = subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True, check=False)
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}  # torch's idle threads spin
+    run = subprocess.run([sys.executable, *arguments], cwd=ROOT, env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     return run.stdout
 

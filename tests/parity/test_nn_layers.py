@@ -42,10 +42,8 @@ LAYERS = [
     layer("Embedding", 5, 2, on=CLASSES),
     layer("Embedding", 5, 2, -4, 1.0, 1.0, sparse=True, on=CLASSES),
     layer("Embedding", 4, 3, _weight=Y, on=CLASSES),
-    layer("EmbeddingBag", 5, 2, on=CLASSES.reshape(2, 2)),
-    layer(
-        "EmbeddingBag", 5, 2, 1.0, mode="sum", sparse=True, padding_idx=0, on=(CLASSES, torch.tensor([0, 3]), X[:, 0])
-    ),
+    layer("EmbeddingBag", 5, 2, 1.0, on=CLASSES.reshape(2, 2)),
+    layer("EmbeddingBag", 5, 2, mode="sum", sparse=True, padding_idx=0, on=(CLASSES, torch.tensor([0, 3]), X[:, 0])),
     layer("BatchNorm1d", 3, on=X),
     layer("BatchNorm1d", 4, momentum=None, bias=False, on=CUBE),
     layer("BatchNorm1d", 3, affine=False, track_running_stats=False, on=X),
@@ -86,13 +84,15 @@ def test_every_layer_is_compared():
     assert {case.id for case in LAYERS} == set(atenshim.nn.modules.__all__) - containers
 
 
+UNSHARED = {"min_value", "max_value", "cudnn_enabled", "cudnn_enable"}  # Hardtanh's old names, and ATen's flags
+
+
 def defaults(function):
     parameters = inspect.signature(function).parameters.values()
-    return [(parameter.name, parameter.default) for parameter in parameters if "_value" not in parameter.name]
+    return [(parameter.name, parameter.default) for parameter in parameters if parameter.name not in UNSHARED]
 
 
 def test_signatures():
-    """Hardtanh's deprecated min_value and max_value aside."""
     pairs = [(getattr(atenshim.nn, case.id), getattr(torch.nn, case.id)) for case in LAYERS]
     for namespace in ("functional", "init", "utils"):
         ours, theirs = getattr(atenshim.nn, namespace), getattr(torch.nn, namespace)

@@ -112,7 +112,7 @@ def state_dicts(torch):
         [outcome(lambda fault=fault: target.load_state_dict(fault)) for fault in faults],
         repr(target.load_state_dict(partial, strict=False)),
         [repr(target.load_state_dict(state, assign=True)), target.graph is state["graph"], target.scale.requires_grad],
-        dict(state._metadata),
+        dict(source.state_dict()._metadata),
     )
 
 
@@ -186,7 +186,7 @@ def dictionaries_and_parameter_lists(torch):
             (repr(held), len(held), names(held.named_parameters()))
             for held in (modules, parameters, listed, listed[1:])
         ),
-        *((repr(held.pop("b")), list(held), "b" in held, len(held.values())) for held in (modules, parameters)),
+        *((repr(held.pop("b")), list(held), "b" in held, len(list(held.values()))) for held in (modules, parameters)),
         [parameters.get("z"), list(listed), outcome(lambda: listed[3]), outcome(lambda: modules["z"])],
     ]
 

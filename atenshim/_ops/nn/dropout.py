@@ -28,7 +28,9 @@ def _dropout(input: Tensor, p: float, train: bool, *, by_channel: bool = False, 
     kept.bernoulli_(1 - p)
     if not alpha:
         return input * kept.div_(1 - p)
-    scale = ((1 - p) * (1 + p * _SELU_FLOOR**2)) ** -0.5  # restores unit variance, as the shift restores zero mean
+    scale: float = (
+        (1 - p) * (1 + p * _SELU_FLOOR**2)
+    ) ** -0.5  # restores unit variance, as the shift restores zero mean
     return input * (kept * scale) + (1 - p - kept) * (_SELU_FLOOR * scale)
 
 

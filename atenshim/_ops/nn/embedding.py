@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from atenshim._core.derivative import primitive
-from atenshim._core.registry import function
+from atenshim._core.derivative import is_recorded, primitive
+from atenshim._core.registry import function, sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels import rows as kernels
 from atenshim._kernels.arrays import Array, index_type
@@ -70,6 +70,18 @@ def embedding(
 ) -> Tensor:
     lookup = Lookup(checked_rows(weight, indices), len(weight), scale_grad_by_freq, sparse, padding_idx)
     return _embedding(weight, lookup, indices._shape)
+
+
+@sparse_kernel(embedding)
+def _embedding_of_sparse(
+    weight: Tensor, indices: Tensor, padding_idx: int = -1, scale_grad_by_freq: bool = False, sparse: bool = False
+) -> Tensor:
+    indices = indices.to_dense()
+    if weight._sparse is None:
+        return embedding(weight, indices, padding_idx, scale_grad_by_freq, sparse)
+    if is_recorded((weight,)) and (padding_idx >= 0 or scale_grad_by_freq):
+        raise NotImplementedError("a sparse weight's gradient supports neither padding_idx nor scale_grad_by_freq")
+    return weight.index_select(0, wrap(checked_rows(weight, indices))).reshape(*indices._shape, weight._shape[1])
 
 
 @function(overloads="default")

@@ -62,7 +62,7 @@ def checked_classes(input: Tensor, target: Tensor, ignore_index: int | None = No
 
 @primitive(
     input=lambda g, input_shape, cells, weights, divisor: place_rows(
-        g * wrap(weights / -(1 if divisor is None else divisor)), cells, prod(input_shape)
+        g / -(1 if divisor is None else divisor) * wrap(weights), cells, prod(input_shape)
     ).reshape(input_shape)
 )
 def _nll_loss(input: Tensor, cells: Array, weights: Array, divisor: float | None) -> Array:

@@ -23,8 +23,8 @@ def run(op: Callable[..., Tensor], inplace: bool, *args: Any) -> Tensor:
     return in_place(op)(*args) if inplace else op(*args)
 
 
-relu_, selu_, elu_, celu_ = map(in_place, (ops.relu, ops.selu, ops.elu, ops.celu))
-leaky_relu_, hardtanh_, threshold_ = map(in_place, (ops.leaky_relu, ops.hardtanh, ops.threshold))
+relu_, selu_, elu_, celu_ = in_place(ops.relu), in_place(ops.selu), in_place(ops.elu), in_place(ops.celu)
+leaky_relu_, hardtanh_, threshold_ = in_place(ops.leaky_relu), in_place(ops.hardtanh), in_place(ops.threshold)
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:

@@ -20,7 +20,7 @@ def _sources(mode: str, size: int, before: int, after: int) -> Array:
     if mode == "replicate":
         return positions.clip(0, size - 1)
     if mode == "reflect":
-        return size - 1 - np.abs(size - 1 - np.abs(positions))
+        return np.minimum(np.abs(positions), 2 * (size - 1) - positions)
     start, stop = max(-before, 0), size + min(after, 0)
     return (positions - start) % max(stop - start, 1) + start
 

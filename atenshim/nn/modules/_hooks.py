@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
+import atenshim
 from atenshim._core.derivative import is_recorded, record
 from atenshim._core.graph import Gradients, RemovableHandle
 from atenshim._core.tensor import Tensor
+from atenshim.c10 import Layout
 
 Hook: TypeAlias = Callable[..., Any]
 Hooks: TypeAlias = OrderedDict[int, Hook]
@@ -25,15 +28,23 @@ def _as_tuple(value: Any) -> tuple[Any, ...]:
     return value if isinstance(value, tuple) else (value,)
 
 
+def _zeros_maker(value: object) -> Callable[[], Tensor | None]:
+    """What a hook sees where no gradient arrives. It does not keep `value` alive."""
+    if not isinstance(value, Tensor):
+        return lambda: None
+    layout = Layout.Strided if value.layout is Layout.Strided else Layout.Sparse
+    return partial(atenshim.zeros, value.shape, dtype=value.dtype, layout=layout)
+
+
 def _tapped(values: tuple[Any, ...], on_gradients: _GradientFilter) -> tuple[Any, ...]:
     """Aliases of `values` whose gradients pass, all together, through `on_gradients`."""
     positions = [position for position, value in enumerate(values) if is_recorded((value,))]
     aliases = {position: values[position]._alias() for position in positions}
-    count = len(values)
+    blanks = [_zeros_maker(value) for value in values]
 
     def backward(grads: Gradients, _wanted: Sequence[bool]) -> Gradients:
-        by_position = dict(zip(positions, grads, strict=True))
-        return on_gradients(tuple(map(by_position.get, range(count))))
+        arrived = {position: grad for position, grad in zip(positions, grads, strict=True) if grad is not None}
+        return on_gradients(tuple(arrived[at] if at in arrived else blank() for at, blank in enumerate(blanks)))
 
     node = record("BackwardHookFunctionBackward", values, list(aliases.values()), backward)
     node.holds_tensors, node.takes_sparse = False, True
@@ -89,24 +100,24 @@ class Hooked:
             return self.forward(*args, **kwargs)
         backward_hooks, output, pending = None, None, list(self._forward_hooks.items())
         try:
-            args, kwargs = self._run_pre_hooks(args, kwargs)
+            args, kwargs = self.__run_pre_hooks(args, kwargs)
             if self._backward_pre_hooks or self._backward_hooks:
                 backward_hooks = _BackwardHooks(self, args)
                 args = _tapped(args, backward_hooks.at_inputs)
             output = self.forward(*args, **kwargs)
             pending = list(self._forward_hooks.items())
             while pending:
-                output = self._run_hook(*pending.pop(0), args, kwargs, output)
+                output = self.__run_hook(*pending.pop(0), args, kwargs, output)
         finally:
             for key, hook in pending:
                 if self._forward_hooks_always_called.get(key):
-                    self._run_hook(key, hook, args, kwargs, output)
+                    self.__run_hook(key, hook, args, kwargs, output)
         if backward_hooks is None:
             return output
         tapped = _tapped(_as_tuple(output), backward_hooks.at_outputs)
         return getattr(output, "_make", tuple)(tapped) if isinstance(output, tuple) else tapped[0]
 
-    def _run_pre_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    def __run_pre_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         for key, hook in list(self._forward_pre_hooks.items()):
             if self._forward_pre_hooks_with_kwargs.get(key):
                 args, kwargs = hook(self, args, kwargs) or (args, kwargs)
@@ -114,7 +125,7 @@ class Hooked:
                 args = _as_tuple(replacement)
         return args, kwargs
 
-    def _run_hook(self, key: int, hook: Hook, args: tuple[Any, ...], kwargs: dict[str, Any], output: Any) -> Any:
+    def __run_hook(self, key: int, hook: Hook, args: tuple[Any, ...], kwargs: dict[str, Any], output: Any) -> Any:
         inputs = (args, kwargs) if self._forward_hooks_with_kwargs.get(key) else (args,)
         replacement = hook(self, *inputs, output)
         return output if replacement is None else replacement

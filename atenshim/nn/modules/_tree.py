@@ -28,7 +28,10 @@ def _present(named: Iterable[tuple[str, Member | None]], once: bool) -> Iterator
 
 
 class Tree:
-    """Members live in three tables under torch's names, which programs read and pickles hold."""
+    """Members live in three tables under torch's names, which programs read and pickles hold.
+
+    Helpers here and in Module's other bases have mangled names, so that a model's own methods cannot replace them.
+    """
 
     _parameters: dict[str, Parameter | None]
     _buffers: dict[str, Tensor | None]
@@ -38,7 +41,7 @@ class Tree:
     def __init__(self) -> None:
         vars(self).update({table: {} for table in _TABLES}, _non_persistent_buffers_set=set())
 
-    def _table_of(self, name: str) -> str | None:
+    def __table_of(self, name: str) -> str | None:
         own = self.__dict__
         for table in _TABLES:
             if name in own.get(table, ()):
@@ -46,25 +49,25 @@ class Tree:
         return None
 
     def __getattr__(self, name: str) -> Any:
-        if (table := self._table_of(name)) is None:
+        if (table := self.__table_of(name)) is None:
             raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
         return self.__dict__[table][name]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        table = self._table_of(name)
+        table = self.__table_of(name)
         if isinstance(value, Parameter) or table == "_parameters":
-            self._assign("_parameters", Parameter, name, value)
+            self.__assign("_parameters", Parameter, name, value)
         elif isinstance(value, Tree) or table == "_modules":
-            self._assign("_modules", Tree, name, value)
+            self.__assign("_modules", Tree, name, value)
         elif isinstance(value, Buffer):
             self.register_buffer(name, value, value.persistent)
         elif table == "_buffers":
-            self._register(table, Tensor, name, value)
+            self.__register(table, Tensor, name, value)
         else:
             super().__setattr__(name, value)
 
     def __delattr__(self, name: str) -> None:
-        if (table := self._table_of(name)) is None:
+        if (table := self.__table_of(name)) is None:
             super().__delattr__(name)
         else:
             del self.__dict__[table][name]
@@ -74,13 +77,13 @@ class Tree:
         names = {*super().__dir__(), *self._parameters, *self._buffers, *self._modules}
         return [name for name in names if not name[0].isdigit()]
 
-    def _assign(self, table: str, kind: type, name: str, member: object) -> None:
+    def __assign(self, table: str, kind: type, name: str, member: object) -> None:
         """Unlike registering, assigning takes over a name that something of another kind holds."""
-        if name in self.__dict__ or self._table_of(name) not in (None, table):
+        if name in self.__dict__ or self.__table_of(name) not in (None, table):
             delattr(self, name)
-        self._register(table, kind, name, member)
+        self.__register(table, kind, name, member)
 
-    def _register(self, table: str, kind: type, name: str, member: object) -> None:
+    def __register(self, table: str, kind: type, name: str, member: object) -> None:
         noun = table.strip("_s")
         if table not in self.__dict__:
             raise AttributeError(f"cannot assign {noun} '{name}' before Module.__init__() call")
@@ -98,18 +101,18 @@ class Tree:
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         if isinstance(param, Parameter) and not param.is_leaf:
             raise ValueError(f"Cannot assign non-leaf Tensor to parameter '{name}'")
-        self._register("_parameters", Parameter, name, param)
+        self.__register("_parameters", Parameter, name, param)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
-        self._register("_buffers", Tensor, name, tensor)
+        self.__register("_buffers", Tensor, name, tensor)
         (self._non_persistent_buffers_set.discard if persistent else self._non_persistent_buffers_set.add)(name)
 
     def add_module(self, name: str, module: Module | None) -> None:
-        self._register("_modules", Tree, name, module)
+        self.__register("_modules", Tree, name, module)
 
     register_module = add_module
 
-    def _find(self, target: str, kind: type, description: str) -> Any:
+    def __find(self, target: str, kind: type, description: str) -> Any:
         found = self
         for name in target.split(".") if target else ():
             found = getattr(found, name)
@@ -118,7 +121,7 @@ class Tree:
         return found
 
     def get_submodule(self, target: str) -> Module:
-        return cast("Module", self._find(target, Tree, "an nn.Module"))
+        return cast("Module", self.__find(target, Tree, "an nn.Module"))
 
     def set_submodule(self, target: str, module: Module, strict: bool = False) -> None:
         if not target or not isinstance(module, Tree):
@@ -130,7 +133,7 @@ class Tree:
         setattr(parent, name, module)
 
     def get_parameter(self, target: str) -> Parameter:
-        return cast(Parameter, self._find(target, Parameter, "an nn.Parameter"))
+        return cast(Parameter, self.__find(target, Parameter, "an nn.Parameter"))
 
     def get_buffer(self, target: str) -> Tensor:
         path, _, name = target.rpartition(".")
@@ -153,7 +156,7 @@ class Tree:
         for name, child in _present(self._modules.items(), once=False):
             yield from child.named_modules(memo, _dotted(prefix, name), remove_duplicate)
 
-    def _named_tensors(self, table: str, prefix: str, recurse: bool, once: bool) -> Iterator[tuple[str, Any]]:
+    def __named_tensors(self, table: str, prefix: str, recurse: bool, once: bool) -> Iterator[tuple[str, Any]]:
         owners = self.named_modules(prefix=prefix, remove_duplicate=once) if recurse else [(prefix, self)]
         named = ((_dotted(path, name), member) for path, owner in owners for name, member in vars(owner)[table].items())
         return _present(named, once)
@@ -161,12 +164,12 @@ class Tree:
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
-        return self._named_tensors("_parameters", prefix, recurse, remove_duplicate)
+        return self.__named_tensors("_parameters", prefix, recurse, remove_duplicate)
 
     def named_buffers(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
-        return self._named_tensors("_buffers", prefix, recurse, remove_duplicate)
+        return self.__named_tensors("_buffers", prefix, recurse, remove_duplicate)
 
     def children(self) -> Iterator[Module]:
         return (child for _, child in self.named_children())

@@ -9,6 +9,7 @@ from atenshim._core.tensor import Tensor
 from atenshim.nn import functional as F
 from atenshim.nn.functional._reduction import reduction_name
 from atenshim.nn.modules._functional import Unlabelled, calls
+from atenshim.nn.modules.distance import PairwiseDistance
 
 
 class _Loss(Unlabelled):
@@ -190,3 +191,7 @@ class TripletMarginWithDistanceLoss(_Loss):
     margin: float = 1.0
     swap: bool = False
     reduction: str = "mean"
+
+    def __post_init__(self) -> None:
+        if self.distance_function is None:
+            self.distance_function = PairwiseDistance()

@@ -100,20 +100,20 @@ class Module(Hooked, Stateful):
     def type(self, dst_type: ScalarType | str) -> Self:
         return self._apply(lambda tensor: tensor.type(dst_type))
 
-    def _cast_floats(self, dtype: ScalarType) -> Self:
+    def __cast_floats(self, dtype: ScalarType) -> Self:
         return self._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
 
     def float(self) -> Self:
-        return self._cast_floats(ScalarType.Float)
+        return self.__cast_floats(ScalarType.Float)
 
     def double(self) -> Self:
-        return self._cast_floats(ScalarType.Double)
+        return self.__cast_floats(ScalarType.Double)
 
     def half(self) -> Self:
-        return self._cast_floats(ScalarType.Half)
+        return self.__cast_floats(ScalarType.Half)
 
     def bfloat16(self) -> Self:
-        return self._cast_floats(ScalarType.BFloat16)
+        return self.__cast_floats(ScalarType.BFloat16)
 
     def _get_name(self) -> str:
         return type(self).__name__

@@ -51,8 +51,8 @@ class _Table(Module):
         if self.padding_idx is not None:
             self.weight.detach()[self.padding_idx] = 0
 
-    def _settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _DEFAULTS}
+    def _settings(self, *others: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in (*_DEFAULTS, *others)}
 
     def _describe(self, *names: str) -> str:
         changed = [name for name in names if name not in _DEFAULTS or getattr(self, name) != _DEFAULTS[name]]
@@ -109,7 +109,7 @@ class EmbeddingBag(_Table):
         super().__init__((num_embeddings, embedding_dim), padding_idx, _weight, device, dtype)
 
     def forward(self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None) -> Tensor:
-        settings = self._settings() | {"mode": self.mode, "include_last_offset": self.include_last_offset}
+        settings = self._settings("mode", "include_last_offset")
         return F.embedding_bag(input, self.weight, offsets, per_sample_weights=per_sample_weights, **settings)
 
     def extra_repr(self) -> str:

@@ -58,6 +58,9 @@ def class_losses(op_name):
     scores, classes = randn(4, 3), torch.tensor([2, 0, 1, 2])
     for target in (classes.byte(), classes * 0 - 100, classes + 1, classes - 1, classes[:3], classes[:, None]):
         yield functional(name, scores, target)
+    yield functional(name, scores, classes, torch.zeros(3, dtype=torch.float64))
+    yield functional(name, scores[:0], classes[:0])
+    yield functional(name, randn(3), classes[:1], reduction="none")
     yield functional(name, scores, classes, size_average=False)
     yield functional(name, scores, classes, reduce=False)
     yield functional(name, scores, classes, reduction="average")
