@@ -45,6 +45,10 @@ def require_category(name: str, dtype: ScalarType, accepts: str) -> None:
         raise NotImplementedError(f"\"{name}\" not implemented for '{dtype.name}'")
 
 
+def _finfo(dtype: ScalarType) -> Any:
+    return ml_dtypes.finfo(dtype.numpy)  # type: ignore[no-untyped-call]
+
+
 def _by_parts(draw: Draw, dtype: ScalarType) -> Draw:
     """Real and imaginary parts are drawn in turn."""
     return lambda stream, count: draw(stream, 2 * count).astype(dtype.to_real().numpy, copy=False).view(dtype.numpy)
@@ -54,7 +58,7 @@ def uniform_draw(dtype: ScalarType, low: float = 0, high: float = 1) -> Draw:
     require_category("uniform_", dtype, "fc")
     if dtype.is_complex:
         return _by_parts(uniform_draw(dtype.to_real(), low, high), dtype)
-    low, high, largest = float(low), float(high), float(ml_dtypes.finfo(dtype.numpy).max)
+    low, high, largest = float(low), float(high), float(_finfo(dtype).max)
     if low > high:
         raise RuntimeError(f"uniform_ expects to return a [from, to) range, but found from={low} > to={high}")
     if not (abs(low) <= largest and abs(high) <= largest and high - low <= largest):
@@ -86,7 +90,7 @@ def normal_draw(dtype: ScalarType, mean: float = 0, std: float = 1, is_contiguou
 def _whole_numbers(dtype: ScalarType) -> tuple[int, int]:
     """The ends of the unbroken run of integers that a dtype holds."""
     if dtype.is_floating_point:
-        largest = 2 << int(ml_dtypes.finfo(dtype.numpy).nmant)
+        largest = 2 << int(_finfo(dtype).nmant)
         return -largest, largest
     return (np.iinfo(dtype.numpy).min, np.iinfo(dtype.numpy).max) if dtype.category else (0, 1)
 
@@ -99,7 +103,7 @@ def integer_draw(dtype: ScalarType, low: int, high: int | None) -> Draw:
     if low >= high:
         raise RuntimeError(f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}")
     if dtype.is_floating_point:
-        largest = min(int(ml_dtypes.finfo(dtype.numpy).max), 2**63 - 1)
+        largest = min(int(_finfo(dtype).max), 2**63 - 1)
         smallest = -largest - 1
     if low < smallest or high - 1 > largest:
         raise RuntimeError(f"random_: the range from={low}, to={high} is out of bounds for {dtype}")
@@ -148,7 +152,7 @@ def random_(
     low, high = (*given, None)[:2] if keyword else (0, *given)[-2:] if given else (0, None)
     if not given and input.dtype is ScalarType.Int:  # one word each, although the range is wide
         return _fill(input, lambda stream, count: stream.words(count) & 0x7FFFFFFF, generator)
-    return _fill(input, integer_draw(input.dtype, low, high), generator)
+    return _fill(input, integer_draw(input.dtype, low or 0, high), generator)
 
 
 @method(overloads="Tensor float")

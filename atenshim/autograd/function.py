@@ -141,6 +141,14 @@ def _connect(node: Node | None, ctx: FunctionCtx, args: Sequence[Any], results: 
     return outputs
 
 
+def _root(tensor: Tensor) -> Tensor:
+    return tensor if tensor._view is None else tensor._view.base
+
+
+def _is_held(base: Tensor, args: Sequence[Any]) -> bool:
+    return base.requires_grad or any(isinstance(arg, Tensor) and _root(arg) is base for arg in args)
+
+
 def _output(result: Tensor, node: Node | None, position: int, ctx: FunctionCtx, args: Sequence[Any]) -> Tensor:
     is_dirty = _is_among(result, ctx.dirty_tensors)
     if node is None or not result.dtype.is_inexact or _is_among(result, ctx.non_differentiable):
@@ -149,11 +157,11 @@ def _output(result: Tensor, node: Node | None, position: int, ctx: FunctionCtx, 
         check_recordable(result)
         if result._view is not None:  # its base's history changes too
             return overwrite(result, result._alias()._set_history(node, position))
-    elif result.requires_grad or _is_among(result, args):  # it has a life of its own, which must go on unchanged
-        base, result = result if result._view is None else result._view.base, result._alias()
+    elif result.requires_grad or _is_held(_root(result), args):
+        base, result = _root(result), result._alias()  # the memory has another owner, so writes will be refused
         result._view = View(base, None)
-    elif result._view is not None:  # its history is no longer to be replayed from its base's
-        result._view = View(result._view.base, None)
+    else:
+        result._view = None  # a view of a temporary is as good as new memory
     return result._set_history(node, position)
 
 
@@ -193,7 +201,7 @@ class _Backward:
             if grad is not None and not is_tensor:
                 raise RuntimeError(f"function {name} returned a gradient for input {position}, which is not a Tensor")
             if grad is not None and not isinstance(grad, Tensor):
-                raise TypeError(f"function {name} must return Tensors or None, but returned a {type(grad).__name__}")
+                raise RuntimeError(f"function {name} must return Tensors or None, but returned a {type(grad).__name__}")
         return results[:expected]
 
 

@@ -50,10 +50,10 @@ def _from_reals(reals: Array, model: Tensor) -> Array:
     return (reals.view(np.complex128) if model.is_complex() else reals).astype(model.dtype.numpy).reshape(model._shape)
 
 
-def _directions(size: int, fast: bool) -> Iterator[Array]:
-    """Each axis in turn, or one random unit vector."""
+def _directions(size: int, fast: bool, of_output: bool = False) -> Iterator[Array]:
+    """Each axis in turn, or one random unit vector. With the same one on both sides, a transpose would pass."""
     if fast and size:
-        vector = np.random.default_rng(size).random(size)
+        vector = np.random.default_rng([size, of_output]).random(size)
         yield vector / np.linalg.norm(vector)
     for axis in range(0 if fast else size):
         yield np.eye(1, size, axis)[0]
@@ -96,7 +96,7 @@ class _Input:
 def _analytical(output: Tensor, inputs: Sequence[_Input], fast: bool) -> list[Array]:
     """For each input, its Jacobian with one row for each of the output's directions."""
     rows = []
-    for direction in _directions(len(_reals(output)), fast):
+    for direction in _directions(len(_reals(output)), fast, of_output=True):
         roots, seeds = ([output], [wrap(_from_reals(direction, output))]) if output.requires_grad else ([], [])
         found = grad(roots, [input.tensor for input in inputs], seeds, retain_graph=True, allow_unused=True)
         rows.append([input.reals_of(gradient) for input, gradient in zip(inputs, found, strict=True)])
@@ -139,7 +139,7 @@ def _failures(
                 yield f"Backward is not reentrant: output {k} gave two different gradients for input {column}."
             numerical = np.transpose([slope[row] for slope in slopes])
             if fast:
-                numerical = next(_directions(len(numerical), fast))[None] @ numerical
+                numerical = next(_directions(len(numerical), fast, of_output=True))[None] @ numerical
                 expected = expected @ next(_directions(input.size, fast))[:, None]
             if not np.allclose(expected, numerical, **tolerance):
                 yield (

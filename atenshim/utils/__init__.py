@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from atenshim._missing import missing_name
-from atenshim.utils import checkpoint, data
+from atenshim.utils import checkpoint, data, hooks
 
-__all__ = ["checkpoint", "data"]
+__all__ = ["checkpoint", "data", "hooks"]
 
 if not TYPE_CHECKING:
 

@@ -147,9 +147,9 @@ def test_lbfgs_on_rosenbrock(options):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda torch, p: torch.optim.SGD([]),
+        lambda torch, _: torch.optim.SGD([]),
         lambda torch, p: torch.optim.SGD(p),
-        lambda torch, p: torch.optim.SGD([1.0]),
+        lambda torch, _: torch.optim.SGD([1.0]),
         lambda torch, p: torch.optim.SGD([p * 2]),
         lambda torch, p: torch.optim.SGD([{"params": {p}}]),
         lambda torch, p: torch.optim.SGD([{"params": p}, {"params": p}]),

@@ -47,8 +47,9 @@ def below(key: Array, position: int, bound: int, out: Array) -> int:
     for start in range(0, len(out), 1024):
         count = min(1024, len(out) - start)
         position = words(key, position, drawn[: 2 * count])
-        for k in range(count):
-            out[unsigned(start + k)] = ((np.int64(drawn[2 * k] & 0x1FFFFF) << 32) | np.int64(drawn[2 * k + 1])) < bound
+        for k in range(unsigned(count)):
+            high, low = np.int64(drawn[k + k] & 0x1FFFFF), np.int64(drawn[k + k + unsigned(1)])
+            out[unsigned(start) + k] = (high << 32 | low) < bound
     return position
 
 

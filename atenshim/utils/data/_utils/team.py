@@ -32,8 +32,8 @@ class Team:
         self.processes: list[Any] = []
         self.awaited: deque[int] = deque()  # the worker of each key that is out, oldest first
         self.stop = weakref.finalize(self, _stop, os.getpid(), self.pipes, self.processes)
-        context = loader.multiprocessing_context
-        context = multiprocessing.get_context(context) if context is None or isinstance(context, str) else context
+        asked = loader.multiprocessing_context
+        context: Any = multiprocessing.get_context(asked) if asked is None or isinstance(asked, str) else asked
         for number in range(loader.num_workers):
             ours, theirs = context.Pipe()
             info = WorkerInfo(number, loader.num_workers, base_seed + number, fetcher.dataset)
