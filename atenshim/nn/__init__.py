@@ -10,5 +10,7 @@ from atenshim.nn.modules import *  # noqa: F403
 from atenshim.nn.parameter import Buffer as Buffer
 from atenshim.nn.parameter import Parameter as Parameter
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from atenshim.nn.modules.map_embedding import MapEmbedding as MapEmbedding
+else:
     __getattr__ = modules.__getattr__

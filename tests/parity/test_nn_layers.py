@@ -133,6 +133,7 @@ def test_init(name, args, shape):
         *(functional(name, X, Y, weight=Z.abs()) for name in ("l1_loss", "mse_loss", "huber_loss")),
         functional("pad", CUBE, (3, 0), "reflect"),
         functional("pad", CUBE, (1, 1), "mirror"),
+        functional("pad", CUBE, (-5, 4), "circular"),
     ],
 )
 def test_functional(sample):

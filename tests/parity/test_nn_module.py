@@ -96,8 +96,8 @@ def converting(torch):
         for convert in (model.double, model.bfloat16, model.float, lambda: model.to("cpu", torch.float64), model.cpu)
     ]
     model.zero_grad(set_to_none=False)
-    deferred = torch.nn.Linear(2, 3, device="meta")
-    return seen, scale.grad, scale is model.scale, repr(deferred.weight), deferred.to_empty(device="cpu").bias.is_cpu
+    deferred = torch.nn.Embedding(2, 3, padding_idx=0, device="meta")
+    return seen, scale.grad, scale is model.scale, repr(deferred.weight), deferred.to_empty(device="cpu").weight.is_cpu
 
 
 @scenario

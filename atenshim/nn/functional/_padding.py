@@ -13,7 +13,8 @@ from atenshim._kernels.arrays import Array
 
 def _sources(mode: str, size: int, before: int, after: int) -> Array:
     """The position that each cell of a padded dim copies. Negative padding crops."""
-    limit = {"replicate": np.inf, "reflect": size - 1, "circular": size}[mode]
+    start, stop = max(-before, 0), size + min(after, 0)
+    limit = {"replicate": np.inf, "reflect": size - 1, "circular": stop - start}[mode]
     if not size or max(before, after) > limit or before + size + after < (mode != "circular"):
         raise RuntimeError(f"{mode} padding of ({before}, {after}) does not fit a dim of size {size}")
     positions = np.arange(-before, size + after)
@@ -21,7 +22,6 @@ def _sources(mode: str, size: int, before: int, after: int) -> Array:
         return positions.clip(0, size - 1)
     if mode == "reflect":
         return np.minimum(np.abs(positions), 2 * (size - 1) - positions)
-    start, stop = max(-before, 0), size + min(after, 0)
     return (positions - start) % max(stop - start, 1) + start
 
 

@@ -79,7 +79,9 @@ __all__ = [  # noqa: RUF022
 ]
 # fmt: on
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from atenshim.nn.modules.map_embedding import MapEmbedding as MapEmbedding
+else:
 
     def __getattr__(name: str) -> object:
         if name == "MapEmbedding":

@@ -44,13 +44,13 @@ class Stateful(Tree):
     def set_extra_state(self, state: Any) -> None:
         raise RuntimeError(f"{type(self).__name__} does not override set_extra_state() to take {type(state).__name__}")
 
-    def __persistent_tensors(self) -> Iterator[tuple[str, Tensor]]:
+    def _persistent_tensors(self) -> Iterator[tuple[str, Tensor]]:
         for name, tensor in (*self._parameters.items(), *self._buffers.items()):
             if tensor is not None and name not in self._non_persistent_buffers_set:
                 yield name, tensor
 
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
-        for name, tensor in self.__persistent_tensors():
+        for name, tensor in self._persistent_tensors():
             destination[prefix + name] = tensor if keep_vars else tensor.detach()
         if type(self).get_extra_state is not Stateful.get_extra_state:
             destination[prefix + _EXTRA_STATE] = self.get_extra_state()
@@ -86,7 +86,7 @@ class Stateful(Tree):
     ) -> None:
         for hook in self._load_state_dict_pre_hooks.values():
             hook(self, state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs)
-        own = [name for name, _ in self.__persistent_tensors()]
+        own = [name for name, _ in self._persistent_tensors()]
         if type(self).set_extra_state is not Stateful.set_extra_state:
             own.append(_EXTRA_STATE)
         for name in own:

@@ -48,7 +48,7 @@ class _Table(Module):
 
     def reset_parameters(self) -> None:
         init.normal_(self.weight)
-        if self.padding_idx is not None:
+        if self.padding_idx is not None and not self.weight.is_meta:
             self.weight.detach()[self.padding_idx] = 0
 
     def _settings(self, *others: str) -> dict[str, Any]:
