@@ -130,7 +130,7 @@ class Tensor(_Base):
         """An alias whose writes autograd does not see."""
         alias = self._alias()
         self._shared_version().escaped = True
-        alias._counter = None
+        del alias._counter
         alias._shared_version().escaped = True
         return alias
 

@@ -15,7 +15,7 @@ from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array, aligned_empty
 from atenshim._ops.meta import described
 from atenshim._ops.options import as_dtype
-from atenshim.c10 import MemoryFormat, ScalarType
+from atenshim.c10 import MemoryFormat, ScalarType, TensorOptions
 from atenshim.c10.device import CPU, META, DeviceLike, refuse_pinning, usable_device
 
 
@@ -82,6 +82,11 @@ def to(
             dtype = as_dtype(arg)
         elif isinstance(arg, Tensor):
             device, dtype = arg.device, arg.dtype
+        elif isinstance(arg, TensorOptions):
+            if arg.has_layout() and arg.layout() is not input.layout:
+                raise RuntimeError(f"to() cannot change the layout from {input.layout} to {arg.layout()}")
+            refuse_pinning(arg.pinned_memory())
+            device, dtype = arg.keywords().get("device"), arg.keywords().get("dtype")
         elif isinstance(arg, bool):
             flags.append(arg)
         elif arg is not None:

@@ -19,7 +19,7 @@ def provided(name):
         return hasattr(atenshim.Tensor, name)
 
 
-ENTRIES = [info for info in op_db if provided(info.name)]
+ENTRIES = [info for info in op_db if provided(info.name) and info.supported_dtypes("cpu")]
 
 
 def entry_id(info):
