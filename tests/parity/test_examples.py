@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 CORA = ROOT.parent / "shared" / "data" / "cora"
+TORCH_PROGRAMS = sorted(path.name for path in ROOT.glob("examples/*.py") if b"atenshim" not in path.read_bytes())
 NUMBER = re.compile(r"\d+\.\d+(?:e[-+]\d+)?")
 
 
@@ -29,7 +30,7 @@ def matching_numbers(*arguments):
     return ours
 
 
-@pytest.mark.parametrize("example", sorted(path.name for path in (ROOT / "examples").glob("*.py")))
+@pytest.mark.parametrize("example", TORCH_PROGRAMS)
 def test_example(example):
     assert matching_numbers(f"examples/{example}")
 
