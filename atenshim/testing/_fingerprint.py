@@ -8,7 +8,7 @@ import hashlib
 import json
 import linecache
 from contextlib import suppress
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from atenshim.testing._encoding import encode
@@ -80,9 +80,9 @@ class _Describer:
         else:
             text = ast.unparse(node).replace('"', "'")  # Python versions differ in their choice of quotes
             names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
-        used = {
-            name: visible[name] for name in sorted(names - {*code.co_varnames, *code.co_cellvars}) if name in visible
-        }
+        outer = sorted(names - {*code.co_varnames, *code.co_cellvars})
+        # A module that only torch's side needs is unbound or None at replay.
+        used = {name: visible[name] for name in outer if not isinstance(visible.get(name), ModuleType | None)}
         return [text, self.value([used, function.__defaults__, function.__kwdefaults__])]
 
 

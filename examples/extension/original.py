@@ -10,7 +10,8 @@ def load():
     """Needs a C++ compiler and ninja. torch keeps the build in its extension cache, and reuses it."""
     from torch.utils import cpp_extension
 
-    openmp = ["-fopenmp"] if sys.platform == "linux" else []  # without it, parallel_for runs on one thread
+    # Without OpenMP, parallel_for runs on one thread. Numba compiles for this processor, so the C++ does too.
+    flags = ["-fopenmp", "-march=native"] if sys.platform == "linux" else []
     cpp_extension.load(
-        "graphops", [str(SOURCE)], extra_cflags=["-O3", *openmp], extra_ldflags=openmp, is_python_module=False
+        "graphops", [str(SOURCE)], extra_cflags=["-O3", *flags], extra_ldflags=flags, is_python_module=False
     )

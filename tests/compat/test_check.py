@@ -86,7 +86,7 @@ def test_methods_and_what_cannot_be_resolved(check):
             z = (torch.ones(2) + 1).abs()[0]
             x.q_scale(), z.int_repr(), z.coalesce()
             y.q_scale(), y.dequantize(), y.not_a_tensor_name(), np.q_scale
-            getattr(torch.linalg, name), torch.ops.mine.op
+            getattr(torch.linalg, name), torch.ops.mine.op, torch.version.cuda.split, y.index(1)
         """
     _, report = check({"a.py": source, "torch_mine/__init__.py": "def dequantize(): ..."})
     assert listed(report, "missing") == [(5, "Tensor.int_repr"), (5, "Tensor.q_scale")]

@@ -134,8 +134,9 @@ def test_replay_needs_no_torch_and_survives_a_checkout_on_windows(monkeypatch, p
 
 
 MODULE = """
+import math as extension
 SCALE = 2
-def helper(x): return x + 1
+def helper(x): return x + 1 if x.ndim else extension.op(x)
 def fn(torch, x, shift=0): return helper(x) * SCALE + shift
 up, down = (lambda torch, x: x + 1), (lambda torch, x: x - 1)
 def times(n): return lambda torch, x: x * n
@@ -165,6 +166,7 @@ def test_a_missing_or_stale_recording_fails(tmp_path, path):
     source.write_bytes(b"one\r\n")
     for fn in (*functions, load(tmp_path, MODULE.replace(": return", ":  # a comment\n    return")).fn):
         replay(fn)
+    replay(load(tmp_path, MODULE.replace("import math as extension", "extension = None")).fn)
     for old, new in (("* SCALE", "* 1 * SCALE"), ("SCALE = 2", "SCALE = 2.0"), ("x + 1", "1 + x"), ("=0", "=0.0")):
         with pytest.raises(AssertionError, match="is stale: fn"):
             replay(load(tmp_path, MODULE.replace(old, new)).fn)

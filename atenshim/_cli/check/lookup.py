@@ -17,6 +17,8 @@ ABSENT: Any = object()
 
 
 def _member(parent: object, name: str) -> Any:
+    if parent is None:  # such as torch.version.cuda, whose methods a script calls only when it is set
+        return None
     if hasattr(parent, name) or not isinstance(parent, ModuleType) or name.startswith("__"):
         return getattr(parent, name)
     return import_module(f"{parent.__name__}.{name}")
@@ -50,4 +52,6 @@ def judge_method(name: str, is_tensor: bool) -> Verdict | None:
     """An attribute that torch's Tensor has, on a value that is known to be a tensor or may be one."""
     if hasattr(atenshim.Tensor, name):
         return Verdict("provided", f"Tensor.{name}") if is_tensor else None
-    return missing(f"Tensor.{name}") if is_tensor else Verdict("unresolved", f".{name}", "missing, if this is a tensor")
+    if is_tensor:
+        return missing(f"Tensor.{name}")
+    return None if hasattr(list, name) else Verdict("unresolved", f".{name}", "missing, if this is a tensor")
