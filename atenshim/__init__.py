@@ -31,7 +31,7 @@ pi, e, inf, nan, newaxis = _math.pi, _math.e, _math.inf, _math.nan, None
 # These load on first use, to keep `import atenshim` quick.
 _NAMESPACES = (
     *("autograd", "backends", "cuda", "io", "jit", "library", "linalg", "memory", "nn", "ops", "optim", "random"),
-    *("serialization", "sparse", "special", "testing", "types", "utils", "version", "_C"),
+    *("serialization", "sparse", "special", "testing", "types", "utils", "version", "_C", "array_api", "dask", "fft"),
 )
 _LAZY_NAMES = {"save": "serialization", "load": "serialization", "MapTensor": "_tables"}
 

@@ -15,9 +15,13 @@ from atenshim import IntTensor as IntTensor
 from atenshim import LongTensor as LongTensor
 from atenshim import ShortTensor as ShortTensor
 from atenshim import _C as _C
+from atenshim import array_api as array_api
 from atenshim import autograd as autograd
 from atenshim import backends as backends
 from atenshim import cuda as cuda
+from atenshim import dask as dask
+from atenshim import fft as fft
+from atenshim import io as io
 from atenshim import jit as jit
 from atenshim import library as library
 from atenshim import linalg as linalg
@@ -60,6 +64,11 @@ from atenshim._ops.generator import initial_seed as initial_seed
 from atenshim._ops.generator import manual_seed as manual_seed
 from atenshim._ops.generator import seed as seed
 from atenshim._ops.generator import set_rng_state as set_rng_state
+from atenshim._ops.interop.dlpack import from_dlpack as from_dlpack
+from atenshim._ops.interop.dlpack import to_dlpack as to_dlpack
+from atenshim._ops.interop.scipy_arrays import from_scipy as from_scipy
+from atenshim._ops.interop.torch_tensors import from_torch as from_torch
+from atenshim._ops.interop.torch_tensors import to_torch as to_torch
 from atenshim._ops.legacy import set_default_tensor_type as set_default_tensor_type
 from atenshim._ops.legacy import typename as typename
 from atenshim._ops.linalg.determinant import SignAndLog as _SignAndLog
@@ -511,6 +520,8 @@ def neg(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = 
 def negative(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
 def neg_(input: _Tensor) -> _Tensor: ...
 def negative_(input: _Tensor) -> _Tensor: ...
+def nextafter(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
+def nextafter_(input: _Tensor, other: _Tensor) -> _Tensor: ...
 def nonzero(input: _Tensor, *, as_tuple: builtins.bool = ...) -> _Any: ...
 def norm(input: _Tensor, p: builtins.float | builtins.str | None = ..., dim: _Dims = ..., keepdim: builtins.bool = ..., dtype: _ScalarType | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
 def normal(mean: _Tensor | builtins.float, std: _Tensor | builtins.float = ..., size: _Shape | None = ..., *, generator: _Generator | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from atenshim._core.size import Size, trusted_size
@@ -23,6 +23,11 @@ class Version:
 
     writes = 0
     escaped = False  # the memory can also be written where no count is kept, such as through NumPy
+    loans: Sequence[Callable[[Array], None]] = ()  # each raises if a borrower, such as SciPy, has moved given values
+
+    def check_loans(self, values: Array) -> None:
+        for check in tuple(self.loans):  # a loan may end at any moment
+            check(values)
 
 
 class IndexMemory(NamedTuple):

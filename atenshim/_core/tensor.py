@@ -132,6 +132,7 @@ class Tensor(_Base):
         self._shared_version().escaped = True
         del alias._counter
         alias._shared_version().escaped = True
+        alias._shared_version().loans = self._shared_version().loans
         return alias
 
     @data.setter

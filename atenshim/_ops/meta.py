@@ -61,6 +61,7 @@ def components(tensor: Tensor) -> tuple[Tensor, ...]:
         return tensor._absent.components
     if (storage := tensor._sparse) is None:
         raise RuntimeError(f"expected a sparse tensor, but got layout {tensor.layout}")
+    tensor._shared_version().check_loans(storage.values)
     parts = []
     for array, version in (*storage.public_indices(), (storage.values, tensor._shared_version())):
         parts.append(part := object.__new__(Tensor))

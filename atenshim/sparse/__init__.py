@@ -14,6 +14,7 @@ from atenshim.sparse._gradcheck import as_sparse_gradcheck as as_sparse_gradchec
 from atenshim.sparse._invariants import check_sparse_tensor_invariants as check_sparse_tensor_invariants
 from atenshim.sparse._legacy import *  # noqa: F403
 from atenshim.sparse._rows import *  # noqa: F403
+from atenshim.sparse._spy import spy as spy
 
 addmm = _mm_family._sparse_addmm
 attention = _sampling.sparse_attention

@@ -29,15 +29,19 @@ class CheckedCholesky(NamedTuple):
     info: Tensor
 
 
+def _lower(A: Tensor, upper: bool) -> Tensor:
+    return adjoint(A) if upper else A
+
+
 def _cholesky_gradient(g: Tensor, L: Tensor) -> Tensor:
     projected = adjoint(L) @ g
     middle = (projected.tril() + adjoint(projected.tril(-1))) / 2
     return linalg_solve_triangular(L, linalg_solve_triangular(adjoint(L), middle, upper=True), upper=False, left=False)
 
 
-@primitive(A=lambda g, out: _cholesky_gradient(g, out[0]))
-def _cholesky(A: Tensor) -> tuple[Array, ...]:
-    a = A._array
+@primitive(A=lambda g, out, upper: _cholesky_gradient(_lower(g, upper), _lower(out[0], upper)))
+def _cholesky(A: Tensor, upper: bool) -> tuple[Array, ...]:
+    a = _lower(A, upper)._array
     try:
         factor, info = np.linalg.cholesky(a), no_failures(a)
     except np.linalg.LinAlgError:  # NumPy does not say which matrix failed, nor factor the others
@@ -45,17 +49,17 @@ def _cholesky(A: Tensor) -> tuple[Array, ...]:
         factor, info = per_matrix(lambda one: potrf(one, lower=True), [np.empty_like(a), no_failures(a)], a)
     if (undefined := np.isnan(factor.diagonal(0, -2, -1))).any():  # OpenBLAS takes NaN for a positive number
         info = np.where(undefined.any(-1), undefined.argmax(-1) + 1, info).astype(info.dtype)
-    return factor, info
+    return factor.mT.conj() if upper else factor, info
 
 
 @aten(overloads="default L")
 def linalg_cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False) -> CheckedCholesky:
     A = strided_matrices("linalg.cholesky", input, square=True)
-    factor, info = _cholesky(adjoint(A) if upper else A)
+    factor, info = _cholesky(A, upper)
     if check_errors:
         cause = "the input is not positive-definite (the leading minor of order {} is not positive-definite)."
         raise_on_failure("linalg.cholesky", info, cause)
-    return CheckedCholesky(adjoint(factor) if upper else factor, info)
+    return CheckedCholesky(factor, info)
 
 
 @aten
@@ -83,7 +87,7 @@ def _cholesky_solve(B: Tensor, L: Tensor) -> Tensor:
 def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Tensor:
     check_system("cholesky_solve", input2, input)
     B, factor = dense_result(input, "cholesky_solve"), dense_result(input2, "cholesky_solve")
-    return _cholesky_solve(B, adjoint(factor) if upper else factor)
+    return _cholesky_solve(B, _lower(factor, upper))
 
 
 @op

@@ -123,7 +123,7 @@ def linalg_lstsq(input: Tensor, b: Tensor, rcond: float | None = None, *, driver
     has_residuals = rows > columns and driver != "gelsy" and (rank == columns).all()
     return LeastSquares(
         solution.squeeze(-1) if vectors else solution,
-        (A @ solution - B).abs().square().sum(-2) if has_residuals else S.new_zeros(0),
+        (A @ solution - B).abs().square().sum(-2) if has_residuals else solution.real.flatten()[:0].clone(),
         S.new_zeros(0, dtype=ScalarType.Long) if driver == "gels" else rank.expand(batch).clone(),
         S.expand(*batch, -1).clone() if driver in ("gelsd", "gelss") else S.new_zeros(0),
     )

@@ -11,24 +11,14 @@ from atenshim._core.types import Dims, Shape
 from atenshim._ops.linalg.matrices import check_matrices, require_tensors, strided_matrices
 from atenshim._ops.linalg.solve import linalg_inv_ex
 from atenshim._ops.linalg.svd import linalg_svdvals
-from atenshim._ops.norms import linalg_vector_norm
-from atenshim._ops.options import as_dtype
+from atenshim._ops.norms import linalg_vector_norm, norm_operand
 from atenshim._ops.sums import kept_shape
-from atenshim.c10 import ScalarType, promote_types
+from atenshim.c10 import ScalarType
 
 
 def _check_order(name: str, ord: float | str) -> None:
     if ord not in ("fro", "nuc", 1, -1, 2, -2, inf, -inf):
         raise RuntimeError(f"{name}: Order {ord!r} not supported for matrices")
-
-
-def _widened(input: Tensor, dtype: ScalarType | None) -> Tensor:
-    if dtype is None:
-        return input
-    dtype = as_dtype(dtype)
-    if dtype.category != input.dtype.category or promote_types(input.dtype, dtype) is not dtype:
-        raise RuntimeError(f"linalg.matrix_norm: dtype must be of {input.dtype}'s kind and as wide, but is {dtype}")
-    return input.to(dtype)
 
 
 def _extreme(values: Tensor, ord: float, dims: tuple[int, ...]) -> Tensor:
@@ -51,7 +41,7 @@ def linalg_matrix_norm(
     dims = tuple(wrap_dim(axis, input.ndim) for axis in int_tuple((dim,)))
     if len(dims) != 2 or dims[0] == dims[1]:
         raise RuntimeError(f"linalg.matrix_norm: dim must be two different dims, but is {dim}")
-    A = _widened(input, dtype)
+    A = norm_operand(input, dtype)
     if ord == "fro":
         result = linalg_vector_norm(A, 2, dims)
     elif isinstance(ord, str) or abs(ord) == 2:

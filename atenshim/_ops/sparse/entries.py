@@ -64,7 +64,9 @@ class Entries(NamedTuple):
     def widened(self) -> Entries:
         """With int64 as the public index dtype, which torch's products have whatever their operands'."""
         pattern = self.pattern
-        return Entries(pattern.with_index_dtype(ScalarType.Long), self.values) if isinstance(pattern, Compressed) else self
+        return (
+            Entries(pattern.with_index_dtype(ScalarType.Long), self.values) if isinstance(pattern, Compressed) else self
+        )
 
     def with_indexed_dims(self, count: int) -> Entries:
         """With leading hybrid dims turned into COO's sparse dims, until `count` dims are indexed."""
@@ -122,7 +124,9 @@ def entries(tensor: Tensor) -> Entries:
     if len(pattern.value_shape) > 1:
         array = array.reshape(pattern.count, *array.shape[len(pattern.value_shape) :])
     values = wrap(array)
-    values._counter = tensor._counter or tensor._shared_version()
+    values._counter = version = tensor._counter or tensor._shared_version()
+    if version.loans:
+        version.check_loans(storage.values)
     if tensor._tracked and is_recorded((tensor,)):
         node = record("ValuesBackward0", [tensor], [values], lambda grads, _: [_as_gradient(pattern, grads)])
         node.holds_tensors = False

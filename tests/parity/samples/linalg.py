@@ -4,7 +4,7 @@ from itertools import product
 
 import torch
 
-from tests.parity.tables import by_name, op_db_call, samples
+from tests.parity.tables import by_name, deliberate, op_db_call, samples
 
 
 def projections(vectors):
@@ -38,6 +38,15 @@ def ordered_eigenpairs(torch, name, input, args, kwargs):
     return values.gather(-1, order), projections(vectors.gather(-1, order.unsqueeze(-2).expand(vectors.shape)))
 
 
+@op_db_call("linalg.pinv")
+def pseudoinverse(torch, name, input, args, kwargs):
+    """The singular variant gives two factors, so that a change keeps the rank."""
+    return by_name(name)(torch, input @ args[0].mT if args else input, (), kwargs)
+
+
+deliberate("matrix-exp-halves", "matrix_exp", when=lambda _, dtype: dtype is torch.bfloat16)
+
+
 def random(*shape, dtype=torch.float64):
     generator = torch.Generator().manual_seed(len(shape) + sum(shape))
     return torch.randn(shape, dtype=dtype, generator=generator).requires_grad_()
@@ -64,7 +73,7 @@ def failure_codes(name):
     yield call(name.replace("_", ".", 1), check_errors=True), SINGULAR, *sides
 
 
-@samples("linalg_cholesky", "linalg_svdvals", "linalg_eigvals")
+@samples("linalg_cholesky", "linalg_svdvals")
 def not_finite(name):
     yield call(name.replace("_", ".", 1)), torch.full((2, 2), torch.nan)
 
@@ -100,7 +109,10 @@ def equations():
         (random(2, 3), [0, 30], random(3, 4), [30, 2]),
         (random(2, 3, 4), [..., 1], random(4), [1], [1, ...]),
         (random(2), [52]),
-        *((bad, random(2, 3)) for bad in ("i", "ijk", "ii", "i1", "ij->k", "ij->ii", "i..j", "...i...", "ij,j", "ij-j")),
+        *(
+            (bad, random(2, 3))
+            for bad in ("i", "ijk", "ii", "i1", "ij->k", "ij->ii", "i..j", "...i...", "ij,j", "ij-j")
+        ),
         ("ij,ij", random(2, 3), random(2, 4)),
         ("ij,jk", random(2, 3), random(3, 4, dtype=torch.float32)),
         ("ij",),

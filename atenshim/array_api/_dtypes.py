@@ -1,0 +1,95 @@
+"""Dtypes, promotion and the description of the namespace."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import Any
+
+import atenshim
+from atenshim import Tensor
+from atenshim.c10 import Device, ScalarType
+from atenshim.c10.device import CPU, DeviceLike, usable_device
+
+__all__ = ["DTYPES", "astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
+
+_NAMES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64 complex128"
+DTYPES: dict[str, ScalarType] = {name: getattr(atenshim, name) for name in _NAMES.split()}
+
+# As NumPy's letters.
+_KINDS = {
+    "bool": "b",
+    "signed integer": "i",
+    "unsigned integer": "u",
+    "integral": "iu",
+    "real floating": "f",
+    "complex floating": "c",
+    "numeric": "iufc",
+}
+
+
+def isdtype(dtype: ScalarType, kind: ScalarType | str | tuple[ScalarType | str, ...]) -> bool:
+    if isinstance(kind, tuple):
+        return any(isdtype(dtype, one) for one in kind)
+    if not isinstance(kind, str):
+        return dtype is kind
+    if kind not in _KINDS:
+        raise ValueError(f"kind must be a dtype or one of {list(_KINDS)}, but is {kind!r}")
+    return isinstance(dtype, ScalarType) and dtype.opmath.numpy.kind in _KINDS[kind]
+
+
+def _dtype_of(described: Tensor | ScalarType) -> ScalarType:
+    return described.dtype if isinstance(described, Tensor) else described
+
+
+def result_type(*arrays_and_dtypes: Tensor | ScalarType | complex) -> ScalarType:
+    """Unlike in torch, a 0-dim tensor counts as much as any other."""
+    dtypes = [_dtype_of(item) for item in arrays_and_dtypes if isinstance(item, Tensor | ScalarType)]
+    if not dtypes:
+        raise ValueError("result_type needs at least one array or dtype")
+    result = reduce(atenshim.promote_types, dtypes)
+    for item in arrays_and_dtypes:
+        if not isinstance(item, Tensor | ScalarType):
+            result = atenshim.result_type(atenshim.empty(1, dtype=result), item)
+    return result
+
+
+def promoted(*operands: Any) -> list[Tensor]:
+    """Tensors and numbers, as tensors of one dtype."""
+    dtype = result_type(*operands) if any(isinstance(operand, Tensor) for operand in operands) else None
+    return [atenshim.as_tensor(operand, dtype) for operand in operands]
+
+
+def can_cast(from_: Tensor | ScalarType, to: ScalarType, /) -> bool:
+    return result_type(from_, to) is to
+
+
+def astype(x: Tensor, dtype: ScalarType, /, *, copy: bool = True, device: DeviceLike | None = None) -> Tensor:
+    return x.to(dtype=dtype, device=device, copy=copy)
+
+
+def finfo(type: Tensor | ScalarType, /) -> atenshim.finfo:
+    return atenshim.finfo(_dtype_of(type))
+
+
+def iinfo(type: Tensor | ScalarType, /) -> atenshim.iinfo:
+    return atenshim.iinfo(_dtype_of(type))
+
+
+class Info:
+    def capabilities(self) -> dict[str, bool | int]:
+        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 64}
+
+    def default_device(self) -> Device:
+        return CPU
+
+    def devices(self) -> list[Device]:
+        return [CPU]
+
+    def default_dtypes(self, *, device: DeviceLike | None = None) -> dict[str, ScalarType]:
+        usable_device(device or CPU)
+        real, index = atenshim.get_default_dtype(), ScalarType.Long
+        return {"real floating": real, "complex floating": real.to_complex(), "integral": index, "indexing": index}
+
+    def dtypes(self, *, device: DeviceLike | None = None, kind: Any = None) -> dict[str, ScalarType]:
+        usable_device(device or CPU)
+        return {name: dtype for name, dtype in DTYPES.items() if kind is None or isdtype(dtype, kind)}

@@ -1,0 +1,61 @@
+"""The standard's linalg extension: torch.linalg, and what differs from it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import atenshim
+from atenshim import Tensor, linalg
+from atenshim._core.types import Shape
+from atenshim.array_api._dtypes import promoted
+from atenshim.array_api._statistics import reduction
+from atenshim.c10 import ScalarType
+from atenshim.linalg import (
+    diagonal,
+)
+
+__all__ = [
+    *("cholesky", "cross", "det", "diagonal", "eigh", "eigvalsh", "inv", "matmul", "matrix_norm", "matrix_power"),
+    *("matrix_rank", "matrix_transpose", "outer", "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "tensordot"),
+    *("trace", "vecdot", "vector_norm"),
+]
+
+vector_norm = reduction(linalg.vector_norm)
+
+
+def cross(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
+    return linalg.cross(*atenshim.broadcast_tensors(*promoted(x1, x2)), dim=axis)
+
+
+def matmul(x1: Tensor, x2: Tensor, /) -> Tensor:
+    return atenshim.matmul(*promoted(x1, x2))
+
+
+def matrix_transpose(x: Tensor, /) -> Tensor:
+    return x.mT
+
+
+def outer(x1: Tensor, x2: Tensor, /) -> Tensor:
+    return atenshim.outer(x1, x2)
+
+
+def solve(x1: Tensor, x2: Tensor, /) -> Tensor:
+    """Only a 1-D x2 is a vector, where torch would also take a batch of them."""
+    A, B = promoted(x1, x2)
+    return linalg.solve(A, B.unsqueeze(0) if 1 < B.ndim < A.ndim else B)
+
+
+def tensordot(x1: Tensor, x2: Tensor, /, *, axes: int | Sequence[Shape] = 2) -> Tensor:
+    a, b = promoted(x1, x2)
+    return atenshim.tensordot(a, b, axes)
+
+
+def trace(x: Tensor, /, *, offset: int = 0, dtype: ScalarType | None = None) -> Tensor:
+    return diagonal(x, offset=offset).sum(-1, dtype=dtype)
+
+
+def vecdot(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
+    a, b = (x.movedim(axis, -1) for x in promoted(x1, x2))
+    if a.size(-1) != b.size(-1):
+        raise ValueError(f"vecdot needs equal sizes along axis {axis}, but got {a.size(-1)} and {b.size(-1)}")
+    return (a.conj() * b).sum(-1, dtype=a.dtype)

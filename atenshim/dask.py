@@ -1,0 +1,67 @@
+"""Tensors as the blocks of a `dask.array`. Importing this module registers them with Dask.
+
+Dask computes on blocks with NumPy's functions, which Tensor answers, and plans with NumPy's dtypes, which it does
+not have. So an array of tensors is described to Dask by an ndarray.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from atenshim._core.tensor import Tensor
+from atenshim._extras import required
+from atenshim._ops.footprint import stored_bytes
+from atenshim._ops.interop.numpy_calls import BY_OPS
+from atenshim.c10 import ScalarType
+
+required("dask.array", "atenshim.dask", install="atenshim[dask]")
+
+import dask.array  # noqa: E402
+from dask.array.dispatch import concatenate_lookup, tensordot_lookup  # noqa: E402
+from dask.sizeof import sizeof  # noqa: E402
+
+__all__ = ["from_loaders", "from_tensor"]
+
+dask.array.register_chunk_type(Tensor)
+concatenate_lookup.register(Tensor, BY_OPS[np.concatenate])
+tensordot_lookup.register(Tensor, BY_OPS[np.tensordot])
+sizeof.register(Tensor, stored_bytes)
+
+
+def _loaded(load: Callable[[], Tensor], shape: tuple[int, ...], dtype: ScalarType) -> Tensor:
+    """Runs on a worker, which imports this module to do so."""
+    block = load()
+    if not isinstance(block, Tensor):
+        raise TypeError(f"a loader must return a Tensor, but {load!r} returned a {type(block).__name__}")
+    if (block._shape, block.dtype) != (shape, dtype):
+        raise ValueError(f"{load!r} returned {block.dtype} of size {list(block.shape)}, not {dtype} of {list(shape)}")
+    return block.detach()
+
+
+def from_loaders(
+    loaders: Sequence[Callable[[], Tensor]], rows: Sequence[int], columns: int, dtype: ScalarType
+) -> dask.array.Array:
+    """A matrix whose k-th block of `rows[k]` rows is what `loaders[k]()` returns, when a worker calls it."""
+    if len(loaders) != len(rows) or not rows:
+        raise ValueError(
+            f"expected a row count for each of one or more loaders, but got {len(rows)} for {len(loaders)}"
+        )
+    shapes = [(count, columns) for count in rows]
+    return _stacked(
+        [dask.delayed(_loaded)(load, shape, dtype) for load, shape in zip(loaders, shapes, strict=True)], shapes, dtype
+    )
+
+
+def from_tensor(tensor: Tensor, rows: int) -> dask.array.Array:
+    """A tensor in any layout, cut into blocks of `rows` rows."""
+    blocks = tensor.detach().split(rows)
+    return _stacked(list(map(dask.delayed, blocks)), [block._shape for block in blocks], tensor.dtype)
+
+
+def _stacked(blocks: Sequence[Any], shapes: Sequence[tuple[int, ...]], dtype: ScalarType) -> dask.array.Array:
+    arrays = [dask.array.from_delayed(block, shape, dtype.numpy) for block, shape in zip(blocks, shapes, strict=True)]
+    stacked: dask.array.Array = dask.array.concatenate(arrays)
+    return stacked
