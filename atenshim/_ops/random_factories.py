@@ -16,10 +16,11 @@ from atenshim._core.types import Shape
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.rows import widened
 from atenshim._kernels.stream import Stream
+from atenshim._ops.elementwise import check_category
 from atenshim._ops.factories import checked_number, empty_like
 from atenshim._ops.generator import Generator
 from atenshim._ops.options import Options, Request, resolve
-from atenshim._ops.random_fills import Draw, drawn, integer_draw, normal_draw, require_category, uniform_draw
+from atenshim._ops.random_fills import Draw, drawn, integer_draw, normal_draw, uniform_draw
 from atenshim.c10 import MemoryFormat, ScalarType
 
 
@@ -93,7 +94,7 @@ def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Op
     if (n := operator.index(n)) < 0:
         raise RuntimeError(f"n must be non-negative, got {n}")
     request = resolve(options, ScalarType.Long)
-    require_category("randperm", request.dtype, "if")
+    check_category("randperm", request.dtype, "if")
     if n > 1 and any(int(checked_number(item, request.dtype)) != item for item in (n - 2, n - 1)):
         raise RuntimeError(f"n is too large for {request.dtype} to tell the results apart: {n}")
     return _new((n,), request, Stream.permutation, generator)
@@ -206,7 +207,7 @@ def multinomial(
 @function
 def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     """A count for each rate."""
-    require_category("poisson", input.dtype, "f")
+    check_category("poisson", input.dtype, "f")
     rates = input._array.astype(np.float64)
     if not ((rates >= 0) & (rates < np.inf)).all():
         raise RuntimeError("invalid Poisson rate, expected rate to be finite and non-negative")

@@ -7,7 +7,6 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from atenshim._core.mutation import overwrite
@@ -15,7 +14,9 @@ from atenshim._core.registry import method
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.stream import Stream, multiply_add
+from atenshim._ops.elementwise import check_category
 from atenshim._ops.generator import Generator, stream_of
+from atenshim._ops.queries import finfo
 from atenshim.c10 import ScalarType
 
 Draw = Callable[[Stream, int], Array]  # so many values, in any dtype that casts to the tensor's
@@ -39,26 +40,16 @@ def _fill(input: Tensor, draw: Draw, generator: Generator | None) -> Tensor:
     return overwrite(input, wrap(values.reshape([array.shape[dim] for dim in order]).transpose(np.argsort(order))))
 
 
-def require_category(name: str, dtype: ScalarType, accepts: str) -> None:
-    """`accepts` has the initials of those allowed, of bool, integer, floating and complex."""
-    if "bifc"[dtype.category] not in accepts:
-        raise NotImplementedError(f"\"{name}\" not implemented for '{dtype.name}'")
-
-
-def _finfo(dtype: ScalarType) -> Any:
-    return ml_dtypes.finfo(dtype.numpy)  # type: ignore[no-untyped-call]
-
-
 def _by_parts(draw: Draw, dtype: ScalarType) -> Draw:
     """Real and imaginary parts are drawn in turn."""
     return lambda stream, count: draw(stream, 2 * count).astype(dtype.to_real().numpy, copy=False).view(dtype.numpy)
 
 
 def uniform_draw(dtype: ScalarType, low: float = 0, high: float = 1) -> Draw:
-    require_category("uniform_", dtype, "fc")
+    check_category("uniform_", dtype, "fc")
     if dtype.is_complex:
         return _by_parts(uniform_draw(dtype.to_real(), low, high), dtype)
-    low, high, largest = float(low), float(high), float(_finfo(dtype).max)
+    low, high, largest = float(low), float(high), finfo(dtype).max
     if low > high:
         raise RuntimeError(f"uniform_ expects to return a [from, to) range, but found from={low} > to={high}")
     if not (abs(low) <= largest and abs(high) <= largest and high - low <= largest):
@@ -76,7 +67,7 @@ def uniform_draw(dtype: ScalarType, low: float = 0, high: float = 1) -> Draw:
 
 
 def normal_draw(dtype: ScalarType, mean: float = 0, std: float = 1, is_contiguous: bool = True) -> Draw:
-    require_category("normal_", dtype, "fc")
+    check_category("normal_", dtype, "fc")
     mean, std = float(mean), float(std)
     if not std >= 0:
         raise RuntimeError(f"normal expects std >= 0.0, but found std {std}")
@@ -90,20 +81,20 @@ def normal_draw(dtype: ScalarType, mean: float = 0, std: float = 1, is_contiguou
 def _whole_numbers(dtype: ScalarType) -> tuple[int, int]:
     """The ends of the unbroken run of integers that a dtype holds."""
     if dtype.is_floating_point:
-        largest = 2 << int(_finfo(dtype).nmant)
+        largest = int(2 / finfo(dtype).eps)
         return -largest, largest
     return (np.iinfo(dtype.numpy).min, np.iinfo(dtype.numpy).max) if dtype.category else (0, 1)
 
 
 def integer_draw(dtype: ScalarType, low: int, high: int | None) -> Draw:
     """From [low, high); without `high`, up to the dtype's largest."""
-    require_category("random_", dtype, "bif")
+    check_category("random_", dtype, "bif")
     smallest, largest = _whole_numbers(dtype)
     low, high = operator.index(low), largest + 1 if high is None else operator.index(high)
     if low >= high:
         raise RuntimeError(f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}")
     if dtype.is_floating_point:
-        largest = min(int(_finfo(dtype).max), 2**63 - 1)
+        largest = min(int(finfo(dtype).max), 2**63 - 1)
         smallest = -largest - 1
     if low < smallest or high - 1 > largest:
         raise RuntimeError(f"random_: the range from={low}, to={high} is out of bounds for {dtype}")
@@ -158,12 +149,12 @@ def random_(
 @method(overloads="Tensor float")
 def bernoulli_(input: Tensor, p: float | Tensor = 0.5, *, generator: Generator | None = None) -> Tensor:
     """Fill with ones, each with probability `p`, and zeros."""
-    require_category("bernoulli_", input.dtype, "bif")
+    check_category("bernoulli_", input.dtype, "bif")
     if not isinstance(p, Tensor):
         if not 0 <= (chance := float(p)) <= 1:
             raise RuntimeError(f"bernoulli_ expects p to be in [0, 1], but got p={p}")
         return _fill(input, lambda stream, count: stream.below(count, chance), generator)
-    require_category("bernoulli_", p.dtype, "f")
+    check_category("bernoulli_", p.dtype, "f")
     if input.is_meta:
         return input
     chances, wide = p.detach().expand(input._shape)._array, p.dtype.opmath.numpy
@@ -182,21 +173,21 @@ def _require_positive(name: str, argument: str, value: float) -> float:
 
 @method
 def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None = None) -> Tensor:
-    require_category("exponential_", input.dtype, "f")
+    check_category("exponential_", input.dtype, "f")
     scale = -1 / _require_positive("exponential_", "lambda", lambd)
     return _fill(input, lambda stream, count: scale * np.log1p(-stream.doubles(count)), generator)
 
 
 @method
 def cauchy_(input: Tensor, median: float = 0, sigma: float = 1, *, generator: Generator | None = None) -> Tensor:
-    require_category("cauchy_", input.dtype, "f")
+    check_category("cauchy_", input.dtype, "f")
     shift, scale = float(median), _require_positive("cauchy_", "sigma", sigma)
     return _fill(input, lambda stream, count: shift + scale * np.tan(np.pi * (stream.doubles(count) - 0.5)), generator)
 
 
 @method
 def log_normal_(input: Tensor, mean: float = 1, std: float = 2, *, generator: Generator | None = None) -> Tensor:
-    require_category("log_normal_", input.dtype, "f")
+    check_category("log_normal_", input.dtype, "f")
     exponents = normal_draw(ScalarType.Double, mean, _require_positive("log_normal_", "std", std), is_contiguous=False)
     return _fill(input, lambda stream, count: np.exp(exponents(stream, count)), generator)
 
@@ -204,7 +195,7 @@ def log_normal_(input: Tensor, mean: float = 1, std: float = 2, *, generator: Ge
 @method
 def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -> Tensor:
     """Fill with the number of trials up to the first success."""
-    require_category("geometric_", input.dtype, "if")
+    check_category("geometric_", input.dtype, "if")
     if not 0 < p < 1:
         raise RuntimeError(f"geometric_ expects p to be in (0, 1), but got p={p}")
     return _fill(input, lambda stream, count: np.ceil(np.log(stream.doubles(count)) / math.log1p(-p)), generator)
