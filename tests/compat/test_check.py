@@ -1,18 +1,12 @@
 """`atenshim check`."""
 
-import argparse
 import json
 from pathlib import Path
 from textwrap import dedent
 
 import pytest
 
-from atenshim._cli import check as command
-
-
-def main(arguments):
-    command.add_arguments(parser := argparse.ArgumentParser())
-    return command.run(parser.parse_args(arguments))
+from atenshim._cli.main import main
 
 
 @pytest.fixture
@@ -23,7 +17,7 @@ def check(tmp_path, monkeypatch, capsys):
         for name, content in files.items():
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
-        status = main(["--json", *(paths or ".")])
+        status = main(["check", "--json", *(paths or ".")])
         return status, json.loads(capsys.readouterr().out)
 
     return run
@@ -185,7 +179,7 @@ def test_what_is_read(check):
 
 def test_the_text_report(tmp_path, capsys):
     (path := tmp_path / "a.py").write_text("import torch\ntorch.zeros(torch.zeros, torch.ones)\ntorch.conv2d\n")
-    assert main([str(path)]) == 1
+    assert main(["check", str(path)]) == 1
     assert capsys.readouterr().out.splitlines() == [
         f"{path}:3: missing torch.conv2d (the project leaves out convolutions and pooling)",
         "1 file: 2 of 3 names covered (66%), 1 missing",

@@ -5,9 +5,6 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from atenshim._cli.check.report import as_json, as_text
-from atenshim._cli.check.sources import survey
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exits 1 when a name is missing, 2 when a source cannot be read, and otherwise 0."
@@ -16,6 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    # Imported here, so that `atenshim run` does not pay for them.
+    from atenshim._cli.check.report import as_json, as_text
+    from atenshim._cli.check.sources import survey
+
     found = survey(arguments.paths)
     print((as_json if arguments.json else as_text)(found))
     return 2 if found.errors else 1 if found.of_status("missing") else 0
