@@ -21,6 +21,7 @@ required("dask.array", "atenshim.dask", install="atenshim[dask]")
 
 import dask.array  # noqa: E402
 from dask.array.dispatch import concatenate_lookup, tensordot_lookup  # noqa: E402
+from dask.delayed import delayed  # noqa: E402
 from dask.sizeof import sizeof  # noqa: E402
 
 __all__ = ["from_loaders", "from_tensor"]
@@ -51,14 +52,14 @@ def from_loaders(
         )
     shapes = [(count, columns) for count in rows]
     return _stacked(
-        [dask.delayed(_loaded)(load, shape, dtype) for load, shape in zip(loaders, shapes, strict=True)], shapes, dtype
+        [delayed(_loaded)(load, shape, dtype) for load, shape in zip(loaders, shapes, strict=True)], shapes, dtype
     )
 
 
 def from_tensor(tensor: Tensor, rows: int) -> dask.array.Array:
     """A tensor in any layout, cut into blocks of `rows` rows."""
     blocks = tensor.detach().split(rows)
-    return _stacked(list(map(dask.delayed, blocks)), [block._shape for block in blocks], tensor.dtype)
+    return _stacked(list(map(delayed, blocks)), [block._shape for block in blocks], tensor.dtype)
 
 
 def _stacked(blocks: Sequence[Any], shapes: Sequence[tuple[int, ...]], dtype: ScalarType) -> dask.array.Array:

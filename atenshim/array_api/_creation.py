@@ -5,14 +5,28 @@ from __future__ import annotations
 from typing import Unpack
 
 import atenshim
-from atenshim import Tensor
+from atenshim import Tensor, asarray, empty_like, from_dlpack, full_like, ones_like, zeros_like
 from atenshim._core.arguments import int_tuple
 from atenshim._core.types import Shape
 from atenshim._ops.options import Options
 
 __all__ = [
-    *("arange", "asarray", "empty", "empty_like", "eye", "from_dlpack", "full", "full_like", "linspace", "meshgrid"),
-    *("ones", "ones_like", "tril", "triu", "zeros", "zeros_like"),
+    "arange",
+    "asarray",
+    "empty",
+    "empty_like",
+    "eye",
+    "from_dlpack",
+    "full",
+    "full_like",
+    "linspace",
+    "meshgrid",
+    "ones",
+    "ones_like",
+    "tril",
+    "triu",
+    "zeros",
+    "zeros_like",
 ]
 
 

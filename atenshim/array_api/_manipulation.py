@@ -5,14 +5,28 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import atenshim
-from atenshim import Tensor
+from atenshim import Tensor, moveaxis, tile
 from atenshim._core.arguments import int_tuple, wrap_dims
 from atenshim._core.types import Dims, Shape
 from atenshim.array_api._dtypes import promoted
 
 __all__ = [
-    *("broadcast_arrays", "broadcast_to", "concat", "expand_dims", "flip", "moveaxis", "permute_dims", "repeat"),
-    *("reshape", "roll", "squeeze", "stack", "take", "take_along_axis", "tile", "unstack"),
+    "broadcast_arrays",
+    "broadcast_to",
+    "concat",
+    "expand_dims",
+    "flip",
+    "moveaxis",
+    "permute_dims",
+    "repeat",
+    "reshape",
+    "roll",
+    "squeeze",
+    "stack",
+    "take",
+    "take_along_axis",
+    "tile",
+    "unstack",
 ]
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import atenshim
-from atenshim import Tensor
+from atenshim import Tensor, diff, searchsorted
 from atenshim._core.arguments import wrap_dims
 from atenshim._core.tensor import wrap
 from atenshim._core.types import Dims
@@ -16,9 +16,29 @@ from atenshim._ops.sums import kept_shape
 from atenshim.c10 import ScalarType
 
 __all__ = [
-    *("all", "any", "argmax", "argmin", "argsort", "count_nonzero", "cumulative_prod", "cumulative_sum", "diff"),
-    *("max", "mean", "min", "nonzero", "prod", "searchsorted", "sort", "std", "sum", "unique_all", "unique_counts"),
-    *("unique_inverse", "unique_values", "var"),
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "argsort",
+    "count_nonzero",
+    "cumulative_prod",
+    "cumulative_sum",
+    "diff",
+    "max",
+    "mean",
+    "min",
+    "nonzero",
+    "prod",
+    "searchsorted",
+    "sort",
+    "std",
+    "sum",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+    "var",
 ]
 
 

@@ -8,10 +8,23 @@ from typing import Any
 from atenshim import Tensor
 from atenshim import fft as _torch_fft
 from atenshim._core.types import Dims
+from atenshim.fft import fft, fftfreq, hfft, ifft, ihfft, irfft, rfft, rfftfreq
 
 __all__ = [
-    *("fft", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifftn", "ifftshift", "ihfft", "irfft", "irfftn"),
-    *("rfft", "rfftfreq", "rfftn"),
+    "fft",
+    "fftfreq",
+    "fftn",
+    "fftshift",
+    "hfft",
+    "ifft",
+    "ifftn",
+    "ifftshift",
+    "ihfft",
+    "irfft",
+    "irfftn",
+    "rfft",
+    "rfftfreq",
+    "rfftn",
 ]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from importlib import import_module
-from types import ModuleType
+from typing import Any
 
 from atenshim._core.registry import attach
 from atenshim._core.tensor import Tensor
@@ -13,7 +13,7 @@ VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 
 
 @attach
-def __array_namespace__(self: Tensor, /, *, api_version: str | None = None) -> ModuleType:  # noqa: ARG001
+def __array_namespace__(self: Tensor, /, *, api_version: str | None = None) -> Any:  # noqa: ARG001
     if api_version not in (None, *VERSIONS):
         raise ValueError(f"api_version must be one of {', '.join(VERSIONS)}, but is {api_version!r}")
     return import_module("atenshim.array_api")

@@ -37,7 +37,7 @@ def _qr_gradient(g: tuple[Tensor | None, ...], Q: Tensor, R: Tensor, mode: str) 
 @primitive(outputs=2, A=lambda g, out, mode: _qr_gradient(g, out[0], out[1], mode))
 def _qr(A: Tensor, mode: str) -> tuple[Array, ...]:
     if mode == "r":
-        return np.empty(0, A.dtype.numpy), np.linalg.qr(A._array, "r")
+        return np.empty(0, A.dtype.numpy), np.asarray(np.linalg.qr(A._array, "r"))
     return tuple(np.linalg.qr(A._array, "complete" if mode == "complete" else "reduced"))
 
 
