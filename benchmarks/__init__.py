@@ -1,0 +1,1 @@
+"""Timings beside torch and SciPy: `python -m benchmarks`."""

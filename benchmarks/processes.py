@@ -1,0 +1,45 @@
+"""Whole processes: importing, and each example with a warm and with an empty kernel cache."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from time import perf_counter
+
+from benchmarks.report import Row
+
+EXAMPLES = ("gcn", "graph_attention", "recommender", "bm25", "poisson")
+
+
+def _run(*arguments, **environment):
+    """Seconds, and peak resident bytes."""
+    start = perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, *arguments], env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"python {' '.join(arguments)} failed")
+    return perf_counter() - start, usage.ru_maxrss * 1024
+
+
+def _best(*arguments, repeats=3):
+    return min(_run(*arguments) for _ in range(repeats))
+
+
+def process_rows():
+    """Each table's name, its rows, and its target for every row."""
+    ours, theirs = (_best("-c", f"import {library}", repeats=5)[0] for library in ("atenshim", "torch"))
+    yield "import", [Row("import", "", ours, theirs)], 5
+    warm, cold, memory = [], [], []
+    for example in EXAMPLES:
+        script = str(Path(__file__).parents[1] / "examples" / f"{example}.py")
+        (seconds, peak), (torch_seconds, torch_peak) = _best("-m", "atenshim", "run", script), _best(script)
+        with tempfile.TemporaryDirectory() as cache:
+            cold.append(
+                Row(example, "", _run("-m", "atenshim", "run", script, NUMBA_CACHE_DIR=cache)[0], torch_seconds)
+            )
+        warm.append(Row(example, "", seconds, torch_seconds))
+        memory.append(Row(example, "", peak, torch_peak, unit="MB"))
+    yield from (("examples", warm, 3), ("examples, empty kernel cache", cold, 1), ("examples, peak memory", memory, 2))
