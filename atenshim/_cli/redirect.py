@@ -50,7 +50,11 @@ class _Submodules:
         return None
 
     def exec_module(self, placeholder: ModuleType) -> None:
-        sys.modules[placeholder.__name__] = import_module(_own_name(placeholder.__name__))
+        module = sys.modules[placeholder.__name__] = import_module(_own_name(placeholder.__name__))
+        # Importing a submodule rebinds its name in the package, which must not undo `from .gradcheck import gradcheck`.
+        for name, member in list(vars(module).items()):
+            if (hidden := sys.modules.get(f"{module.__name__}.{name}", member)) is not member:
+                sys.modules[f"{placeholder.__name__}.{name}"] = hidden
 
 
 def _own_name(torch_name: str) -> str:

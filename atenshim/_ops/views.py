@@ -192,7 +192,7 @@ def expand(input: Tensor, *sizes: int | Shape, size: Shape | None = None) -> Ten
 BasicIndex = tuple[int | slice | None, ...]
 
 
-@view(lambda g, input_shape, key: _embed(g, input_shape, key))
+@view(lambda g, input_shape, key: unslice(g, input_shape, key), takes_sparse=True)
 def _slice(input: Array, key: BasicIndex) -> Array:
     return input[(*key, ...)]
 
@@ -202,6 +202,12 @@ def _embed(input: Tensor, shape: tuple[int, ...], key: BasicIndex) -> Array:
     result = np.zeros(shape, input._array.dtype)
     result[key] = input._array
     return result
+
+
+@aten
+def unslice(input: Tensor, shape: tuple[int, ...], key: BasicIndex) -> Tensor:
+    """Zeros of `shape`, with `input` at `key`: the gradient of `basic_index`."""
+    return _embed(input, shape, key)
 
 
 @aten
@@ -217,7 +223,7 @@ def basic_index(input: Tensor, key: BasicIndex) -> Tensor:
 _NAMES_BY_ITEM = {int: "select", slice: "slice", type(None): "unsqueeze"}
 
 
-@view(lambda g, input_shape, position: _embed(g, input_shape, (position,)))
+@view(lambda g, input_shape, position: unslice(g, input_shape, (position,)), takes_sparse=True)
 def _select(input: Array, position: int) -> Array:
     return input[position, ...]
 
