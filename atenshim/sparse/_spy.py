@@ -45,7 +45,8 @@ def spy(input: Tensor, *, ax: Axes | None = None, resolution: int = 256) -> Axes
     )
     if fullest > 1:
         ticks = np.unique(np.geomspace(1, fullest, 5).round())
-        axes.figure.colorbar(image, ax=axes, label="entries per bin", ticks=ticks, format="{x:,.0f}").minorticks_off()
+        bar = axes.inset_axes((1.04, 0, 0.04 * max(height / width, 1), 1))
+        axes.figure.colorbar(image, cax=bar, label="entries per bin", ticks=ticks, format="{x:,.0f}").minorticks_off()
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     size = " \N{MULTIPLICATION SIGN} ".join(f"{size:,}" for size in input.shape)

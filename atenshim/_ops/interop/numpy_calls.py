@@ -50,7 +50,7 @@ _METHODS = _OPERATORS | {np.conjugate: "conj", np.invert: "bitwise_not", np.rint
 
 
 def _as_operand(value: Any) -> Any:
-    return as_tensor(value) if isinstance(value, np.ndarray) else value
+    return as_tensor(value) if isinstance(value, np.ndarray | list | tuple) else value
 
 
 def _as_array(value: Any) -> Any:
@@ -79,7 +79,7 @@ def __array_ufunc__(self: Tensor, ufunc: np.ufunc, method: str, *inputs: Any, **
         return (
             _by_op(ufunc, inputs, **options) if method == "__call__" and set(options) <= {"dtype"} else NotImplemented
         )
-    if method == "__call__" and not options and ufunc in _OPERATORS and not isinstance(inputs[0], Tensor):
+    if method == "__call__" and not options and ufunc in _OPERATORS and isinstance(inputs[0], np.ndarray | np.generic):
         return _by_op(ufunc, inputs)
     targets = options.pop("out", ())
     options = {name: _as_array(value) for name, value in options.items()}

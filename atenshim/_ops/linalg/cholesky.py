@@ -11,7 +11,6 @@ from atenshim._core.registry import aten, op
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._ops.linalg.matrices import (
-    adjoint,
     diagonals,
     identity,
     lapack,
@@ -30,13 +29,13 @@ class CheckedCholesky(NamedTuple):
 
 
 def _lower(A: Tensor, upper: bool) -> Tensor:
-    return adjoint(A) if upper else A
+    return A.mH if upper else A
 
 
 def _cholesky_gradient(g: Tensor, L: Tensor) -> Tensor:
-    projected = adjoint(L) @ g
-    middle = (projected.tril() + adjoint(projected.tril(-1))) / 2
-    return linalg_solve_triangular(L, linalg_solve_triangular(adjoint(L), middle, upper=True), upper=False, left=False)
+    projected = L.mH @ g
+    middle = (projected.tril() + projected.tril(-1).mH) / 2
+    return linalg_solve_triangular(L, linalg_solve_triangular(L.mH, middle, upper=True), upper=False, left=False)
 
 
 @primitive(A=lambda g, out, upper: _cholesky_gradient(_lower(g, upper), _lower(out[0], upper)))
@@ -74,13 +73,13 @@ def cholesky(input: Tensor, upper: bool = False) -> Tensor:
 
 def _factor_gradient(g: Tensor, L: Tensor, solution: Tensor) -> Tensor:
     """As in torch, for the whole of L in L @ L.mH, and not just its triangle."""
-    product = _cholesky_solve(g, L) @ adjoint(solution)
-    return -(product + adjoint(product)) @ L
+    product = _cholesky_solve(g, L) @ solution.mH
+    return -(product + product.mH) @ L
 
 
 @primitive(B=lambda g, L: _cholesky_solve(g, L), L=lambda g, L, out: _factor_gradient(g, L, out))
 def _cholesky_solve(B: Tensor, L: Tensor) -> Tensor:
-    return linalg_solve_triangular(adjoint(L), linalg_solve_triangular(L, B, upper=False), upper=True)
+    return linalg_solve_triangular(L.mH, linalg_solve_triangular(L, B, upper=False), upper=True)
 
 
 @op

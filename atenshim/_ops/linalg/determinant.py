@@ -11,7 +11,7 @@ from atenshim._core.derivative import primitive
 from atenshim._core.registry import aten, op
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
-from atenshim._ops.linalg.matrices import adjoint, identity, strided_matrices
+from atenshim._ops.linalg.matrices import identity, strided_matrices
 from atenshim._ops.linalg.solve import linalg_inv_ex
 from atenshim._ops.linalg.svd import linalg_svd
 from atenshim.c10 import ScalarType
@@ -45,7 +45,7 @@ def _slogdet_gradient(g: tuple[Tensor | None, ...], A: Tensor, sign: Tensor) -> 
     factor = sign.new_zeros(sign._shape) if g_log is None else g_log
     if g_sign is not None and A.is_complex():
         factor = factor + (g_sign * sign.conj()).imag * 1j
-    return _scaled(adjoint(linalg_inv_ex(A).inverse), factor)
+    return _scaled(linalg_inv_ex(A).inverse.mH, factor)
 
 
 @primitive(outputs=2, A=lambda g, A, out: _slogdet_gradient(g, A, out[0]))

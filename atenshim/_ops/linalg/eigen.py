@@ -10,7 +10,7 @@ from atenshim._core.derivative import is_recorded, primitive
 from atenshim._core.registry import aten
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
-from atenshim._ops.linalg.matrices import adjoint, diagonals, differences, iterated, or_zeros, strided_matrices
+from atenshim._ops.linalg.matrices import diagonals, differences, iterated, or_zeros, strided_matrices
 from atenshim._ops.linalg.solve import linalg_solve_ex
 
 
@@ -23,16 +23,16 @@ def _in_eigenbasis(g: tuple[Tensor | None, ...], out: tuple[Tensor, ...], hermit
     (values, vectors), (g_values, g_vectors) = out, or_zeros(g, out)
     if g[1] is None:  # and so repeated eigenvalues do no harm
         return g_values.diag_embed().to(vectors.dtype)
-    pull = adjoint(vectors) @ g_vectors
+    pull = vectors.mH @ g_vectors
     if hermitian:  # the vectors can only rotate
-        pull = (pull - adjoint(pull)) / 2
+        pull = (pull - pull.mH) / 2
     else:  # they keep unit length
-        pull = pull - adjoint(vectors) @ (vectors * diagonals(pull).real.unsqueeze(-2))
+        pull = pull - vectors.mH @ (vectors * diagonals(pull).real.unsqueeze(-2))
     turns = pull / differences(values).conj()
     return turns.triu(1) + turns.tril(-1) + g_values.diag_embed()
 
 
-@primitive(outputs=2, A=lambda g, out: out[1] @ _in_eigenbasis(g, out, True) @ adjoint(out[1]))
+@primitive(outputs=2, A=lambda g, out: out[1] @ _in_eigenbasis(g, out, True) @ out[1].mH)
 def _eigh(A: Tensor) -> tuple[Array, ...]:
     return tuple(iterated("linalg.eigh", np.linalg.eigh, np.tril(A._array)))
 
@@ -42,7 +42,7 @@ def _lower_half_of(name: str, input: Tensor, UPLO: str) -> Tensor:
     if UPLO not in ("L", "U", "l", "u"):
         raise RuntimeError(f"{name}: expected UPLO argument to be 'L' or 'U', but got {UPLO!r}")
     A = strided_matrices(name, input, square=True)
-    return A if UPLO.upper() == "L" else adjoint(A)
+    return A if UPLO.upper() == "L" else A.mH
 
 
 @aten(overloads="default eigvals")
@@ -60,7 +60,7 @@ def linalg_eigvalsh(input: Tensor, UPLO: str = "L") -> Tensor:
 
 @primitive(
     outputs=2,
-    A=lambda g, out: linalg_solve_ex(adjoint(out[1]), _in_eigenbasis(g, out, False) @ adjoint(out[1])).result,
+    A=lambda g, out: linalg_solve_ex(out[1].mH, _in_eigenbasis(g, out, False) @ out[1].mH).result,
 )
 def _eig(A: Tensor) -> tuple[Array, ...]:
     return tuple(part.astype(A.dtype.to_complex().numpy) for part in iterated("linalg.eig", np.linalg.eig, A._array))

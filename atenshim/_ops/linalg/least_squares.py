@@ -11,7 +11,7 @@ from atenshim._core.derivative import primitive
 from atenshim._core.registry import aten, op
 from atenshim._core.tensor import Tensor
 from atenshim._ops.linalg.eigen import linalg_eigh, linalg_eigvalsh
-from atenshim._ops.linalg.matrices import LinAlgError, adjoint, require_same_dtype, strided_matrices
+from atenshim._ops.linalg.matrices import LinAlgError, require_same_dtype, strided_matrices
 from atenshim._ops.linalg.solve import holds_vectors
 from atenshim._ops.linalg.svd import linalg_svd, linalg_svdvals
 from atenshim.c10 import ScalarType
@@ -58,8 +58,8 @@ def linalg_matrix_rank(
 def _pinv_gradient(g: Tensor, A: Tensor, inverse: Tensor) -> Tensor:
     """For changes that keep the rank. The products are ordered for a tall matrix."""
     if A._shape[-2] < A._shape[-1]:
-        return adjoint(_pinv_gradient(adjoint(g), adjoint(A), adjoint(inverse)))
-    back, pull = adjoint(inverse), adjoint(g)
+        return _pinv_gradient(g.mH, A.mH, inverse.mH).mH
+    back, pull = inverse.mH, g.mH
     outside_range, outside_domain = pull @ (inverse @ back), back @ (inverse @ pull)
     return (
         outside_range
@@ -77,7 +77,7 @@ def _pinv(A: Tensor, atol: Tolerance, rtol: Tolerance, hermitian: bool) -> Tenso
         V = U
     else:
         U, S, V = A.svd()
-    return (V * (1 / S).where(_significant(S, A, atol, rtol), 0).unsqueeze(-2)) @ adjoint(U)
+    return (V * (1 / S).where(_significant(S, A, atol, rtol), 0).unsqueeze(-2)) @ U.mH
 
 
 @aten(overloads="default rcond_tensor atol_rtol_tensor atol_rtol_float out")
@@ -95,14 +95,14 @@ def pinverse(input: Tensor, rcond: float = 1e-15) -> Tensor:
 
 
 @primitive(
-    A=lambda g, A, B, rcond: _pinv_gradient(g @ adjoint(B), A, linalg_pinv(A, rcond)),
-    B=lambda g, A, rcond: adjoint(linalg_pinv(A, rcond)) @ g,
+    A=lambda g, A, B, rcond: _pinv_gradient(g @ B.mH, A, linalg_pinv(A, rcond)),
+    B=lambda g, A, rcond: linalg_pinv(A, rcond).mH @ g,
 )
 def _least_squares(A: Tensor, B: Tensor, rcond: float | None) -> tuple[Tensor, ...]:
     """Applies the factors one at a time, since forming the pseudoinverse would lose accuracy."""
     U, S, Vh = linalg_svd(A, full_matrices=False)
     kept = _significant(S, A, None, rcond)
-    return adjoint(Vh) @ ((adjoint(U) @ B) / S.unsqueeze(-1)).where(kept.unsqueeze(-1), 0), kept.sum(-1), S
+    return Vh.mH @ ((U.mH @ B) / S.unsqueeze(-1)).where(kept.unsqueeze(-1), 0), kept.sum(-1), S
 
 
 @aten

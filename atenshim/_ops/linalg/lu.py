@@ -11,7 +11,6 @@ from atenshim._core.derivative import primitive
 from atenshim._core.registry import aten, function, op
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
-from atenshim._ops.linalg import matrices
 from atenshim._ops.linalg.matrices import (
     identity,
     lapack,
@@ -70,7 +69,7 @@ def _lu_gradient(g: Tensor, LU: Tensor, pivots: Tensor) -> Tensor:
     (rows, columns), rank = LU._shape[-2:], min(LU._shape[-2:])
     lower = LU.tril(-1) @ identity(LU.dtype, columns, rows) + identity(LU.dtype, rows)
     upper = identity(LU.dtype, columns, rows) @ LU.triu() + wrap(np.diag(np.arange(columns) >= rank))
-    lower, upper = matrices.adjoint(lower), matrices.adjoint(upper)
+    lower, upper = lower.mH, upper.mH
     middle = linalg_solve_triangular(lower, (lower @ g).tril(-1) + (g @ upper).triu(), upper=True)
     return _rows_at(linalg_solve_triangular(upper, middle, upper=False, left=False), _row_order(LU, pivots).argsort())
 
@@ -124,9 +123,9 @@ def lu(A: Tensor, pivot: bool = True, get_infos: bool = False) -> tuple[Tensor, 
 def linalg_lu_solve(LU: Tensor, pivots: Tensor, B: Tensor, *, left: bool = True, adjoint: bool = False) -> Tensor:
     batch = check_system("linalg.lu_solve", LU, B, left)
     if not left:
-        return matrices.adjoint(linalg_lu_solve(LU, pivots, matrices.adjoint(B), adjoint=not adjoint))
+        return linalg_lu_solve(LU, pivots, B.mH, adjoint=not adjoint).mH
     order, B = _row_order(LU, pivots), dense_result(B, "linalg.lu_solve").expand(*batch, -1, -1)
-    factors, B = (matrices.adjoint(LU), B) if adjoint else (LU, _rows_at(B, order))
+    factors, B = (LU.mH, B) if adjoint else (LU, _rows_at(B, order))
     halfway = linalg_solve_triangular(factors, B, upper=False, unitriangular=not adjoint)
     solution = linalg_solve_triangular(factors, halfway, upper=True, unitriangular=adjoint)
     return _rows_at(solution, order.argsort()) if adjoint else solution

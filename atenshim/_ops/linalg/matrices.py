@@ -45,10 +45,6 @@ def require_same_dtype(name: str, first: Tensor, second: Tensor) -> None:
         raise RuntimeError(f"{name}: expected operands of one dtype, but got {first.dtype} and {second.dtype}")
 
 
-def adjoint(A: Tensor) -> Tensor:
-    return A.mT.conj()
-
-
 def diagonals(A: Tensor) -> Tensor:
     return A.diagonal(0, -2, -1)
 

@@ -11,7 +11,7 @@ from atenshim._core.registry import aten, op
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._ops.joining import cat
-from atenshim._ops.linalg.matrices import adjoint, diagonals, or_zeros, strided_matrices
+from atenshim._ops.linalg.matrices import diagonals, or_zeros, strided_matrices
 from atenshim._ops.linalg.solve import linalg_solve_triangular
 
 
@@ -27,11 +27,11 @@ def _qr_gradient(g: tuple[Tensor | None, ...], Q: Tensor, R: Tensor, mode: str) 
     gQ, gR = or_zeros(g, (Q, R))
     if rank < columns:  # Q is that of A's leading square, and the rest of R is Q.mH times the rest of A
         (square, rest), (g_square, g_rest) = (part.split([rank, columns - rank], -1) for part in (R, gR))
-        leading = _qr_gradient((gQ + Q @ rest @ adjoint(g_rest), g_square), Q, square, mode)
+        leading = _qr_gradient((gQ + Q @ rest @ g_rest.mH, g_square), Q, square, mode)
         return cat([leading, Q @ g_rest], -1)
-    inner = gR @ adjoint(R) - adjoint(Q) @ gQ
-    mirrored = inner.triu(1) + adjoint(inner.triu(1)) + diagonals(inner).real.diag_embed()
-    return linalg_solve_triangular(adjoint(R), gQ + Q @ mirrored, upper=False, left=False)
+    inner = gR @ R.mH - Q.mH @ gQ
+    mirrored = inner.triu(1) + inner.triu(1).mH + diagonals(inner).real.diag_embed()
+    return linalg_solve_triangular(R.mH, gQ + Q @ mirrored, upper=False, left=False)
 
 
 @primitive(outputs=2, A=lambda g, out, mode: _qr_gradient(g, out[0], out[1], mode))

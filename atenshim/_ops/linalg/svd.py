@@ -10,7 +10,7 @@ from atenshim._core.derivative import is_recorded, primitive
 from atenshim._core.registry import aten, op
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
-from atenshim._ops.linalg.matrices import adjoint, diagonals, differences, iterated, or_zeros, strided_matrices
+from atenshim._ops.linalg.matrices import diagonals, differences, iterated, or_zeros, strided_matrices
 
 
 class SVD(NamedTuple):
@@ -34,8 +34,8 @@ def _svd_gradient(g: tuple[Tensor | None, ...], out: tuple[Tensor, ...]) -> Tens
     if g[0] is None and g[2] is None:
         return (U * gS.unsqueeze(-2)) @ Vh
     by_column, by_row = S.unsqueeze(-2), S.unsqueeze(-1)
-    left, right = adjoint(U) @ gU, Vh @ adjoint(gVh)
-    turns = ((left - adjoint(left)) * by_column + by_row * (right - adjoint(right))) / differences(S * S)
+    left, right = U.mH @ gU, Vh @ gVh.mH
+    turns = ((left - left.mH) * by_column + by_row * (right - right.mH)) / differences(S * S)
     middle = turns.triu(1) + turns.tril(-1) + gS.diag_embed()
     if U.is_complex():
         middle = middle + (diagonals(left).imag / S * 1j).diag_embed()
@@ -43,7 +43,7 @@ def _svd_gradient(g: tuple[Tensor | None, ...], out: tuple[Tensor, ...]) -> Tens
     if U._shape[-2] > rank and g[0] is not None:
         result = result + ((gU - U @ left) / by_column) @ Vh
     if Vh._shape[-1] > rank and g[2] is not None:
-        result = result + U @ ((gVh - adjoint(right) @ Vh) / by_row)
+        result = result + U @ ((gVh - right.mH @ Vh) / by_row)
     return result
 
 
@@ -73,7 +73,7 @@ def linalg_svdvals(A: Tensor, *, driver: str | None = None) -> Tensor:
 def svd(input: Tensor, some: bool = True, compute_uv: bool = True) -> LegacySVD:
     if compute_uv:
         U, S, Vh = linalg_svd(input, not some)
-        return LegacySVD(U, S, adjoint(Vh))
+        return LegacySVD(U, S, Vh.mH)
     S, (*batch, rows, columns) = linalg_svdvals(input), input._shape
     U, V = (S.new_zeros(*batch, size, size, dtype=input.dtype) for size in (rows, columns))
     return LegacySVD(U, S, V)

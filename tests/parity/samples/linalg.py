@@ -44,6 +44,12 @@ def pseudoinverse(torch, name, input, args, kwargs):
     return by_name(name)(torch, input @ args[0].mT if args else input, (), kwargs)
 
 
+@op_db_call("svd_lowrank", "pca_lowrank")
+def approximation(torch, name, input, args, kwargs):
+    U, S, V = by_name(name)(torch, input @ args[0].mT, (), kwargs)
+    return S, (U * S.unsqueeze(-2)) @ V.mH
+
+
 deliberate("matrix-exp-halves", "matrix_exp", when=lambda _, dtype: dtype is torch.bfloat16)
 
 
@@ -89,6 +95,12 @@ def condition_numbers():
 def older_spellings(name):
     operands = {"chain_matmul": [random(2, 5), random(5, 1), random(1, 3)], "ger": [random(2), random(3)]}
     yield call(name), *operands.get(name, [random(3, 3)])
+
+
+@samples("svd_lowrank", "pca_lowrank")
+def truncation_draws_as_torch_does(name):
+    for matrix in (random(9, 6), random(6, 9), random(9, 6).detach().relu().to_sparse()):
+        yield lambda torch, A: [part.abs() for part in getattr(torch, name)(A, q=2, niter=1)], matrix
 
 
 @samples("einsum")
