@@ -91,10 +91,11 @@ def condition_numbers():
     yield call("linalg.cond", 1), SINGULAR
 
 
-@samples("chain_matmul", "ger", "lu")
-def older_spellings(name):
+@samples("chain_matmul", "ger", "lu", "inverse", "det", "slogdet", "matrix_power", "linalg_matrix_exp")
+def other_spellings(name):
     operands = {"chain_matmul": [random(2, 5), random(5, 1), random(1, 3)], "ger": [random(2), random(3)]}
-    yield call(name), *operands.get(name, [random(3, 3)])
+    operands["matrix_power"] = [random(3, 3), -3]
+    yield call(name.replace("linalg_", "linalg.")), *operands.get(name, [random(3, 3)])
 
 
 @samples("svd_lowrank", "pca_lowrank")
