@@ -1,37 +1,65 @@
 """The union and the intersection of two CSR structures with sorted, distinct columns."""
 
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.ordering import expand_pointers, find, runs
 from atenshim._kernels.pool import run_ranges, split_by_entries
+from atenshim._kernels.rows import flat, place_rows
 from atenshim._kernels.tuning import is_tuned
 
 
-def merge(
-    pointers_a: Array, a: Array, pointers_b: Array, b: Array, span: int, union: bool
-) -> tuple[Array, Array, Array, Array]:
-    """Pointers, columns, and each entry's position in either operand, or -1.
+class Side(NamedTuple):
+    pointers: Array
+    columns: Array
+    cargo: Array  # a 4- or 8-byte item per entry, of one size on both sides
+
+
+def merge(a: Side, b: Side, span: int, union: bool) -> tuple[Array, Array, Array, Array]:
+    """Pointers, columns, and either side's cargo at each entry, or zero.
 
     Columns are below `span`. A span of 0 says that they also increase from row to row.
     """
-    positions = index_type(len(a) + len(b))
-    if not is_tuned(len(a) + len(b)):
-        keys_a, keys_b = (expand_pointers(p).astype(np.int64) * span + c for p, c in ((pointers_a, a), (pointers_b, b)))
-        if union:
-            keys = runs(np.sort(np.concatenate([keys_a, keys_b])))[0]
-            left, right = np.full((2, len(keys)), -1, positions)
-            left[keys.searchsorted(keys_a)], right[keys.searchsorted(keys_b)] = np.arange(len(a)), np.arange(len(b))
-        else:
-            left, right = find(keys_b, keys_a)
-            keys = keys_a[left]
-        return keys.searchsorted(np.arange(len(pointers_a)) * span), keys % span if span else keys, left, right
+    if is_tuned(len(a.columns) + len(b.columns)):
+        return _merge_in_loops(a, b, union)
+    keys_a, keys_b = (
+        expand_pointers(side.pointers) * np.int64(span) + side.columns if span else side.columns for side in (a, b)
+    )
+    if union:
+        keys = np.concatenate([keys_a, keys_b])
+        keys.sort()
+        keys = runs(keys)[0]
+        left, right = (
+            place_rows(side.cargo, keys.searchsorted(own), len(keys)) for side, own in ((a, keys_a), (b, keys_b))
+        )
+    else:
+        in_a, in_b = find(keys_b, keys_a)
+        keys, left, right = keys_a[in_a], a.cargo[in_a], b.cargo[in_b]
+    if not span:
+        return a.pointers[:0], keys, left, right
+    return keys.searchsorted(np.arange(len(a.pointers)) * span), keys % span, left, right
+
+
+def _merge_in_loops(a: Side, b: Side, union: bool) -> tuple[Array, Array, Array, Array]:
+    """Each range of rows fills the room that it could at most need, and the filled parts are then joined."""
     from atenshim._kernels.loops import merging as loops
 
-    operands = (pointers_a.astype(positions, copy=False), a, pointers_b.astype(positions, copy=False), b)
-    bounds, pointers = split_by_entries(pointers_a.astype(np.int64) + pointers_b), np.zeros(len(pointers_a), positions)
-    run_ranges(loops.count, bounds, *operands, union, pointers)
-    count = int(pointers.cumsum(out=pointers)[-1])
-    columns, left, right = np.empty(count, a.dtype), np.empty(count, positions), np.empty(count, positions)
-    run_ranges(loops.unite if union else loops.intersect, bounds, *operands, pointers, columns, left, right)
-    return pointers, columns, left, right
+    positions, bits = index_type(len(a.columns) + len(b.columns)), f"u{a.cargo.itemsize}"
+    a_arrays, b_arrays = (
+        (side.pointers.astype(positions, copy=False), side.columns, flat(side.cargo).view(bits)) for side in (a, b)
+    )
+    both = a_arrays[0] + b_arrays[0]
+    room, bounds, ends = both if union else a_arrays[0], split_by_entries(both), np.zeros_like(both)
+    outputs = [np.empty(room[-1], dtype) for dtype in (a.columns.dtype, bits, bits)]
+    run_ranges(loops.unite if union else loops.intersect, bounds, a_arrays, b_arrays, ends, tuple(outputs))
+    parts, total = [], 0
+    for start, stop in pairwise(bounds):
+        if start < stop:
+            parts.append(slice(room[start], ends[stop]))
+            ends[start + 1 : stop + 1] -= room[start] - total
+            total = ends[stop]
+    columns, left, right = (np.concatenate([output[:0], *(output[part] for part in parts)]) for output in outputs)
+    return ends, columns, left.view(a.cargo.dtype), right.view(b.cargo.dtype)

@@ -3,14 +3,28 @@
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
+from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries, split_evenly
 from atenshim._kernels.rows import take_rows
 from atenshim._kernels.tuning import is_tuned
 
 _PACK_FROM = 512
+_GRAIN = 1 << 18  # entries: these loops do so little with each that a smaller share is not worth a thread
 
 
 def is_increasing(keys: Array, strictly: bool = True) -> bool:
     return not np.count_nonzero(keys[1:] <= keys[:-1] if strictly else keys[1:] < keys[:-1])
+
+
+def are_equal(a: Array, b: Array) -> bool:
+    """For index arrays of one shape."""
+    if not is_tuned(a.size) or not (a.flags.c_contiguous and b.flags.c_contiguous):
+        return not np.count_nonzero(a != b)
+    from atenshim._kernels.loops import ordering as loops
+
+    differs = np.array([not np.array_equal(a.flat[:64], b.flat[:64])])
+    if not differs[0]:
+        run_ranges(loops.compare, split_evenly(a.size, grain=_GRAIN), a.reshape(-1), b.reshape(-1), differs)
+    return not differs[0]
 
 
 def sort_keys(keys: Array, bound: int) -> tuple[Array, Array]:
@@ -34,27 +48,31 @@ def runs(sorted_keys: Array) -> tuple[Array, Array | None]:
     is_first = np.empty(len(sorted_keys), bool)
     is_first[:1] = True
     np.not_equal(sorted_keys[1:], sorted_keys[:-1], out=is_first[1:])
-    if np.count_nonzero(is_first) == len(sorted_keys):
-        return sorted_keys, None
-    distinct = sorted_keys[is_first]
-    is_first[0] = False
-    return distinct, is_first.cumsum(dtype=index_type(len(sorted_keys)))
+    firsts, run = number_runs(is_first)
+    return sorted_keys if firsts is None else sorted_keys.take(firsts), run
 
 
-def factorize(keys: Array, bound: int) -> tuple[Array, Array, Array]:
-    """The distinct keys in order, each key's position among them, and how often each occurs."""
-    if bound <= 4 * len(keys):
-        pointers = count_pointers(keys, bound)
-        counts = pointers[1:] - pointers[:-1]
-        distinct = counts.nonzero()[0]
-        if len(distinct) == bound:
-            return distinct, keys, counts
-        return distinct, take_rows((counts > 0).cumsum(dtype=index_type(bound)) - 1, keys), counts[distinct]
+def number_runs(is_first: Array) -> tuple[Array, Array] | tuple[None, None]:
+    """Where each run starts and which run each item is in, or Nones if every run is one item."""
+    if (count := np.count_nonzero(is_first)) == len(is_first):
+        return None, None
+    positions = index_type(len(is_first))
+    if not is_tuned(len(is_first)):
+        return is_first.nonzero()[0], is_first.cumsum(dtype=positions) - 1
+    from atenshim._kernels.loops import ordering as loops
+
+    firsts, run = np.empty(count + 1, positions), np.empty(len(is_first), positions)
+    loops.number_runs(is_first, firsts, run)
+    return firsts[:-1], run
+
+
+def factorize(keys: Array, bound: int) -> tuple[Array, Array]:
+    """The distinct keys in order, and each key's position among them."""
     ordered, order = sort_keys(keys, bound)
     distinct, run = runs(ordered)
     positions = np.empty(len(keys), index_type(len(keys)))
     positions[order] = np.arange(len(keys)) if run is None else run
-    return distinct, positions, np.ones(len(keys), np.intp) if run is None else np.bincount(run)
+    return distinct, positions
 
 
 def find(sorted_keys: Array, wanted: Array) -> tuple[Array, Array]:
@@ -66,13 +84,13 @@ def find(sorted_keys: Array, wanted: Array) -> tuple[Array, Array]:
     return hits, places[hits]
 
 
-def count_pointers(rows: Array, bound: int) -> Array:
-    """CSR pointers for entries in the given rows."""
+def compress_rows(rows: Array, bound: int) -> Array:
+    """CSR pointers for entries in the given sorted rows."""
     pointers = np.zeros(bound + 1, index_type(len(rows)))
     if is_tuned(len(rows)):
         from atenshim._kernels.loops import ordering as loops
 
-        loops.count(rows, pointers)
+        run_ranges(loops.compress, split_evenly(bound, len(rows) // max(bound, 1) + 1, _GRAIN), rows, pointers)
     else:
         np.bincount(rows, minlength=bound).cumsum(out=pointers[1:])
     return pointers
@@ -85,23 +103,29 @@ def expand_pointers(pointers: Array) -> Array:
         return np.arange(rows, dtype=index_type(rows)).repeat(pointers[1:] - pointers[:-1])
     from atenshim._kernels.loops import ordering as loops
 
-    out = np.zeros(int(pointers[-1]), index_type(rows))
-    loops.expand(pointers, out)
+    out = np.empty(int(pointers[-1]), index_type(rows))
+    run_ranges(loops.expand, split_by_entries(pointers, grain=_GRAIN), pointers, out)
     return out
 
 
-def group_by_row(rows: Array, columns: Array, bound: int) -> tuple[Array, Array, Array | None]:
-    """A stable sort by row: pointers, the columns in that order, and the order (None if they already were)."""
-    pointers = count_pointers(rows, bound)
-    if is_increasing(rows, strictly=False):
-        return pointers, columns, None
+def group_by_row(
+    rows: Array, columns: Array, bound: int, origins: Array | None = None
+) -> tuple[Array, Array, Array | None]:
+    """A stable sort by row: pointers, and the columns and `origins` in that order. None stands for 0, 1, 2..."""
+    if is_increasing(rows[:64], strictly=False) and is_increasing(rows, strictly=False):
+        return compress_rows(rows, bound), columns, origins
     if not is_tuned(len(rows)):
-        order = sort_keys(rows, bound)[1]
-        return pointers, columns[order], order
+        ordered, order = sort_keys(rows, bound)
+        return compress_rows(ordered, bound), columns[order], order if origins is None else origins[order]
     from atenshim._kernels.loops import ordering as loops
 
-    grouped, order = np.empty_like(columns), np.empty(len(rows), pointers.dtype)
-    loops.distribute(rows, columns, pointers[:-1].copy(), grouped, order)
+    positions, parts = index_type(len(rows)), min(get_num_threads(), len(rows) // max(bound, _GRAIN) + 1)
+    cuts, cursors = np.arange(parts + 1) * len(rows) // parts, np.zeros((parts, bound), positions)
+    pointers, grouped, order = np.empty(bound + 1, positions), np.empty_like(columns), np.empty(len(rows), positions)
+    run_ranges(loops.count, range(parts + 1), cuts, rows, cursors)
+    loops.to_cursors(cursors, pointers)
+    given = order[:0] if origins is None else origins.astype(positions, copy=False)
+    run_ranges(loops.distribute, range(parts + 1), cuts, rows, cursors, columns, given, grouped, order)
     return pointers, grouped, order
 
 
@@ -111,3 +135,15 @@ def concatenated_ranges(starts: Array, lengths: Array) -> Array:
     positions: Array = (starts - ends + lengths).repeat(lengths)
     positions += np.arange(len(positions))
     return positions
+
+
+def take_ranges(source: Array, starts: Array, pointers: Array) -> Array:
+    """The ranges of `source` that begin at `starts`, laid between `pointers`."""
+    if source.ndim > 1 or source.itemsize not in (4, 8) or not source.flags.c_contiguous or not is_tuned(len(source)):
+        return take_rows(source, concatenated_ranges(starts, pointers[1:] - pointers[:-1]))
+    from atenshim._kernels.loops import ordering as loops
+
+    out, bits = np.empty(int(pointers[-1]), source.dtype), f"u{source.itemsize}"
+    bounds = split_by_entries(pointers, grain=_GRAIN)
+    run_ranges(loops.copy_ranges, bounds, source.view(bits), starts, pointers, out.view(bits))
+    return out

@@ -5,6 +5,7 @@ from math import prod
 import numpy as np
 
 from atenshim._kernels.arrays import Array, aligned_empty
+from atenshim._kernels.maps import map_arrays
 from atenshim._kernels.pool import run_ranges, split_evenly
 from atenshim._kernels.tuning import is_tuned
 from atenshim.c10.scalar_type import FROM_NUMPY
@@ -29,10 +30,11 @@ def take_rows(values: Array, index: Array) -> Array:
         return values.take(index, axis=0)
     from atenshim._kernels.loops import rows as loops
 
-    bits = np.uint32 if values.itemsize == 4 else np.uint64  # a copy needs no loop per dtype
+    bits = f"f{values.itemsize}"  # a copy needs no loop per dtype
     out = aligned_empty((len(index), *values.shape[1:]), values.dtype)
     bounds = split_evenly(len(index), width)
-    run_ranges(loops.take, bounds, flat(values).view(bits), flat(index), width, flat(out).view(bits))
+    loop = loops.take if width == 1 else loops.take_for(width, values.itemsize)
+    run_ranges(loop, bounds, flat(values).view(bits), flat(index), width, flat(out).view(bits))
     return out
 
 
@@ -49,12 +51,33 @@ def take_rows_or_zero(values: Array, index: Array) -> Array:
 
 
 def add_rows_into(out: Array, index: Array, values: Array) -> None:
-    """out[index[k]] += values[k], in order of k. `out` is contiguous and of the values' dtype."""
+    """out[index[k]] += values[k]. `out` is contiguous and of the values' dtype."""
     width = prod(out.shape[1:])
     if is_tuned(len(index), out.dtype, width):
         from atenshim._kernels.loops import rows as loops
 
-        loops.add(flat(values), flat(index), width, out.reshape(-1))
+        # The parts depend on the sizes alone, never on the threads, so that the bits do not either.
+        parts = (
+            1
+            if len(index) * width < 1 << 18
+            else 4
+            if len(index) >= 32 * len(out)
+            else 1 + (len(index) >= 4 * len(out))
+        )
+        sums = [out.reshape(-1), *(aligned_empty((out.size,), out.dtype) for _ in range(parts - 1))]
+        operands, loop = (
+            (flat(values), flat(index), width),
+            loops.add if width == 1 else loops.add_for(width, out.itemsize),
+        )
+
+        def add_part(part: int, _next: int) -> None:
+            if part:
+                sums[part].fill(0)
+            loop(len(index) * part // parts, len(index) * (part + 1) // parts, *operands, sums[part])
+
+        run_ranges(add_part, range(parts + 1))
+        for partial in sums[1:]:
+            map_arrays(np.add, (sums[0], partial), out.dtype, out=sums[0])
     else:
         combine_rows_into(np.add, out, index, values)
 

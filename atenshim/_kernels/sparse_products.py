@@ -6,7 +6,7 @@ import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.csr import Csr
-from atenshim._kernels.ordering import concatenated_ranges, count_pointers, runs, sort_keys
+from atenshim._kernels.ordering import compress_rows, concatenated_ranges, runs, sort_keys
 from atenshim._kernels.pool import run_ranges, split_by_entries
 from atenshim._kernels.rows import add_rows, flat, take_rows, widened
 from atenshim._kernels.tuning import is_tuned
@@ -55,7 +55,7 @@ def _by_sorting(a: Csr, a_values: Array, b: Csr, b_values: Array, work: Array) -
         all_keys.append(keys)
         all_values.append(products if run is None else add_rows(products, run, len(keys)))
     rows, columns = np.divmod(np.concatenate(all_keys), max(b.shape[1], 1))
-    return count_pointers(rows, a.shape[0]), columns, np.concatenate(all_values)
+    return compress_rows(rows, a.shape[0]), columns, np.concatenate(all_values)
 
 
 def _in_loops(a: Csr, a_values: Array, b: Csr, b_values: Array, work: Array) -> tuple[Array, Array, Array]:

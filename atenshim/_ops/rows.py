@@ -5,10 +5,14 @@ Indices are ndarrays that the caller has checked to be in [0, rows), and that no
 
 from __future__ import annotations
 
+import numpy as np
+
 from atenshim._core.derivative import primitive
 from atenshim._core.tensor import Tensor
+from atenshim._kernels import ordering
 from atenshim._kernels import rows as kernels
 from atenshim._kernels.arrays import Array
+from atenshim._kernels.segments import Scattered
 
 
 @primitive(values=lambda g, index, values_shape: add_rows(g, index, values_shape[0]))
@@ -36,3 +40,22 @@ def _present(g: Tensor, index: Array, rows: int) -> Tensor:
 def take_rows_or_zero(values: Tensor, index: Array) -> Array:
     """`take_rows`, where an index of -1 gives zeros."""
     return kernels.take_rows_or_zero(values._array, index)
+
+
+@primitive(
+    values=lambda g, starts, pointers, values_shape: add_rows(
+        g, ordering.concatenated_ranges(starts, np.diff(pointers)), values_shape[0]
+    )
+)
+def take_ranges(values: Tensor, starts: Array, pointers: Array) -> Array:
+    return ordering.take_ranges(values._array, starts, pointers)
+
+
+@primitive(values=lambda g, segments: spread_segments(g, segments))
+def sum_segments(values: Tensor, segments: Scattered) -> Array:
+    return segments.sum(values._array)
+
+
+@primitive(per_segment=lambda g, segments: sum_segments(g, segments))
+def spread_segments(per_segment: Tensor, segments: Scattered) -> Array:
+    return segments.spread(per_segment._array)

@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.ordering import count_pointers, factorize
+from atenshim._kernels.ordering import compress_rows, factorize
 from atenshim._pattern.keys import ravel, unravel
 from atenshim._pattern.pattern import Compressed, Pattern, Rearrangement, grid
 from atenshim.c10 import Layout, ScalarType
@@ -47,14 +47,14 @@ def _compress(pattern: Pattern, layout: Layout, block: tuple[int, ...], index_dt
     batch, (lines, span) = pattern.shape[:-2], grid(layout, pattern.shape, block)
     outer = (rows // block[0], columns // block[1]) if block else (rows, columns)
     keys = ravel((*batch_coords, *outer[:: -1 if layout.by_column else 1]), (*batch, lines, span), pattern.count)
-    cells, target, _ = factorize(keys, prod(batch) * lines * span)
+    cells, target = factorize(keys, prod(batch) * lines * span)
     if batch and len(cells):
         padded = _padded(cells.astype(np.int64), prod(batch), lines * span)
         cells, target = padded, padded.searchsorted(cells)[target]
     if block:
         target = ravel((target, rows % block[0], columns % block[1]), (len(cells), *block), pattern.count)
     line, indices = unravel(cells, (prod(batch) * lines, span))
-    pointers = count_pointers(line, prod(batch) * lines)
+    pointers = compress_rows(line, prod(batch) * lines)
     return Rearrangement(Compressed(layout, pattern.shape, pointers, indices, block, index_dtype, True), None, target)
 
 

@@ -9,8 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.merging import merge
-from atenshim._kernels.ordering import concatenated_ranges, factorize, is_increasing, sort_keys
+from atenshim._kernels.merging import Side, merge
+from atenshim._kernels.ordering import (
+    are_equal,
+    compress_rows,
+    concatenated_ranges,
+    expand_pointers,
+    factorize,
+    is_increasing,
+    sort_keys,
+)
+from atenshim._kernels.segments import Runs, Scattered
+from atenshim._kernels.tuning import is_tuned
 from atenshim._pattern.keys import ravel
 from atenshim._pattern.pattern import Compressed, Coo, Pattern
 
@@ -47,22 +57,14 @@ def matches(pattern: Pattern, dims: Sequence[int], wanted: Array) -> tuple[Array
     return np.arange(len(wanted)).repeat(lengths), found if order is None else order[found]
 
 
-class Pairing(NamedTuple):
-    """A pattern, and for each of its entries the entry of either operand there, or -1. None is the identity."""
-
-    pattern: Pattern
-    left: Array | None
-    right: Array | None
-
-
 def have_same_entries(a: Pattern, b: Pattern) -> bool:
     if a is b:
         return True
     if (a.layout, a.shape, a.block, a.count) != (b.layout, b.shape, b.block, b.count):
         return False
     if isinstance(a, Compressed) and isinstance(b, Compressed):
-        return np.array_equal(a.pointers, b.pointers) and np.array_equal(a.indices, b.indices)
-    return all(map(np.array_equal, a.coords[::-1], b.coords[::-1]))
+        return are_equal(a.indices, b.indices) and are_equal(a.pointers, b.pointers)
+    return all(map(are_equal, a.coords[::-1], b.coords[::-1]))
 
 
 def are_mergeable(a: Pattern, b: Pattern) -> bool:
@@ -72,34 +74,38 @@ def are_mergeable(a: Pattern, b: Pattern) -> bool:
     return a.is_row_major and b.is_row_major
 
 
-def merged(a: Pattern, b: Pattern, union: bool) -> Pairing:
-    """The union or intersection of two canonical patterns of one shape."""
+def merged(a: Pattern, b: Pattern, cargo: tuple[Array, Array], union: bool) -> tuple[Pattern, Array, Array]:
+    """The union or intersection of two canonical patterns of one shape, and each one's cargo there, or zero."""
     if isinstance(a, Compressed) and isinstance(b, Compressed):
-        pointers, indices, left, right = merge(a.pointers, a.indices, b.pointers, b.indices, a.span, union)
-        return Pairing(Compressed(a.layout, a.shape, pointers, indices, (), a.index_dtype, True), left, right)
-    # Cutting both key lists at the same keys gives rows for the threads to share.
-    cuts = a.keys[1 << 14 :: 1 << 14]
-    pointers_a, pointers_b = (np.concatenate([[0], p.keys.searchsorted(cuts), [p.count]]) for p in (a, b))
-    _, keys, left, right = merge(pointers_a, a.keys, pointers_b, b.keys.astype(a.keys.dtype, copy=False), 0, union)
-    return Pairing(Coo.from_keys(a.shape, keys, coalesced=True), left, right)
+        sides = Side(a.pointers, a.indices, cargo[0]), Side(b.pointers, b.indices, cargo[1])
+        pointers, indices, left, right = merge(*sides, max(a.span, 1), union)
+        return Compressed(a.layout, a.shape, pointers, indices, (), a.index_dtype, True), left, right
+    if len(a.shape) == 2 and is_tuned(a.count + b.count) and 0 < a.shape[0] <= a.count + b.count:
+        rows_a, rows_b = a.matrix(), b.matrix()
+        sides = Side(rows_a.pointers, rows_a.columns, cargo[0]), Side(rows_b.pointers, rows_b.columns, cargo[1])
+        pointers, indices, left, right = merge(*sides, a.shape[1], union)
+        return Coo(a.shape, (expand_pointers(pointers), indices), len(indices), coalesced=True), left, right
+    keys_a, keys_b = a.keys.astype(np.int64, copy=False), b.keys.astype(np.int64, copy=False)
+    sides = Side(np.array([0, a.count]), keys_a, cargo[0]), Side(np.array([0, b.count]), keys_b, cargo[1])
+    _, keys, left, right = merge(*sides, 0, union)
+    return Coo.from_keys(a.shape, keys, coalesced=True), left, right
 
 
-def joined(a: Pattern, b: Pattern) -> Pairing:
-    """The intersection of two duplicate-free patterns of one rank, whose dims of size 1 stretch."""
+def joined(a: Pattern, b: Pattern) -> tuple[Pattern, Array, Array]:
+    """The intersection of two duplicate-free patterns whose dims of size 1 stretch, and either's entry at each."""
     shared = [dim for dim, (size, other) in enumerate(zip(a.shape, b.shape, strict=True)) if size == other]
     left, right = matches(b, shared, keys_over(a, shared))
     from_b = [size == 1 and other != 1 for size, other in zip(a.shape, b.shape, strict=True)]
     shape = [(b if stretched else a).shape[dim] for dim, stretched in enumerate(from_b)]
     coords = [b.coords[dim][right] if stretched else a.coords[dim][left] for dim, stretched in enumerate(from_b)]
-    return Pairing(Coo(shape, coords, len(left)), left, right)
+    return Coo(shape, coords, len(left)), left, right
 
 
 class Lines(NamedTuple):
     """Entries grouped by their coordinates in the dims that a reduction keeps."""
 
     pattern: Coo  # of the kept dims: one entry for each line that is not empty
-    of_entry: Array
-    sizes: Array  # entries in each line
+    segments: Scattered
 
 
 def lines(pattern: Pattern, kept: tuple[int, ...]) -> Lines:
@@ -108,5 +114,18 @@ def lines(pattern: Pattern, kept: tuple[int, ...]) -> Lines:
 
 def _lines(pattern: Pattern, kept: tuple[int, ...]) -> Lines:
     shape = [pattern.shape[dim] for dim in kept]
-    distinct, of_entry, sizes = factorize(keys_over(pattern, kept), prod(shape))
-    return Lines(Coo.from_keys(shape, distinct, coalesced=True), of_entry, sizes)
+    bound, ndim = prod(shape), len(pattern.shape)
+    if (
+        isinstance(pattern, Compressed)
+        and not pattern.block
+        and kept == (*range(ndim - 2), ndim - 2 + pattern.layout.by_column)
+    ):
+        segments: Scattered = Runs(pattern.pointers)
+    elif bound > 4 * pattern.count + 64:
+        keys, slots = factorize(keys_over(pattern, kept), bound)
+        return Lines(Coo.from_keys(shape, keys, coalesced=True), Scattered(slots, len(keys)))
+    elif kept == tuple(range(len(kept))) and pattern.is_row_major:
+        segments = Runs(compress_rows(keys_over(pattern, kept), bound))
+    else:
+        segments = Scattered(keys_over(pattern, kept), bound)
+    return Lines(Coo.from_keys(shape, segments.filled, coalesced=True), segments)

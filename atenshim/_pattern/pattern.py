@@ -19,7 +19,17 @@ import numpy as np
 from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.csr import Csr
 from atenshim._kernels.lazy import lazy
-from atenshim._kernels.ordering import expand_pointers, group_by_row, is_increasing, runs, sort_keys
+from atenshim._kernels.ordering import (
+    are_equal,
+    expand_pointers,
+    group_by_row,
+    is_increasing,
+    number_runs,
+    runs,
+    sort_keys,
+)
+from atenshim._kernels.rows import take_rows
+from atenshim._kernels.tuning import is_tuned
 from atenshim._pattern.keys import ravel, unravel
 from atenshim.c10 import Layout, ScalarType
 
@@ -86,9 +96,23 @@ class Pattern(ABC):
     def _coalescing(self) -> Rearrangement:
         if self.is_row_major:
             return Rearrangement(self.as_coo(coalesced=True))
+        if len(self.shape) == 2 and is_tuned(self.count) and max(self.shape) <= 2 * self.count:
+            return self._coalescing_by_counting()
         ordered, order = sort_keys(self.keys, prod(self.shape))
         distinct, run = runs(ordered)
         return Rearrangement(Coo.from_keys(self.shape, distinct, coalesced=True), order, run)
+
+    def _coalescing_by_counting(self) -> Rearrangement:
+        """A stable sort by column, then one by row."""
+        by_column = self.matrix(transposed=True)
+        pointers, columns, order = group_by_row(by_column.columns, by_column.rows, self.shape[0], by_column.order)
+        rows, is_first = expand_pointers(pointers), np.ones(self.count + 1, bool)
+        np.not_equal(columns[1:], columns[:-1], out=is_first[1:-1])
+        is_first[pointers] = True
+        firsts, run = number_runs(is_first[:-1])
+        if firsts is not None:
+            rows, columns = take_rows(rows, firsts), take_rows(columns, firsts)
+        return Rearrangement(Coo(self.shape, (rows, columns), len(rows), coalesced=True), order, run)
 
     @property
     def has_duplicates(self) -> bool:
@@ -164,7 +188,7 @@ class Coo(Pattern):
 
     @lazy
     def _is_sorted(self) -> bool:
-        return is_increasing(self.keys)
+        return (not self.shape or is_increasing(self.coords[0][:64], strictly=False)) and is_increasing(self.keys)
 
     def as_coo(self, coalesced: bool = False) -> Coo:
         if coalesced == self.coalesced:
@@ -181,7 +205,7 @@ class Coo(Pattern):
         return (np.array(self.coords, np.int64).reshape(len(self.shape), self.count),)
 
     def has_indices(self, arrays: Sequence[Array]) -> bool:
-        return all(map(np.array_equal, self.coords, arrays[0]))
+        return all(map(are_equal, self.coords, arrays[0]))
 
 
 class Compressed(Pattern):
@@ -208,7 +232,7 @@ class Compressed(Pattern):
         self.nnz = len(indices) // max(prod(batch), 1)
         self.value_shape = (*batch, self.nnz, *block)
         self.count = len(indices) * prod(block)
-        self._canonical = canonical
+        self.known_canonical = canonical
 
     @property
     def coords(self) -> tuple[Array, ...]:
@@ -229,12 +253,12 @@ class Compressed(Pattern):
 
     @property
     def is_canonical(self) -> bool:
-        if self._canonical is None:
+        if self.known_canonical is None:
             falls = np.zeros(len(self.indices) + 1, bool)
             np.less_equal(self.indices[1:], self.indices[:-1], out=falls[1:-1])
             falls[self.pointers] = False  # a new line may start anywhere
-            self._canonical = not np.count_nonzero(falls)
-        return self._canonical
+            self.known_canonical = not np.count_nonzero(falls)
+        return self.known_canonical
 
     def _grouped(self, major: int, minor: int) -> Csr:
         if self.block or self.batch_dim or self.layout.by_column != (major == -1):
@@ -252,7 +276,7 @@ class Compressed(Pattern):
         return tuple(array.astype(self.index_dtype.numpy) for array in self._torch_arrays())
 
     def has_indices(self, arrays: Sequence[Array]) -> bool:
-        return all(map(np.array_equal, self._torch_arrays(), arrays))
+        return all(map(are_equal, self._torch_arrays(), arrays))
 
     def with_index_dtype(self, index_dtype: ScalarType) -> Compressed:
         if index_dtype is self.index_dtype:
@@ -267,7 +291,7 @@ class Compressed(Pattern):
     def _relabelled(
         self, layout: Layout, shape: Sequence[int], block: tuple[int, ...], dtype: ScalarType
     ) -> Compressed:
-        return Compressed(layout, shape, self.pointers, self.indices, block, dtype, self._canonical)
+        return Compressed(layout, shape, self.pointers, self.indices, block, dtype, self.known_canonical)
 
 
 def _swap_last(items: tuple[Item, ...]) -> tuple[Item, ...]:

@@ -1,36 +1,98 @@
 """Loops behind `_kernels.ordering`."""
 
+import numpy as np
+
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
 
 
 @loop
-def count(rows: Array, pointers: Array) -> None:
-    for row in rows:
-        pointers[unsigned(row + 1)] += 1
-    total = 0
-    for row in range(len(pointers)):
-        total += pointers[row]
-        pointers[row] = total
+def compress(start: int, stop: int, rows: Array, pointers: Array) -> None:
+    """pointers[start + 1 : stop + 1], for sorted rows."""
+    pointers[start + 1 : stop + 1] = 0
+    first = total = np.searchsorted(rows, start)
+    for k in range(unsigned(first), unsigned(np.searchsorted(rows, stop))):
+        pointers[unsigned(rows[k] + 1)] = k + unsigned(1)  # plain stores, where counting would wait on each one
+    for row in range(unsigned(start + 1), unsigned(stop + 1)):
+        total = pointers[row] = max(total, pointers[row])
 
 
 @loop
-def expand(pointers: Array, out: Array) -> None:
-    # Marking the row starts and summing them has no branch that short rows would mispredict.
-    for start in pointers[1:-1]:
-        if start < len(out):
-            out[unsigned(start)] += 1
-    row = 0
-    for k in range(unsigned(len(out))):
-        row += out[k]
-        out[k] = row
+def expand(start: int, stop: int, pointers: Array, out: Array) -> None:
+    # Marking where rows start, then carrying each mark on, has no branch for short rows to mispredict.
+    first, end = unsigned(pointers[start]), unsigned(pointers[stop])
+    out[first:end] = 0
+    for row in range(unsigned(start), unsigned(stop)):
+        if unsigned(pointers[row]) < end:
+            out[unsigned(pointers[row])] = row
+    current = out.dtype.type(0)
+    for k in range(first, end):
+        current = out[k] = max(current, out[k])
 
 
 @loop
-def distribute(rows: Array, columns: Array, cursors: Array, grouped: Array, order: Array) -> None:
-    for k in range(unsigned(len(rows))):
-        row = unsigned(rows[k])
-        slot = unsigned(cursors[row])
-        cursors[row] += 1
-        grouped[slot] = columns[k]
-        order[slot] = k
+def count(start: int, stop: int, cuts: Array, rows: Array, counts: Array) -> None:
+    for part in range(start, stop):
+        own = counts[part]
+        for k in range(unsigned(cuts[part]), unsigned(cuts[part + 1])):
+            own[unsigned(rows[k])] += 1
+
+
+@loop
+def to_cursors(counts: Array, pointers: Array) -> None:
+    """Turn each part's count of a row into the place of its first entry there."""
+    total = pointers[0] = 0
+    for row in range(unsigned(counts.shape[1])):
+        for part in range(unsigned(len(counts))):
+            counts[part, row], total = total, total + counts[part, row]
+        pointers[row + unsigned(1)] = total
+
+
+@loop
+def distribute(
+    start: int,
+    stop: int,
+    cuts: Array,
+    rows: Array,
+    cursors: Array,
+    columns: Array,
+    origins: Array,
+    grouped: Array,
+    order: Array,
+) -> None:
+    """Without `origins`, an entry's origin is its position."""
+    for part in range(start, stop):
+        own = cursors[part]
+        for k in range(unsigned(cuts[part]), unsigned(cuts[part + 1])):
+            row = unsigned(rows[k])
+            slot = unsigned(own[row])
+            own[row] += 1
+            grouped[slot] = columns[k]
+            order[slot] = unsigned(origins[k]) if len(origins) else k
+
+
+@loop
+def copy_ranges(start: int, stop: int, source: Array, starts: Array, pointers: Array, out: Array) -> None:
+    for row in range(unsigned(start), unsigned(stop)):
+        shift = unsigned(starts[row] - pointers[row])
+        for k in range(unsigned(pointers[row]), unsigned(pointers[row + unsigned(1)])):
+            out[k] = source[k + shift]
+
+
+@loop
+def number_runs(is_first: Array, firsts: Array, run: Array) -> None:
+    """`firsts` has a spare place at its end."""
+    count = unsigned(0)
+    for k in range(unsigned(len(run))):
+        firsts[count] = k
+        count += unsigned(is_first[k])
+        run[k] = count - unsigned(1)
+
+
+@loop
+def compare(start: int, stop: int, a: Array, b: Array, differs: Array) -> None:
+    bits = 0
+    for k in range(unsigned(start), unsigned(stop)):
+        bits |= a[k] ^ b[k]
+    if bits:
+        differs[0] = True

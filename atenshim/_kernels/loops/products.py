@@ -5,22 +5,17 @@ from functools import cache
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
-from atenshim._kernels.loops.simd import load, maximum, multiply, multiply_add, store, sum_lanes, zeros
+from atenshim._kernels.loops.simd import lanes_for, load, maximum, multiply, multiply_add, store, sum_lanes, zeros
 
 RowLoop = Callable[[int, int, Array, Array, Array, Array, int, Array], None]
 
 
-def _lanes(width: int, itemsize: int) -> int:
-    """The smallest tile of one, two or four cache lines that holds a row."""
-    return next((size for size in (64, 128) if width * itemsize <= size), 256) // itemsize
-
-
 def spmm_for(width: int, itemsize: int, largest: bool = False) -> RowLoop:
-    return (_spmm_largest if largest else _spmm)(_lanes(width, itemsize))
+    return (_spmm_largest if largest else _spmm)(lanes_for(width, itemsize))
 
 
 def sddmm_for(width: int, itemsize: int) -> RowLoop:
-    return _sddmm(_lanes(width, itemsize))
+    return _sddmm(lanes_for(width, itemsize))
 
 
 @loop

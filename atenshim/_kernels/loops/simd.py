@@ -14,6 +14,11 @@ from numba.extending import intrinsic, models, register_model
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
+def lanes_for(width: int, itemsize: int) -> int:
+    """The smallest tile of one, two or four cache lines that holds a row."""
+    return next((size for size in (64, 128) if width * itemsize <= size), 256) // itemsize
+
+
 class Vector(types.Type):  # type: ignore[misc]
     def __init__(self, element: Any, lanes: int) -> None:
         self.element, self.lanes = element, lanes
@@ -76,6 +81,15 @@ def _store(_typing: Any, vector: Vector, array: Any, _offset: Any, _live: Any) -
     return types.void(vector, array, types.intp, types.intp), build
 
 
+def _prefetch(_typing: Any, array: Any, _offset: Any) -> Any:
+    def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        pointer = builder.bitcast(address, ir.IntType(8).as_pointer())
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
+
+    return types.void(array, types.intp), build
+
+
 def _multiply_add(_typing: Any, scale: Any, vector: Vector, _total: Vector) -> Any:
     """scale * vector + total, where scale is a scalar or a vector."""
 
@@ -115,5 +129,5 @@ def _sum_lanes(_typing: Any, vector: Vector) -> Any:
 
 
 zeros = intrinsic(prefer_literal=True)(_zeros)
-load, store, sum_lanes = map(intrinsic, (_load, _store, _sum_lanes))
+load, store, prefetch, sum_lanes = map(intrinsic, (_load, _store, _prefetch, _sum_lanes))
 multiply, multiply_add, maximum = map(intrinsic, (_multiply, _multiply_add, _maximum))

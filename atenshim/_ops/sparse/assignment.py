@@ -22,7 +22,7 @@ from atenshim._ops.joining import cat
 from atenshim._ops.sparse.broadcasting import padded_to, stretched
 from atenshim._ops.sparse.conversion import as_entries, dense_result
 from atenshim._ops.sparse.elementwise import finished, is_sparse
-from atenshim._ops.sparse.entries import Entries, entries, storage_of
+from atenshim._ops.sparse.entries import Entries, entries
 from atenshim._ops.sparse.gathering import cell_keys, flat_coordinates, strided_indices
 from atenshim._ops.sparse.slicing import WHOLE, inside, split_key
 from atenshim._pattern.keys import ravel
@@ -82,7 +82,7 @@ def _updated(update: Update) -> Tensor:
     stored, keys = _indexed_to_suit(input, cells.dims[-1] + 1, value), cell_keys(cells)
     incoming, at = _incoming(value, cells.picked_shape, stored.dense_shape), cells.place
     index_dims = slice(at, at + len(cells.index_shape))
-    distinct, which, _ = factorize(keys, prod(cells.shape[dim] for dim in cells.dims))
+    distinct, which = factorize(keys, prod(cells.shape[dim] for dim in cells.dims))
     if reduce is None and len(distinct) < len(keys):  # the last write to a cell wins
         last = np.empty(len(distinct), np.int64)
         last[which] = np.arange(len(keys))

@@ -7,8 +7,8 @@ from math import prod
 
 import numpy as np
 
-from atenshim._core.tensor import Tensor
-from atenshim._kernels.arrays import Array
+from atenshim._core.derivative import is_recorded
+from atenshim._core.tensor import Tensor, wrap
 from atenshim._ops.rows import take_rows, take_rows_or_zero
 from atenshim._ops.sparse.entries import Entries, entries
 from atenshim._pattern.matching import are_mergeable, have_same_entries, joined, merged
@@ -49,10 +49,6 @@ def alike(operands: Sequence[Entries], ndim: int) -> list[Entries]:
     return [stored.with_indexed_dims(indexed) for stored in ranked]
 
 
-def _picked(values: Tensor, positions: Array | None, or_zero: bool) -> Tensor:
-    return values if positions is None else (take_rows_or_zero if or_zero else take_rows)(values, positions)
-
-
 def _paired(a: Entries, b: Entries, union: bool) -> tuple[Entries, Entries]:
     if a.pattern.layout is b.pattern.layout and a.pattern.block == b.pattern.block:
         a, b = a.canonical(), b.canonical()
@@ -62,8 +58,13 @@ def _paired(a: Entries, b: Entries, union: bool) -> tuple[Entries, Entries]:
         a, b = a.canonical(), b.like(a.pattern).canonical()
     if not are_mergeable(a.pattern, b.pattern) or a.pattern.layout is not b.pattern.layout:
         a, b = a.coalesced(), b.coalesced()
-    pattern, left, right = merged(a.pattern, b.pattern, union)
-    return Entries(pattern, _picked(a.values, left, union)), Entries(pattern, _picked(b.values, right, union))
+    x, y = a.values, b.values
+    if x.ndim == y.ndim == 1 and (x.itemsize, y.itemsize) in ((4, 4), (8, 8)) and not is_recorded((x, y)):
+        pattern, left, right = merged(a.pattern, b.pattern, (x._array, y._array), union)
+        return Entries(pattern, wrap(left)), Entries(pattern, wrap(right))
+    numbers = np.arange(1, max(len(x), len(y)) + 1)  # travel in the values' place; from 1, since 0 means absent
+    pattern, left, right = merged(a.pattern, b.pattern, (numbers[: len(x)], numbers[: len(y)]), union)
+    return Entries(pattern, take_rows_or_zero(x, left - 1)), Entries(pattern, take_rows_or_zero(y, right - 1))
 
 
 def on_union(tensors: Sequence[Tensor], shape: Sequence[int]) -> list[Entries]:
@@ -83,7 +84,7 @@ def on_intersection(input: Tensor, other: Tensor, ndim: int) -> tuple[Entries, E
         return _paired(a, b, union=False)
     a, b = a.distinct(), b.distinct()
     pattern, left, right = joined(a.pattern, b.pattern)
-    return Entries(pattern, _picked(a.values, left, False)), Entries(pattern, _picked(b.values, right, False))
+    return Entries(pattern, take_rows(a.values, left)), Entries(pattern, take_rows(b.values, right))
 
 
 def padded_to(tensor: Tensor, ndim: int) -> Tensor:

@@ -101,7 +101,9 @@ def _convert(input: Tensor, layout: Layout, block: tuple[int, ...], indexed_dim:
         raise RuntimeError(
             f"to_sparse(): cannot turn sparse dims into dense ones, from {len(pattern.shape)} to {indexed_dim}"
         )
-    if layout is Layout.Sparse and not (pattern.is_row_major or pattern.block):  # as in torch, the entries keep their order
+    if layout is Layout.Sparse and not (
+        pattern.is_row_major or pattern.block
+    ):  # as in torch, the entries keep their order
         return owned(Entries(pattern.as_coo(pattern.count < 2), stored.values), input).tensor()
     return stored.moved(convert(pattern, layout, block, pattern.index_dtype)).tensor()
 

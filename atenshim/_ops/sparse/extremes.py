@@ -14,6 +14,7 @@ from atenshim._ops.picks import ValuesIndices
 from atenshim._ops.rows import take_rows, take_rows_or_zero
 from atenshim._ops.sparse.entries import entries
 from atenshim._ops.sparse.lines import LinesOf, lines_over, on_lines
+from atenshim._pattern.matching import keys_over
 from atenshim.c10.limits import check_implicit_dense
 
 
@@ -22,12 +23,16 @@ def _ordered(name: str, input: Tensor) -> None:
         raise RuntimeError(f"{name}(): does not support complex input")
 
 
-def _best(lines: LinesOf, largest: bool) -> tuple[Array, Array]:
-    """Each line's extreme, and which entries equal it."""
-    values = lines.values._array
-    best = lines.extreme(values, largest)
+def _best(lines: LinesOf, largest: bool) -> Array:
+    best = lines.segments.extreme(lines.values._array, largest)
     best[(lines.absent > 0) & (best < 0 if largest else best > 0)] = 0
-    return best, (values == kernels.take_rows(best, lines.of_entry)) | (values != values)
+    return best
+
+
+def _equal_to_best(lines: LinesOf, best: Array) -> Array:
+    values = lines.values._array
+    is_best: Array = (values == lines.segments.spread(best)) | (values != values)
+    return is_best
 
 
 def _amax(name: str, largest: bool) -> None:
@@ -35,11 +40,11 @@ def _amax(name: str, largest: bool) -> None:
     def kernel(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Tensor:
         _ordered(name, input)
         lines = lines_over(input, wrap_dims(dim, input.ndim))
-        best, is_best = _best(lines, largest)
-        result = wrap(best)
+        result = wrap(best := _best(lines, largest))
         if lines.values.requires_grad:  # ties share the gradient evenly, absent cells among them
-            ties = kernels.add_rows(is_best.astype(np.float64), lines.of_entry, len(best)) + lines.absent * (best == 0)
-            shares = wrap((is_best / kernels.take_rows(ties, lines.of_entry)).astype(best.dtype))
+            is_best = _equal_to_best(lines, best)
+            ties = lines.segments.sum(is_best.astype(np.float64)) + lines.absent * (best == 0)
+            shares = wrap((is_best / lines.segments.spread(ties)).astype(best.dtype))
             _SHARED.attach((lines.values, lines.of_entry, shares), result)
         return lines.sparse(result, keepdim, input)
 
@@ -51,8 +56,9 @@ _SHARED = Derivative(
 
 def _first_best(lines: LinesOf, largest: bool) -> Array:
     """Where along each line its extreme first is."""
-    (best, is_best), positions = _best(lines, largest), lines.positions()
-    first = lines.extreme(np.where(is_best, positions, lines.length), largest=False)
+    best, first = _best(lines, largest), np.full(lines.kept.count, lines.length)
+    winners = _equal_to_best(lines, best).nonzero()[0]
+    np.minimum.at(first, lines.of_entry[winners], keys_over(lines.pattern, lines.dims)[winners].astype(np.int64))
     if (best == 0).any():
         line, absent = lines.first_absent(1)
         np.minimum.at(first, line, np.where(best[line] == 0, absent, lines.length))

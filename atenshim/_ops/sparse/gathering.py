@@ -11,11 +11,11 @@ import numpy as np
 from atenshim._core.arguments import broadcast_shapes, wrap_dim
 from atenshim._core.registry import sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
+from atenshim._kernels import ordering
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.cells import Cells
-from atenshim._kernels.ordering import concatenated_ranges
 from atenshim._ops.index_checks import MASK_DTYPES, advanced_cells, cells_along, slices_along
-from atenshim._ops.rows import add_rows, take_rows
+from atenshim._ops.rows import add_rows, take_ranges, take_rows
 from atenshim._ops.sparse.conversion import dense_result
 from atenshim._ops.sparse.elementwise import finished, is_sparse
 from atenshim._ops.sparse.entries import Entries, entries
@@ -37,21 +37,14 @@ def cell_keys(cells: Cells) -> Array:
 
 def _picked_lines(pattern: Compressed, values: Tensor, dim: int, lines: Array) -> Entries:
     """Whole rows of CSR or columns of CSC, by the pointers alone."""
-    starts = pattern.pointers[lines]
-    lengths, pointers = pattern.pointers[lines + 1] - starts, np.zeros(len(lines) + 1, np.int64)
-    lengths.cumsum(out=pointers[1:])
-    positions = concatenated_ranges(starts, lengths)
+    starts, pointers = pattern.pointers.take(lines), np.zeros(len(lines) + 1, np.int64)
+    (pattern.pointers[1:].take(lines) - starts).cumsum(out=pointers[1:])
     shape = (pattern.shape[0], len(lines)) if dim else (len(lines), pattern.shape[1])
+    indices = ordering.take_ranges(pattern.indices, starts, pointers)
     picked = Compressed(
-        pattern.layout,
-        shape,
-        pointers,
-        pattern.indices.take(positions),
-        (),
-        pattern.index_dtype,
-        pattern.is_canonical or None,
+        pattern.layout, shape, pointers, indices, (), pattern.index_dtype, pattern.known_canonical or None
     )
-    return Entries(picked, take_rows(values, positions))
+    return Entries(picked, take_ranges(values, starts, pointers))
 
 
 def _picked(input: Tensor, cells: Cells) -> Tensor:

@@ -10,15 +10,14 @@ import numpy as np
 
 from atenshim._core.registry import OPS
 from atenshim._core.tensor import Tensor, wrap
-from atenshim._kernels import rows as kernels
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.ordering import concatenated_ranges, find, sort_keys
-from atenshim._ops.rows import add_rows, take_rows
+from atenshim._kernels.ordering import compress_rows, concatenated_ranges, find, sort_keys
+from atenshim._ops.rows import spread_segments, sum_segments, take_rows
 from atenshim._ops.sparse.conversion import densify
 from atenshim._ops.sparse.entries import Entries, entries, storage_of
 from atenshim._ops.sums import kept_shape
 from atenshim._pattern.matching import keys_over, lines
-from atenshim._pattern.pattern import Coo
+from atenshim._pattern.pattern import Compressed, Coo
 from atenshim.c10.limits import check_implicit_dense
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
@@ -30,7 +29,7 @@ class LinesOf:
     def __init__(self, stored: Entries, dims: tuple[int, ...]) -> None:
         self.pattern, self.values = stored
         self.dims = dims
-        self.kept, self.of_entry, self.sizes = lines(
+        self.kept, self.segments = lines(
             self.pattern, tuple(dim for dim in range(len(self.pattern.shape)) if dim not in dims)
         )
         self.length = prod(self.pattern.shape[dim] for dim in dims)
@@ -42,17 +41,17 @@ class LinesOf:
     @property
     def absent(self) -> Array:
         """How many cells each line lacks."""
-        return self.column(self.length - self.sizes.astype(np.int64))
+        return self.column(self.length - self.segments.sizes.astype(np.int64))
 
     def sum(self, per_entry: Tensor) -> Tensor:
-        return add_rows(per_entry, self.of_entry, self.kept.count)
+        return sum_segments(per_entry, self.segments)
 
     def spread(self, per_line: Tensor) -> Tensor:
-        return take_rows(per_line, self.of_entry)
+        return spread_segments(per_line, self.segments)
 
-    def extreme(self, per_entry: Array, largest: bool) -> Array:
-        """Over the stored entries alone. NaN wins."""
-        return kernels.extreme_rows(per_entry, self.of_entry, self.kept.count, largest)
+    @property
+    def of_entry(self) -> Array:
+        return self.segments.of_entry
 
     def positions(self) -> Array:
         """Where each entry is along its line."""
@@ -64,13 +63,13 @@ class LinesOf:
 
     def first_absent(self, count: int) -> tuple[Array, Array]:
         """At least the first `count` absent cells of each line, or all that it has: their lines and positions."""
-        spans = np.minimum(self.sizes.astype(np.int64) + count, self.length)
+        spans = np.minimum(self.segments.sizes.astype(np.int64) + count, self.length)
         cells = concatenated_ranges(np.arange(self.kept.count) * self.length, spans)
         return np.divmod(np.delete(cells, find(self.in_order()[0], cells)[0]), self.length)
 
     def full_lines(self) -> tuple[Array, Tensor]:
         """The lines that lack no cell, and their values, with the cells along dim 1."""
-        is_full = self.sizes == self.length
+        is_full = self.segments.sizes == self.length
         full, order = is_full.nonzero()[0], self.in_order()[1]
         values = take_rows(self.values, order[is_full[self.of_entry[order]]])
         return full, values.reshape(len(full), self.length if len(full) else 1, *self.values.shape[1:])
@@ -79,7 +78,17 @@ class LinesOf:
         if not keepdim:
             return Entries(self.kept, per_line)
         shape = kept_shape(self.pattern.shape, self.dims)
-        return Entries(Coo.from_keys(shape, self.kept.keys, coalesced=True), per_line)
+        pattern, zeros, kept = self.pattern, np.zeros(self.kept.count, np.int32), iter(self.kept.coords)
+        if (
+            isinstance(pattern, Compressed)
+            and not pattern.block
+            and self.dims == (1 - pattern.layout.by_column,)
+            and len(shape) == 2
+        ):
+            pointers = compress_rows(next(kept), pattern.lines)
+            return Entries(Compressed(pattern.layout, shape, pointers, zeros, (), pattern.index_dtype, True), per_line)
+        coords = [zeros if dim in self.dims else next(kept) for dim in range(len(shape))]
+        return Entries(Coo(shape, coords, self.kept.count, coalesced=True), per_line)
 
     def sparse(self, per_line: Tensor, keepdim: bool, source: Tensor) -> Tensor:
         """The result of a reduction that gives zero for an empty line. Strided once no indexed dim is left."""

@@ -12,9 +12,7 @@ from atenshim._pattern.conversion import canonical
 
 def _check(name: str, input: Tensor, mask: Tensor) -> None:
     if input._shape != mask._shape:
-        raise RuntimeError(
-            f"{name}(): input has size {list(input.shape)} but mask has size {list(mask.shape)}"
-        )
+        raise RuntimeError(f"{name}(): input has size {list(input.shape)} but mask has size {list(mask.shape)}")
 
 
 @method

@@ -74,9 +74,9 @@ def _compact_product(a: Entries, b: Entries, shape: tuple[int, ...]) -> Entries:
     ndim = len(shape)
     by_row, by_column = [*range(ndim - 2), ndim - 2], [*range(ndim - 2), ndim - 1]
     inner_keys = np.concatenate([keys_over(a.pattern, by_column), keys_over(b.pattern, by_row)])
-    rows, row_of, _ = factorize(keys_over(a.pattern, by_row), prod(shape[:-1]))
-    inner, inner_of, _ = factorize(inner_keys, prod(b.pattern.shape[:-1]))
-    columns, column_of, _ = factorize(b.pattern.coords[-1], shape[-1])
+    rows, row_of = factorize(keys_over(a.pattern, by_row), prod(shape[:-1]))
+    inner, inner_of = factorize(inner_keys, prod(b.pattern.shape[:-1]))
+    columns, column_of = factorize(b.pattern.coords[-1], shape[-1])
     count = a.pattern.count
     pattern, values = spgemm(
         Entries(Coo((len(rows), len(inner)), (row_of, inner_of[:count]), count), a.values),

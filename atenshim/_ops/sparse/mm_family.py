@@ -45,8 +45,8 @@ def hspmm(mat1: Tensor, mat2: Tensor) -> Tensor:
     require_dims("hspmm", mat1=(mat1, 2), mat2=(mat2, 2))
     check_product(mat1, mat2)
     pattern, values = matrix_entries(mat1)
-    rows, row_of, _ = lines(pattern, (0,))
-    compact = Coo((rows.count, pattern.shape[1]), (row_of, pattern.coords[1]), pattern.count)
+    rows, segments = lines(pattern, (0,))
+    compact = Coo((rows.count, pattern.shape[1]), (segments.of_entry, pattern.coords[1]), pattern.count)
     return Entries(rows, spmm(compact, False, values, mat2)).flagged(rows.count == 0).tensor()
 
 

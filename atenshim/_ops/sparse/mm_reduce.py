@@ -64,7 +64,7 @@ def reduced_product(sparse: Tensor, dense: Tensor, reduce: str) -> tuple[Tensor,
     if storage_of(sparse).dtype.category != 2 or min(sparse.ndim, dense.ndim) < 2:
         raise RuntimeError(
             f"mm(reduce={reduce!r}) needs floating-point matrices, "
- f"but got {sparse.dtype} {list(sparse.shape)} and {list(dense.shape)}"
+            f"but got {sparse.dtype} {list(sparse.shape)} and {list(dense.shape)}"
         )
     batch = broadcast_shapes(sparse._shape[:-2], dense._shape[:-2])
     (pattern, values), x = matrix_entries(sparse, batch).distinct(), stacked_rows(dense, batch)

@@ -12,7 +12,6 @@ from atenshim._ops.sparse.entries import Entries, storage_of
 from atenshim._ops.sparse.matmul import matrix_entries, sampled_entries, stacked_rows
 from atenshim._ops.sparse.products import sddmm, spmm
 from atenshim._ops.sparse.softmax import stored_softmax
-from atenshim.c10 import ScalarType
 
 
 @aten

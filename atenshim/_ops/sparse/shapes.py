@@ -56,7 +56,9 @@ def _transposed(input: Tensor) -> Tensor:
     """With the last two indexed dims swapped. As in torch, a compressed tensor shares its values and COO copies."""
     pattern = storage_of(input).pattern
     if pattern.layout is Layout.Sparse:
-        return assemble(pattern.transposed().as_coo(pattern.coalesced and not pattern.count), entries(input).values.clone())
+        return assemble(
+            pattern.transposed().as_coo(pattern.coalesced and not pattern.count), entries(input).values.clone()
+        )
     values, first = exposed_values(input), pattern.batch_dim + 1
     if pattern.block:
         values = values.transpose(first, first + 1)

@@ -8,40 +8,37 @@ from atenshim._core.arguments import wrap_dim
 from atenshim._core.derivative import primitive
 from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor
-from atenshim._kernels import rows as kernels
 from atenshim._kernels.arrays import Array
-from atenshim._ops.rows import add_rows, take_rows
+from atenshim._kernels.maps import map_arrays
+from atenshim._kernels.rows import widened
+from atenshim._kernels.segments import Scattered
+from atenshim._ops.rows import spread_segments, sum_segments
 from atenshim._ops.sparse.entries import Entries, entries, values_at
 from atenshim._pattern.matching import lines
 from atenshim._pattern.pattern import Pattern
 from atenshim.c10 import ScalarType
 
 
-def _line_sums(values: Tensor, line: Array, count: int) -> Tensor:
-    return take_rows(add_rows(values, line, count), line)
-
-
-def _gradient(g: Tensor, out: Tensor, line: Array, count: int, log: bool) -> Tensor:
-    return g - out.exp() * _line_sums(g, line, count) if log else out * (g - _line_sums(g * out, line, count))
+def _gradient(g: Tensor, out: Tensor, segments: Scattered, log: bool) -> Tensor:
+    sums = spread_segments(sum_segments(g if log else g * out, segments), segments)
+    return g - out.exp() * sums if log else out * (g - sums)
 
 
 @primitive(values=_gradient)
-def _segment_softmax(values: Tensor, line: Array, count: int, log: bool) -> Array:
-    wide = kernels.widened(values._array)
-    shifted = kernels.take_rows(kernels.extreme_rows(wide, line, count, largest=True), line)
-    np.subtract(wide, shifted, out=shifted)
-    weights = np.exp(shifted, out=None if log else shifted)
-    totals = kernels.add_rows(weights, line, count)
-    if log:
-        shifted -= kernels.take_rows(np.log(totals), line)
-    else:
-        shifted /= kernels.take_rows(totals, line)
-    return shifted.astype(values._array.dtype, copy=False)
+def _segment_softmax(values: Tensor, segments: Scattered, log: bool) -> Array:
+    wide = widened(values._array)
+    peaks, dtype = segments.spread(segments.extreme(wide, largest=True)), wide.dtype
+    shifted = map_arrays(np.subtract, (wide, peaks), dtype, out=peaks)
+    weights = map_arrays(np.exp, (shifted,), dtype, out=None if log else shifted)
+    totals = segments.sum(weights)
+    operands = (shifted, segments.spread(np.log(totals) if log else totals))
+    return map_arrays(np.subtract if log else np.divide, operands, dtype, out=shifted).astype(
+        values._array.dtype, copy=False
+    )
 
 
-def _lines_along(pattern: Pattern, dim: int) -> tuple[Array, int]:
-    kept, of_entry, _ = lines(pattern, tuple(other for other in range(len(pattern.shape)) if other != dim))
-    return of_entry, kept.count
+def _lines_along(pattern: Pattern, dim: int) -> Scattered:
+    return lines(pattern, tuple(other for other in range(len(pattern.shape)) if other != dim)).segments
 
 
 def stored_softmax(stored: Entries, dim: int, log: bool = False) -> Entries:
@@ -50,7 +47,7 @@ def stored_softmax(stored: Entries, dim: int, log: bool = False) -> Entries:
     if dim >= len(pattern.shape) and values.ndim > 1:
         along = dim - len(pattern.shape) + 1
         return Entries(pattern, values.log_softmax(along) if log else values.softmax(along))
-    return Entries(pattern, _segment_softmax(values, *_lines_along(pattern, dim), log))
+    return Entries(pattern, _segment_softmax(values, _lines_along(pattern, dim), log))
 
 
 def _softmax(input: Tensor, dim: int, dtype: ScalarType | bool | None, log: bool) -> Tensor:
@@ -80,7 +77,7 @@ def _backward(grad_output: Tensor, output: Tensor, dim: int, input: Tensor, log:
     (pattern, out), dim = entries(output).canonical(), wrap_dim(dim, output.ndim)
     g = values_at(grad_output, pattern)
     if dim < len(pattern.shape) or out.ndim == 1:
-        return Entries(pattern, _gradient(g, out, *_lines_along(pattern, dim), log)).tensor()
+        return Entries(pattern, _gradient(g, out, _lines_along(pattern, dim), log)).tensor()
     along = dim - len(pattern.shape) + 1
     gradient = g - out.exp() * g.sum(along, True) if log else out * (g - (g * out).sum(along, True))
     return Entries(pattern, gradient).tensor()

@@ -120,7 +120,7 @@ def _logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     lines = lines_over(input, wrap_dims(dim, input.ndim))
     result = lines.values[:0].exp().dtype
     values = lines.values.to(result.opmath)
-    peak = lines.extreme(values._array.real, largest=True)
+    peak = lines.segments.extreme(values._array.real, largest=True)
     shift = wrap(np.nan_to_num(np.where(lines.absent > 0, np.maximum(peak, 0), peak), posinf=0, neginf=0))
     absent = _weights(lines.absent, values) * (-shift.clamp(min=0)).exp()
     totals = (lines.sum((values - lines.spread(shift)).exp()) + absent).log() + shift

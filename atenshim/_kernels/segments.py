@@ -1,0 +1,95 @@
+"""Reducing entries by the slot that each belongs to. Results have a row for each slot that is not empty."""
+
+from __future__ import annotations
+
+from math import prod
+
+import numpy as np
+
+from atenshim._kernels import rows
+from atenshim._kernels.arrays import Array, index_type
+from atenshim._kernels.lazy import lazy
+from atenshim._kernels.ordering import expand_pointers
+from atenshim._kernels.pool import run_ranges, split_by_entries, split_evenly
+from atenshim._kernels.tuning import is_tuned
+
+
+class Scattered:
+    """Entries in any order. `slots` names each one's, below `bound`."""
+
+    def __init__(self, slots: Array, bound: int) -> None:
+        self.slots, self.bound = slots, bound
+        self.filled: Array = self._occupied().nonzero()[0]
+        self.count = len(self.filled)
+
+    def _occupied(self) -> Array:
+        occupied = np.zeros(self.bound, bool)
+        if is_tuned(len(self.slots)):
+            from atenshim._kernels.loops import segments as loops
+
+            run_ranges(loops.mark, split_evenly(len(self.slots)), self.slots, occupied)
+        else:
+            occupied[self.slots] = True
+        return occupied
+
+    def _compact(self, per_slot: Array) -> Array:
+        return per_slot if self.count == self.bound else per_slot.take(self.filled, axis=0)
+
+    @lazy
+    def of_entry(self) -> Array:
+        """Each entry's row of a result."""
+        if self.count == self.bound:
+            return self.slots
+        return rows.take_rows(
+            rows.place_rows(np.arange(self.count, dtype=index_type(self.count)), self.filled, self.bound), self.slots
+        )
+
+    @lazy
+    def sizes(self) -> Array:
+        return self._compact(np.bincount(self.slots, minlength=self.bound))
+
+    def sum(self, values: Array) -> Array:
+        if values.ndim > 1:  # wide rows for the empty slots could outgrow the entries
+            return rows.add_rows(values, self.of_entry, self.count)
+        return self._compact(rows.add_rows(values, self.slots, self.bound))
+
+    def extreme(self, values: Array, largest: bool) -> Array:
+        """NaN wins."""
+        return rows.extreme_rows(values, self.of_entry, self.count, largest)
+
+    def spread(self, per_row: Array) -> Array:
+        return rows.take_rows(per_row, self.of_entry)
+
+
+class Runs(Scattered):
+    """Entries in order of their slots, which CSR pointers delimit."""
+
+    def __init__(self, pointers: Array) -> None:
+        self.bound, self.filled = len(pointers) - 1, (pointers[1:] != pointers[:-1]).nonzero()[0]
+        self.count = len(self.filled)
+        self.pointers = pointers if self.count == self.bound else np.append(pointers.take(self.filled), pointers[-1])
+
+    @lazy
+    def of_entry(self) -> Array:
+        return expand_pointers(self.pointers)
+
+    @lazy
+    def sizes(self) -> Array:
+        return self.pointers[1:] - self.pointers[:-1]
+
+    def _reduce(self, ufunc: np.ufunc, values: Array) -> Array:
+        wide = rows.widened(values)
+        if prod(wide.shape[1:]) != 1 or not is_tuned(len(wide), wide.dtype):
+            return ufunc.reduceat(wide, self.pointers[:-1], 0, wide.dtype).astype(values.dtype, copy=False)
+        from atenshim._kernels.loops import segments as loops
+
+        out = np.empty((self.count, *wide.shape[1:]), wide.dtype)
+        loop = {np.add: loops.sum_runs, np.maximum: loops.max_of_runs, np.minimum: loops.min_of_runs}[ufunc]
+        run_ranges(loop, split_by_entries(self.pointers), self.pointers, rows.flat(wide), out.reshape(-1))
+        return out.astype(values.dtype, copy=False)
+
+    def sum(self, values: Array) -> Array:
+        return super().sum(values) if values.ndim > 1 else self._reduce(np.add, values)
+
+    def extreme(self, values: Array, largest: bool) -> Array:
+        return self._reduce(np.maximum if largest else np.minimum, values)
