@@ -14,7 +14,7 @@ from atenshim._kernels.pool import run_ranges, split_by_entries, split_evenly
 from atenshim._kernels.tuning import is_tuned
 
 
-class Scattered:
+class Segments:
     """Entries in any order. `slots` names each one's, below `bound`."""
 
     def __init__(self, slots: Array, bound: int) -> None:
@@ -61,8 +61,8 @@ class Scattered:
         return rows.take_rows(per_row, self.of_entry)
 
 
-class Runs(Scattered):
-    """Entries in order of their slots, which CSR pointers delimit."""
+class Runs(Segments):
+    """The case of entries in order of their slots, which CSR pointers then delimit."""
 
     def __init__(self, pointers: Array) -> None:
         self.bound, self.filled = len(pointers) - 1, (pointers[1:] != pointers[:-1]).nonzero()[0]
@@ -84,7 +84,7 @@ class Runs(Scattered):
         from atenshim._kernels.loops import segments as loops
 
         out = np.empty((self.count, *wide.shape[1:]), wide.dtype)
-        loop = {np.add: loops.sum_runs, np.maximum: loops.max_of_runs, np.minimum: loops.min_of_runs}[ufunc]
+        loop = {"add": loops.sum_runs, "maximum": loops.max_of_runs, "minimum": loops.min_of_runs}[ufunc.__name__]
         run_ranges(loop, split_by_entries(self.pointers), self.pointers, rows.flat(wide), out.reshape(-1))
         return out.astype(values.dtype, copy=False)
 

@@ -12,7 +12,7 @@ from atenshim._core.tensor import Tensor
 from atenshim._kernels import ordering
 from atenshim._kernels import rows as kernels
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.segments import Scattered
+from atenshim._kernels.segments import Segments
 
 
 @primitive(values=lambda g, index, values_shape: add_rows(g, index, values_shape[0]))
@@ -52,10 +52,10 @@ def take_ranges(values: Tensor, starts: Array, pointers: Array) -> Array:
 
 
 @primitive(values=lambda g, segments: spread_segments(g, segments))
-def sum_segments(values: Tensor, segments: Scattered) -> Array:
+def sum_segments(values: Tensor, segments: Segments) -> Array:
     return segments.sum(values._array)
 
 
 @primitive(per_segment=lambda g, segments: sum_segments(g, segments))
-def spread_segments(per_segment: Tensor, segments: Scattered) -> Array:
+def spread_segments(per_segment: Tensor, segments: Segments) -> Array:
     return segments.spread(per_segment._array)

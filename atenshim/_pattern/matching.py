@@ -19,7 +19,7 @@ from atenshim._kernels.ordering import (
     is_increasing,
     sort_keys,
 )
-from atenshim._kernels.segments import Runs, Scattered
+from atenshim._kernels.segments import Runs, Segments
 from atenshim._kernels.tuning import is_tuned
 from atenshim._pattern.keys import ravel
 from atenshim._pattern.pattern import Compressed, Coo, Pattern
@@ -105,7 +105,7 @@ class Lines(NamedTuple):
     """Entries grouped by their coordinates in the dims that a reduction keeps."""
 
     pattern: Coo  # of the kept dims: one entry for each line that is not empty
-    segments: Scattered
+    segments: Segments
 
 
 def lines(pattern: Pattern, kept: tuple[int, ...]) -> Lines:
@@ -120,12 +120,12 @@ def _lines(pattern: Pattern, kept: tuple[int, ...]) -> Lines:
         and not pattern.block
         and kept == (*range(ndim - 2), ndim - 2 + pattern.layout.by_column)
     ):
-        segments: Scattered = Runs(pattern.pointers)
+        segments: Segments = Runs(pattern.pointers)
     elif bound > 4 * pattern.count + 64:
         keys, slots = factorize(keys_over(pattern, kept), bound)
-        return Lines(Coo.from_keys(shape, keys, coalesced=True), Scattered(slots, len(keys)))
+        return Lines(Coo.from_keys(shape, keys, coalesced=True), Segments(slots, len(keys)))
     elif kept == tuple(range(len(kept))) and pattern.is_row_major:
         segments = Runs(compress_rows(keys_over(pattern, kept), bound))
     else:
-        segments = Scattered(keys_over(pattern, kept), bound)
+        segments = Segments(keys_over(pattern, kept), bound)
     return Lines(Coo.from_keys(shape, segments.filled, coalesced=True), segments)

@@ -15,7 +15,7 @@ def flattened(result):
     return [leaf for item in result for leaf in flattened(item)] if isinstance(result, tuple | list) else [result]
 
 
-def run(call, seed, dtype, form):
+def run(name, seed, dtype, form):
     """The results, made strided, and the gradients of every operand's values."""
     rng, leaves = np.random.default_rng(seed), []
 
@@ -24,11 +24,14 @@ def run(call, seed, dtype, form):
         leaves.append(pair.values)
         return pair.strided if is_strided else getattr(pair, form)
 
-    results = flattened(call(Chooser(seed, operand), operand(random_shape(rng), may_be_strided=False)))
+    results = flattened(CALLS[name](Chooser(seed, operand), operand(random_shape(rng), may_be_strided=False)))
     for result in results:
         if isinstance(result, torch.Tensor) and result.is_sparse and result.is_coalesced():
             torch.sparse_coo_tensor(result.indices(), result.values(), result.shape, is_coalesced=True)
-    results = [result.to_dense() if isinstance(result, torch.Tensor) else torch.tensor(result) for result in results]
+    results = [
+        result.to_dense(masked_grad=name != "conversions") if isinstance(result, torch.Tensor) else torch.tensor(result)
+        for result in results
+    ]
     terms = [(r * (torch.arange(r.numel()).reshape(r.shape) % 5 - 1.5)).sum().real for r in results if r.requires_grad]
     if terms:
         sum(terms).backward()
@@ -37,10 +40,10 @@ def run(call, seed, dtype, form):
 
 def check(name, seed, dtype):
     try:
-        expected = run(CALLS[name], seed, dtype, "strided")
+        expected = run(name, seed, dtype, "strided")
     except (RuntimeError, IndexError, TypeError):
         return  # the random arguments do not suit the shape or the dtype
-    torch.testing.assert_close(run(CALLS[name], seed, dtype, "sparse"), expected, equal_nan=True)
+    torch.testing.assert_close(run(name, seed, dtype, "sparse"), expected, equal_nan=True)
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -61,7 +64,7 @@ def test_other_dtypes(name, dtype):
 def test_the_random_arguments_are_often_valid(name):
     def is_valid(seed):
         try:
-            return bool(run(CALLS[name], seed, torch.float64, "strided"))
+            return bool(run(name, seed, torch.float64, "strided"))
         except (RuntimeError, IndexError, TypeError):
             return False
 

@@ -45,7 +45,7 @@ def _dropout_stored(input: Tensor, p: float, train: bool) -> Tensor:
     if not (train and p):
         return input
     pattern, values = entries(input).distinct()  # a cell goes or stays as a whole
-    return assemble(pattern, dropout(values, p, train))
+    return assemble(pattern, dropout(values, p, train))._in_layout_of(input)
 
 
 @function(inplace=True, overloads="default")

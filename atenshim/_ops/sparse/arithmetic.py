@@ -155,7 +155,8 @@ def _combination(apply: Callable[..., Tensor], sign: int) -> Callable[..., Tenso
             return map_cells(apply.__name__, scaled, input, other)
         if is_sparse(other) and not is_recorded(operands) and input._shape == other._shape:
             check_alpha(input, other, alpha)
-            if _add_into(result := input.clone(), other, sign * alpha):
+            result: Tensor = input.clone()
+            if _add_into(result, other, sign * alpha):
                 return result
         return dense_map(apply.__name__, scaled, operands)
 

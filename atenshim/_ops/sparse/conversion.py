@@ -154,6 +154,8 @@ def _in_layout_of(self: Tensor, model: Tensor) -> Tensor:
     """In the layout of `model`, a tensor of the same size, and with its blocks and hybrid dims if that can be."""
     if (storage := model._sparse) is None:
         return to_dense(self)
+    if self._sparse is None:
+        self = as_entries(self, storage.indexed_dim).tensor()
     dense_dim = min(self.dense_dim(), model.dense_dim())
     block = storage.block if dense_dim == model.dense_dim() else (1, 1) * bool(storage.block)
     return to_sparse(self, layout=storage.layout, blocksize=block or None, dense_dim=dense_dim)
@@ -191,7 +193,7 @@ def to_sparse_bsc(input: Tensor, blocksize: Shape | int, dense_dim: int | None =
 def _copy(input: Tensor, dtype: ScalarType) -> Tensor:
     stored = entries(input)
     if dtype is not input.dtype and not (dtype.is_inexact and input.dtype.is_inexact):
-        stored = stored.distinct()  # rounding and overflow must act on a cell's sum
+        stored = stored.distinct().like(stored.pattern)  # rounding and overflow must act on a cell's sum
     return assemble(stored.pattern, converted(stored.values, dtype, MemoryFormat.Contiguous))
 
 

@@ -18,7 +18,7 @@ from atenshim._core.graph import Gradients
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap, wrap_sparse
 from atenshim._core.views import View
-from atenshim._kernels.arrays import Array
+from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.ordering import find
 from atenshim._ops.rows import add_rows, place_rows, take_rows
 from atenshim._pattern.conversion import canonical, convert
@@ -50,11 +50,12 @@ class Entries(NamedTuple):
         return self if self.pattern.coalesced else self.moved(self.pattern.coalescing())
 
     def canonical(self) -> Entries:
-        """Sorted and free of duplicates, in the same layout."""
-        return self.moved(canonical(self.pattern))
+        """Sorted and free of duplicates. In the same layout, unless evening out its batches could store new zeros."""
+        pattern = self.pattern
+        return self.coalesced() if pattern.batch_dim and pattern.has_duplicates else self.moved(canonical(pattern))
 
     def distinct(self) -> Entries:
-        """Free of duplicates, in the same layout."""
+        """Free of duplicates."""
         return self.canonical() if self.pattern.has_duplicates else self
 
     def flagged(self, coalesced: bool) -> Entries:
@@ -139,9 +140,8 @@ def _as_gradient(pattern: Pattern, grads: Gradients) -> Tensor:
         return assemble(pattern, grads[0])
     # Duplicates of one cell all get that cell's gradient, so one of them speaks for it.
     merged, source, target = pattern.coalescing()
-    assert source is not None and target is not None
-    speakers = np.empty(merged.count, source.dtype)
-    speakers[target] = source
+    speakers = np.empty(merged.count, index_type(pattern.count))
+    speakers[target] = np.arange(pattern.count) if source is None else source
     return Entries(merged, take_rows(grads[0], speakers)).like(pattern).tensor()
 
 

@@ -124,7 +124,7 @@ def _gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False
 @sparse_kernel("nonzero")
 def _nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     if not input.ndim:
-        return input.to_dense().nonzero(as_tuple=as_tuple)  # type: ignore[call-overload]
+        return input.to_dense().nonzero(as_tuple=as_tuple)
     stored = entries(input.detach()).coalesced().scalars()
     coordinates = wrap(stored.where(stored.values._array != 0).pattern.index_arrays()[0])
     return coordinates.unbind(0) if as_tuple else coordinates.t()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -12,10 +12,10 @@ from atenshim._core.registry import aten, method, op, sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number, Operand, Shape
 from atenshim._ops import casting, factories
-from atenshim._ops.options import resolve
+from atenshim._ops.options import Options, resolve
 from atenshim._ops.sparse.accessors import require_layout
 from atenshim._ops.sparse.constructors import check_blocksize, check_dims
-from atenshim._ops.sparse.conversion import as_entries, dense_result
+from atenshim._ops.sparse.conversion import dense_result
 from atenshim._ops.sparse.entries import assemble, entries, storage_of
 from atenshim._pattern.conversion import canonical, convert
 from atenshim._pattern.pattern import Coo
@@ -27,15 +27,12 @@ from atenshim.c10.limits import check_implicit_dense, check_shape
 def _copy_(input: Tensor, src: Tensor | float, non_blocking: bool = False) -> Tensor:
     if not isinstance(src, Tensor):
         return input.fill_(src)
-    if (storage := input._sparse) is None:
+    if input._sparse is None:
         return input.copy_(src.to_dense(), non_blocking)
     if input is src:
         return input
     if not (input.is_sparse and src.is_sparse):  # one COO tensor takes on another's size
-        src = src.expand(input.shape)
-        if src._sparse is None:
-            src = as_entries(src, storage.indexed_dim).tensor()
-        src = src._in_layout_of(input)
+        src = src.expand(input.shape)._in_layout_of(input)
     return overwrite(input, src.to(input.dtype, copy=True))
 
 
@@ -53,7 +50,7 @@ def _zero_(input: Tensor) -> Tensor:
 
 @sparse_kernel(factories.full_like)
 def _full_like(
-    input: Tensor, fill_value: Number, *, memory_format: MemoryFormat | None = None, **options: Any
+    input: Tensor, fill_value: Number, *, memory_format: MemoryFormat | None = None, **options: Unpack[Options]
 ) -> Tensor:
     """In its own compressed layout the stored entries are filled, as in torch. Otherwise every cell is."""
     request = resolve(options, input)
@@ -78,7 +75,7 @@ def _fill_(input: Tensor, value: Operand) -> Tensor:
         return input.fill_(value)
     if not input.is_sparse:
         pattern, values = entries(input.detach()).canonical()
-        return overwrite(input, assemble(pattern, values.clone().fill_(value)))
+        return overwrite(input, assemble(pattern, values.clone().fill_(value))._in_layout_of(input))
     if not isinstance(value, Tensor) and value == 0:
         return input.zero_()
     return input.copy_(_full_like(input, 0).fill_(value))

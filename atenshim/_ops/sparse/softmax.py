@@ -11,21 +11,21 @@ from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.maps import map_arrays
 from atenshim._kernels.rows import widened
-from atenshim._kernels.segments import Scattered
+from atenshim._kernels.segments import Segments
 from atenshim._ops.rows import spread_segments, sum_segments
-from atenshim._ops.sparse.entries import Entries, entries, values_at
+from atenshim._ops.sparse.entries import Entries, entries, storage_of, values_at
 from atenshim._pattern.matching import lines
 from atenshim._pattern.pattern import Pattern
 from atenshim.c10 import ScalarType
 
 
-def _gradient(g: Tensor, out: Tensor, segments: Scattered, log: bool) -> Tensor:
+def _gradient(g: Tensor, out: Tensor, segments: Segments, log: bool) -> Tensor:
     sums = spread_segments(sum_segments(g if log else g * out, segments), segments)
     return g - out.exp() * sums if log else out * (g - sums)
 
 
 @primitive(values=_gradient)
-def _segment_softmax(values: Tensor, segments: Scattered, log: bool) -> Array:
+def _segment_softmax(values: Tensor, segments: Segments, log: bool) -> Array:
     wide = widened(values._array)
     peaks, dtype = segments.spread(segments.extreme(wide, largest=True)), wide.dtype
     shifted = map_arrays(np.subtract, (wide, peaks), dtype, out=peaks)
@@ -37,7 +37,7 @@ def _segment_softmax(values: Tensor, segments: Scattered, log: bool) -> Array:
     )
 
 
-def _lines_along(pattern: Pattern, dim: int) -> Scattered:
+def _lines_along(pattern: Pattern, dim: int) -> Segments:
     return lines(pattern, tuple(other for other in range(len(pattern.shape)) if other != dim)).segments
 
 
@@ -56,7 +56,11 @@ def _softmax(input: Tensor, dim: int, dtype: ScalarType | bool | None, log: bool
     source = input.to(dtype) if dtype else input
     if not source.is_floating_point():
         raise NotImplementedError(f"\"softmax\" not implemented for '{source.dtype.name}'")
-    return stored_softmax(entries(source).canonical(), wrap_dim(dim, input.ndim), log).tensor()
+    return (
+        stored_softmax(entries(source).canonical(), wrap_dim(dim, input.ndim), log)
+        .like(storage_of(input).pattern)
+        .tensor()
+    )
 
 
 @function(overloads="default int")

@@ -99,7 +99,7 @@ def _random_fill(name: str) -> None:
         if input.is_sparse:
             return input.copy_(OPS[name].call(dense_result(input.detach(), name), *args, **kwargs))
         pattern, values = entries(input.detach()).canonical()
-        return overwrite(input, assemble(pattern, OPS[name].call(values.clone(), *args, **kwargs)))
+        return overwrite(input, assemble(pattern, OPS[name].call(values.clone(), *args, **kwargs))._in_layout_of(input))
 
     sparse_kernel(name)(kernel)
 

@@ -31,7 +31,7 @@ def _summed(input: Tensor, dims: tuple[int, ...], keepdim: bool, dtype: ScalarTy
         total = values.sum(0, dtype=values.dtype).to(dtype)
         return total.reshape((1,) * indexed + total._shape) if keepdim else total
     if not outer:
-        pattern, values = Entries(pattern, values).canonical()
+        pattern, values = Entries(pattern, values).canonical().like(pattern)
         return Entries(pattern, values.to(dtype)).tensor()
     lines = LinesOf(Entries(pattern, values), outer)
     return lines.sparse(lines.sum(values).to(dtype), keepdim, input)
