@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from queue import SimpleQueue
 from typing import Any
@@ -27,17 +28,31 @@ class _Job:
     def __init__(self, task: Callable[..., object], bounds: Sequence[int], args: tuple[Any, ...]) -> None:
         self.ranges = list(pairwise(bounds))[::-1]
         self.call: tuple[Callable[..., object], tuple[Any, ...]] | None = (task, args)
-        self.outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+        self.helpers: list[threading.Lock] = []  # each is held while its worker may be running a range
+        self.errors: list[BaseException] = []
 
-    def claim(self) -> tuple[int, int] | None:
-        try:
-            return self.ranges.pop()
-        except IndexError:
-            return None
+    def work(self) -> None:
+        call = self.call
+        while call is not None:
+            try:
+                start, stop = self.ranges.pop()
+            except IndexError:
+                return
+            call[0](start, stop, *call[1])
 
-    def run(self, claimed: tuple[int, int]) -> None:
-        assert self.call is not None
-        self.call[0](*claimed, *self.call[1])
+    def help(self) -> None:
+        with (busy := threading.Lock()):
+            self.helpers.append(busy)
+            try:
+                self.work()
+            except BaseException as error:
+                self.errors.append(error)
+
+    def wait(self) -> None:
+        """Once no range is left to claim. The caller keeps no count, so Ctrl-C at any point leaves this true."""
+        for busy in self.helpers:
+            with busy:
+                pass
 
 
 class _Pool:
@@ -51,26 +66,17 @@ class _Pool:
         self.starting = threading.Lock()
 
     def offer(self, job: _Job, helpers: int) -> None:
-        with self.starting:
+        # Where no thread can start, as at exit or under a process limit, the caller does the work.
+        with self.starting, suppress(RuntimeError):
             while self.workers < helpers:
                 threading.Thread(target=quiet().run, args=(self.serve,), name="atenshim", daemon=True).start()
                 self.workers += 1
-        for _ in range(helpers):
+        for _ in range(min(helpers, self.workers)):
             self.jobs.put(job)
 
     def serve(self) -> None:
         while True:
-            self.help_with(self.jobs.get())
-
-    @staticmethod
-    def help_with(job: _Job) -> None:
-        while (claimed := job.claim()) is not None:
-            try:
-                job.run(claimed)
-            except BaseException as error:
-                job.outcomes.put(error)
-            else:
-                job.outcomes.put(None)
+            self.jobs.get().help()
 
 
 _pool = _Pool()
@@ -86,9 +92,9 @@ def set_num_threads(threads: int) -> None:
     """Set the threads of atenshim's own loops and of BLAS."""
     import threadpoolctl
 
-    if not isinstance(threads, int) or threads < 1:
+    if not isinstance(threads, int | np.integer) or threads < 1:
         raise RuntimeError(f"set_num_threads expects a positive integer, not {threads!r}")
-    _pool.threads = threads
+    _pool.threads = threads = int(threads)
     os.environ["OPENBLAS_NUM_THREADS"] = str(threads)  # for SciPy's own BLAS, which may load later
     threadpoolctl.threadpool_limits(threads)
 
@@ -98,20 +104,20 @@ def run_ranges(task: Callable[..., object], bounds: Sequence[int], *args: Any) -
 
     The caller never waits for a range that nobody has started, so calls may nest and a busy pool costs nothing.
     """
-    job, unfinished = _Job(task, bounds, args), len(bounds) - 1
-    if (helpers := min(_pool.threads, unfinished) - 1) > 0:
-        _pool.offer(job, helpers)
+    job = _Job(task, bounds, args)
     try:
-        while (claimed := job.claim()) is not None:
-            unfinished -= 1
-            job.run(claimed)
-    finally:  # on an error or Ctrl-C too, no worker may still be writing when this returns
-        while job.claim() is not None:
-            unfinished -= 1
-        errors = [job.outcomes.get() for _ in range(unfinished)]
+        if (helpers := min(_pool.threads, len(bounds) - 1) - 1) > 0:
+            _pool.offer(job, helpers)
+        job.work()
+        job.wait()
+    except BaseException:  # on an error or Ctrl-C too, no worker may still be writing when this returns
+        job.ranges.clear()
+        job.wait()
+        raise
+    finally:
         job.call = None
-    for error in filter(None, errors):
-        raise error
+    if job.errors:
+        raise job.errors.pop()
 
 
 def _parts(work: int, grain: int) -> int:

@@ -1,8 +1,8 @@
 """When a Numba loop stands in for a NumPy or SciPy call: by size and dtype alone, so a call's bits never vary."""
 
 import os
+import warnings
 from functools import cache
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,14 @@ _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 @cache
 def has_numba() -> bool:
-    return find_spec("numba") is not None
+    """Whether loops can be compiled. A Numba that is older than NumPy, for one, is installed but does not import."""
+    try:
+        import numba
+    except (ImportError, OSError) as error:
+        if not (isinstance(error, ModuleNotFoundError) and error.name == "numba"):
+            warnings.warn(f"Numba fails to import, so large sparse ops are slower: {error}", stacklevel=2)
+        return False
+    return not numba.config.DISABLE_JIT
 
 
 def is_tuned(entries: int, dtype: np.dtype[Any] | None = None, width: int = 1) -> bool:

@@ -6,11 +6,33 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 # An unsigned subscript spares Numba's check for a negative one.
 unsigned: Any = np.uint64
+
+
+def _distrusting_cache(dispatcher: Any) -> Any:
+    """Numba numbers its cache files without a lock, so two processes can file one signature's code under another."""
+    compile_or_load = dispatcher.compile
+
+    def compile(signature: tuple[Any, ...]) -> Any:
+        with suppress(OSError):  # on a full disk the code is compiled, and only not kept
+            compile_or_load(signature)
+        if signature not in dispatcher.signatures:
+            dispatcher.recompile()  # empties the cache
+        return compile_or_load(signature)
+
+    dispatcher.compile = compile
+    return dispatcher
+
+
+def call_llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    """Emit a call of one of LLVM's own functions."""
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, signature, name), args)
 
 
 def loop(function: Loop) -> Loop:
@@ -19,5 +41,5 @@ def loop(function: Loop) -> Loop:
     # Numba's cache does not tell checked code from unchecked, and it raises where no directory is writable.
     if not numba.config.BOUNDSCHECK:
         with suppress(RuntimeError):
-            return cast(Loop, numba.njit(cache=True, **options)(function))
+            return cast(Loop, _distrusting_cache(numba.njit(cache=True, **options)(function)))
     return cast(Loop, numba.njit(**options)(function))

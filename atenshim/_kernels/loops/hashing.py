@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.loops.compiler import loop, unsigned
+from atenshim._kernels.loops.compiler import call_llvm, loop, unsigned
 
 _AHEAD = 12
 _ONE, _GOLDEN = np.uint64(1), np.uint64(0x9E3779B97F4A7C15)
@@ -25,10 +24,9 @@ def _emit_prefetch(_typing: Any, array: Any, _position: Any) -> Any:
 
     def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
         data, word = context.make_array(array)(context, builder, args[0]).data, ir.IntType(32)
-        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        signature = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(3), word(1)])  # to read, into every level, as data
+        address = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(8).as_pointer())
+        hints = word(0), word(3), word(1)  # to read, into every level, as data
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
 
     return types.void(array, types.uint64), build
 

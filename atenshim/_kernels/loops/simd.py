@@ -8,8 +8,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+
+from atenshim._kernels.loops.compiler import call_llvm
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
@@ -41,11 +42,6 @@ def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(_I32, lanes), None))
 
 
-def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
-    signature = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
-
-
 def _masked(context: Any, builder: Any, vector: Vector, array_type: Any, array: Any, offset: Any, live: Any) -> Any:
     """The address, alignment and mask that LLVM's masked load and store take."""
     data = context.make_array(array_type)(context, builder, array).data
@@ -68,7 +64,9 @@ def _load(_typing: Any, like: Vector, array: Any, _offset: Any, _live: Any) -> A
 
     def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         access = _masked(context, builder, like, array, *args[1:])
-        return _call(builder, f"llvm.masked.load.{like.suffix}.p0", like.llvm, *access, ir.Constant(like.llvm, None))
+        return call_llvm(
+            builder, f"llvm.masked.load.{like.suffix}.p0", like.llvm, *access, ir.Constant(like.llvm, None)
+        )
 
     return like(like, array, types.intp, types.intp), build
 
@@ -76,7 +74,7 @@ def _load(_typing: Any, like: Vector, array: Any, _offset: Any, _live: Any) -> A
 def _store(_typing: Any, vector: Vector, array: Any, _offset: Any, _live: Any) -> Any:
     def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
         access = _masked(context, builder, vector, array, *args[1:])
-        _call(builder, f"llvm.masked.store.{vector.suffix}.p0", ir.VoidType(), args[0], *access)
+        call_llvm(builder, f"llvm.masked.store.{vector.suffix}.p0", ir.VoidType(), args[0], *access)
 
     return types.void(vector, array, types.intp, types.intp), build
 
@@ -95,7 +93,7 @@ def _multiply_add(_typing: Any, scale: Any, vector: Vector, _total: Vector) -> A
 
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         factor = args[0] if isinstance(scale, Vector) else _spread(builder, args[0], vector.lanes)
-        return _call(builder, f"llvm.fmuladd.{vector.suffix}", vector.llvm, factor, *args[1:])
+        return call_llvm(builder, f"llvm.fmuladd.{vector.suffix}", vector.llvm, factor, *args[1:])
 
     return vector(scale, vector, vector), build
 
