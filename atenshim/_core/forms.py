@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from atenshim._core.derivative import is_recorded
+from atenshim._core.diagnosis import diagnose
 from atenshim._core.mutation import become, overwrite, snapshot
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import quiet
@@ -17,24 +18,27 @@ if TYPE_CHECKING:
 
 
 def in_place_form(declared: Op) -> Callable[..., Tensor]:
+    name = f"{declared.name}_"
+
     def call(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        operands = (input, *args, *kwargs.values())
-        if is_recorded(operands):
+        if not isinstance(input, Tensor):
+            raise TypeError(f"{name}(): argument 'input' must be Tensor, not {type(input).__name__}")
+        if is_recorded((input, *args, *kwargs.values())):
             result = declared.call(*snapshot(input, args), **kwargs)
-        elif (
-            declared.write_through is not None
-            and input._sparse is None
-            and not is_recorded((input._base,))
-            and quiet().run(declared.write_through, input, *args, **kwargs) is not NotImplemented
-        ):
-            return input
         else:
+            if declared.write_through is not None and input._sparse is None and not is_recorded((input._base,)):
+                try:
+                    if quiet().run(declared.write_through, input, *args, **kwargs) is not NotImplemented:
+                        return input
+                except Exception as error:
+                    diagnose(name, declared.strided, (input, *args), kwargs, error)
+                    raise
             result = declared.call(input, *args, **kwargs)
         if result._shape != input._shape:
             raise RuntimeError(
                 f"output with shape {list(input.shape)} doesn't match the broadcast shape {list(result.shape)}"
             )
-        return overwrite(input, _suited(f"{declared.name}_", result, input), from_target=True)
+        return overwrite(input, _suited(name, result, input), from_target=True)
 
     return call
 

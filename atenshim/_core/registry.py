@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar, cast, overload
 
 from atenshim._core.derivative import is_recorded
+from atenshim._core.diagnosis import diagnose
 from atenshim._core.forms import in_place_form, metadata_form, write_out
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import quiet
@@ -74,9 +75,10 @@ def _dispatcher(declared: Op) -> Callable[..., Any]:
             if declared.sparse is not None and has_sparse(args):
                 return quiet().run(declared.sparse, *args)
             return quiet().run(strided, *args)
-        except (TypeError, AttributeError):  # looking for foreign operands only now keeps the usual call quick
-            adopted = [adopt_operand(arg) for arg in args]
+        except Exception as error:  # looking for foreign or wrong operands only now keeps the usual call quick
+            adopted = [adopt_operand(arg) for arg in args] if isinstance(error, TypeError | AttributeError) else args
             if all(map(operator.is_, adopted, args)):
+                diagnose(declared.name, strided, args, kwargs, error)
                 raise
         return call(*adopted, **kwargs)
 

@@ -40,7 +40,7 @@ def _settings(name: str, input: Tensor, accepts: str, *numbers: Number) -> list[
     """An activation's numbers as the input's kind of number, since they take no part in promotion."""
     check_tensors(name, input=input)
     check_category(name, input.dtype, accepts)
-    if input.dtype.is_floating_point:
+    if input.dtype.is_floating_point and complex not in map(type, numbers):
         return [float(cast(float, number)) for number in numbers]
     return [checked_number(number, input.dtype).item() for number in numbers]
 

@@ -15,6 +15,8 @@ from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._ops.elementwise import INT_TO_FLOAT, Elementwise, Unary, binary, check_category, lifted, unary
 
+_MAX_GAMMA_TERMS = 1 << 16  # each is a pass over the input
+
 
 def scipy_special() -> Any:
     """Imported on first use, since it would double our import time."""
@@ -101,6 +103,8 @@ def mvlgamma(input: Tensor, p: int) -> Tensor:
     check_category("mvlgamma", input.dtype, "if")
     if p < 1:
         raise RuntimeError(f"p has to be greater than or equal to 1, but is {p}")
+    if p > _MAX_GAMMA_TERMS:
+        raise RuntimeError(f"mvlgamma(): p is at most {_MAX_GAMMA_TERMS}, but is {p}")
     return sum((lgamma(input - step / 2) for step in range(1, p)), lgamma(input)) + p * (p - 1) / 4 * log(pi)
 
 

@@ -272,6 +272,8 @@ def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
 
 def bounded_slice(item: slice, size: int) -> slice:
     """slice(None) for all of a dim, and otherwise one of ints that lie within it."""
+    if item.step == 0:
+        raise ValueError("slice step cannot be zero")
     start, stop, step = item.indices(size)
     if step < 0:
         raise ValueError(f"step must be greater than zero, but is {step}; use flip() to reverse a dim")

@@ -16,6 +16,8 @@ _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
 def _spelled(sublist: Sequence[Any]) -> str:
+    if not isinstance(sublist, list | tuple):
+        raise TypeError(f"einsum(): an operand's subscripts must be a list, not {type(sublist).__name__}")
     for subscript in sublist:
         if subscript is not ... and not 0 <= operator.index(subscript) < len(_LETTERS):
             raise ValueError(f"einsum(): subscript {subscript} in a sublist is not within the valid range [0, 52)")

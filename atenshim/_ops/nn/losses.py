@@ -25,6 +25,10 @@ class Reduction(IntEnum):
     MEAN = 1
     SUM = 2
 
+    @classmethod
+    def _missing_(cls, value: object) -> Reduction:
+        raise ValueError(f"reduction must be 0 (none), 1 (mean) or 2 (sum), not {value!r}")
+
 
 def reduced(losses: Tensor, reduction: int) -> Tensor:
     if Reduction(reduction) is Reduction.NONE:

@@ -153,7 +153,7 @@ def _compressed_shape(layout: Layout, pointers: Tensor, indices: Tensor, values:
 
 
 def check_blocksize(shape: Shape, block: tuple[int, ...]) -> None:
-    if block and (len(block) != 2 or min(block) < 1 or shape[-2] % block[0] or shape[-1] % block[1]):
+    if block and (len(block) != 2 or len(shape) < 2 or min(block) < 1 or shape[-2] % block[0] or shape[-1] % block[1]):
         raise RuntimeError(
             f"the sparse size {tuple(shape[-2:])} must be divisible by a positive blocksize, not {block}"
         )
