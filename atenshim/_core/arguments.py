@@ -37,6 +37,8 @@ def int_tuple(args: Sequence[Any], keyword: Sequence[int] | None = None) -> tupl
     if keyword is not None:
         if args:
             raise TypeError("got the sizes both by position and by keyword")
+        if not hasattr(keyword, "__iter__"):
+            raise TypeError(f"sizes and dims must be a tuple of ints, not {type(keyword).__name__}")
         args = keyword
     elif len(args) == 1 and isinstance(args[0], tuple | list | range):
         args = args[0]

@@ -1,4 +1,4 @@
-"""Naming the cause of an op's failure. Arguments are held against the signature only then, so a good call pays nothing."""
+"""Naming the cause of an op's failure. Arguments are held against the signature only then, so a good call is free."""
 
 from __future__ import annotations
 
@@ -17,7 +17,9 @@ from atenshim.c10.limits import MAX_DIMS
 _TOO_LARGE = re.compile(
     r"array is too big|Maximum allowed (dimension|size) exceeded|(iterator|dimensions) (is )?too large"
 )
-_TOO_MANY_DIMS = re.compile(r"maximum supported dimension|number of dimensions must be|index arrays cannot be above")
+_TOO_MANY_DIMS = re.compile(
+    r"maximum supported dimension|number of dimensions must be|index arrays cannot be above|dimensions for generalized"
+)
 _NEEDS_STRIDED = " needs a strided tensor"
 
 

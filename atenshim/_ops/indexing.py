@@ -9,6 +9,7 @@ import numpy as np
 
 from atenshim._core.registry import aten, attach, op
 from atenshim._core.tensor import Tensor, wrap
+from atenshim._kernels.arrays import quiet
 from atenshim._ops.cells import Update, require_dtype, take_cells, updating
 from atenshim._ops.factories import checked_number
 from atenshim._ops.index_checks import MASK_DTYPES, advanced_cells
@@ -78,7 +79,7 @@ def __setitem__(self: Tensor, key: Any, value: Tensor | complex) -> None:
     if not isinstance(value, Tensor):
         if not isinstance(value, int | float | complex | np.number | np.bool_):
             raise TypeError(f"can't assign a {type(value).__name__} to a {self.dtype} tensor; use torch.as_tensor()")
-        value = wrap(checked_number(value, self.dtype))
+        value = wrap(quiet().run(checked_number, value, self.dtype))
     _assign(self, key, value)
 
 

@@ -3,12 +3,12 @@
 import dis
 import inspect
 import re
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 import atenshim as torch
+from atenshim._core.registry import OPS
 from tests.compat.sparse_specs import LAYOUTS, random_shape, twins
 
 DTYPES = (
@@ -36,8 +36,8 @@ WORDS = {
 class Arguments:
     """The arguments of one call. Most share a shape and a dtype; each is spoiled now and then."""
 
-    def __init__(self, rng, sparse):
-        self.rng, self.sparse = rng, sparse
+    def __init__(self, rng, sparse, wrong_types):
+        self.rng, self.sparse, self.wrong_types = rng, sparse, wrong_types
         self.shape = random_shape(rng) if self.chance(0.7) else (self.pick((0, 1, 2, 3)),) * self.pick((1, 2, 2, 3))
         self.dtype = self.pick(DTYPES) if self.chance(0.4) else torch.float32
         self.spoiling = self.pick((0.05, 0.2, 0.5))
@@ -54,7 +54,9 @@ class Arguments:
     def for_signature(self, signature):
         args, kwargs, by_position = [], {}, True
         for name, parameter in signature.parameters.items():
-            if parameter.kind is parameter.VAR_POSITIONAL:
+            if name.startswith("_") and parameter.default is not parameter.empty:
+                by_position = False
+            elif parameter.kind is parameter.VAR_POSITIONAL:
                 args += [self.value(name, parameter.annotation) for _ in range(self.pick((0, 1, 1, 2, 2, 3)))]
             elif parameter.kind is parameter.VAR_KEYWORD:
                 if "Options" in parameter.annotation and self.chance(0.3):
@@ -68,7 +70,7 @@ class Arguments:
         return args, kwargs
 
     def value(self, name, annotation):
-        if self.chance(self.spoiling / 10):
+        if self.wrong_types and self.chance(self.spoiling / 10):
             return self.pick(WRONG_TYPES)
         kind = self.pick(re.split(r" \| (?![^\[]*\])", str(annotation)))
         if kind in ("Operand", "Tolerance", "Dims"):
@@ -146,6 +148,51 @@ class Arguments:
         return tuple(self.pick(makers)() for _ in range(self.pick((0, 1, 1, 2, 2, 3))))
 
 
+def spoiled(rng, arg):
+    """A valid argument with one thing changed."""
+    source = Arguments(rng, sparse=False, wrong_types=False)
+    source.spoiling, pick = 0.5, source.pick
+    if isinstance(arg, list | tuple):
+        position = rng.integers(len(arg) + 1)
+        changed = [spoiled(rng, arg[position])] if position < len(arg) and source.chance(0.8) else arg[:1][position:]
+        return type(arg)([*arg[:position], *changed, *arg[position + 1 :]] if source.chance(0.8) else [*arg, *arg[-1:]])
+    if isinstance(arg, bool):
+        return not arg
+    if isinstance(arg, int | float):
+        return pick((arg + 1, arg - 1, source.int() if isinstance(arg, int) else source.float()))
+    if not isinstance(arg, torch.Tensor) or arg.is_meta or arg.ndim > 8:
+        return arg
+    dense = arg.detach().to_dense().clone()
+    dim = rng.integers(dense.ndim or 1)
+    changes = [
+        lambda: dense.to(pick(DTYPES)),
+        lambda: dense.unsqueeze(pick((0, -1))),
+        lambda: dense.new_zeros(pick(((), (0,), random_shape(rng)))),
+        lambda: twins(rng, dense._shape, dtype=dense.dtype).sparse.detach(),
+    ]
+    if dense.numel():
+        cell = tuple(rng.integers(size) for size in dense.shape)
+        extremes = (
+            EXTREME_FLOATS if dense.dtype.is_inexact else (-1, 0, dense.numel(), *dense.shape, *EXTREME_INTS[:-1])
+        )
+        changes += [lambda: dense.__setitem__(cell, torch.tensor(pick(extremes)).to(dense.dtype)) or dense] * 3
+    if dense.numel() and dense.ndim:
+        changes += [lambda: dense.narrow(dim, 0, pick((0, 1, dense.size(dim) - 1))), lambda: dense.select(dim, 0)] * 2
+        changes += [lambda: torch.cat([dense, dense], dim), lambda: dense.flip(dim)]
+    result = pick(changes)()
+    if arg.layout is not torch.strided and result.layout is torch.strided and source.chance(0.8):
+        result = result.to_sparse_csr() if result.ndim == 2 and not arg.is_sparse else result.to_sparse()
+    return result.detach().requires_grad_(result.dtype.is_inexact and source.chance(0.5))
+
+
+def with_one_spoiled(rng, args, kwargs):
+    every = dict(enumerate(args)) | kwargs
+    if every:
+        key = list(every)[rng.integers(len(every))]
+        every[key] = spoiled(rng, every[key])
+    return [every.pop(position) for position in range(len(args))], every
+
+
 def call_and_use(function, args, kwargs):
     """A result must also be safe to read and to differentiate."""
     result = function(*args, **kwargs)
@@ -177,26 +224,31 @@ def is_clear(error):
     return (
         code.co_filename.startswith(PACKAGE)
         and dis.opname[code.co_code[trace.tb_lasti]] == "RAISE_VARARGS"
-        and not isinstance(error, AssertionError | AttributeError | MemoryError)
+        and not isinstance(error, AttributeError | MemoryError)
+        and bool(error.args)  # not a failed assert
     )
 
 
 def described(arg):
     if isinstance(arg, torch.Tensor):
-        with suppress(RuntimeError):
-            if arg.layout is torch.strided and arg.numel() < 7 and arg.ndim < 4:
-                return f"<{arg.dtype} {list(arg.shape)} {arg.tolist()}>"
+        if arg.layout is torch.strided and not arg.is_meta and max((arg.numel(), *arg.shape)) < 7 and arg.ndim < 4:
+            return f"<{arg.dtype} {list(arg.shape)} {arg.tolist()}>"
         return f"<{arg.layout} {arg.dtype} {described(list(arg.shape))}>"
     if isinstance(arg, list | tuple):
         return f"[{', '.join(map(described, arg))}]" if len(arg) < 9 else f"[{described(arg[0])}] * {len(arg)}"
     return repr(arg)
 
 
+def spelled(name, args, kwargs):
+    words = [*map(described, args), *(f"{key}={described(arg)}" for key, arg in kwargs.items())]
+    return f"{name}({', '.join(words)})".replace("torch.", "")
+
+
 def calls(name, function, count, first=0):
-    """(description, args, kwargs), the same for a name and a position whatever else is declared."""
+    """Positional and keyword arguments, the same for a name whatever else is declared."""
     signature = inspect.signature(function)
+    # As in torch, a function that is plain Python does not check its arguments' types.
+    wrong_types = name in OPS or name.removesuffix("_") in OPS
     for position in range(first, first + count):
         rng = np.random.default_rng([position, *name.encode()])
-        args, kwargs = Arguments(rng, sparse=position % 2).for_signature(signature)
-        words = [*map(described, args), *(f"{key}={described(arg)}" for key, arg in kwargs.items())]
-        yield f"{name}({', '.join(words)})".replace("torch.", ""), args, kwargs
+        yield Arguments(rng, position % 2, wrong_types).for_signature(signature)

@@ -163,7 +163,8 @@ COUNT_THREADS = """
 import threading, threadpoolctl, scipy.linalg
 torch.ones(1 << 20).sin()
 workers = sum(thread.name == "atenshim" for thread in threading.enumerate())
-print(torch.get_num_threads(), workers + 1, max((blas["num_threads"] for blas in threadpoolctl.threadpool_info()), default=1))
+blas = max((library["num_threads"] for library in threadpoolctl.threadpool_info()), default=1)
+print(torch.get_num_threads(), workers + 1, blas)
 """
 
 

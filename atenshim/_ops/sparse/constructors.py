@@ -157,6 +157,8 @@ def check_blocksize(shape: Shape, block: tuple[int, ...]) -> None:
         raise RuntimeError(
             f"the sparse size {tuple(shape[-2:])} must be divisible by a positive blocksize, not {block}"
         )
+    if block and block[0] * block[1] >= 2**31 - 1:
+        raise RuntimeError(f"a block holds fewer than 2**31 - 1 values, but blocksize is {block}")
 
 
 @function(overloads="comp_plain_value comp_plain_value_size")

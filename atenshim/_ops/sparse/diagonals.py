@@ -35,10 +35,10 @@ def _diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> T
 def _diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
     dims, (pattern, values) = matrix_dims(dim1, dim2, input.ndim + 1), entries(input).scalars()
     shape, coords = list(pattern.shape[:-1]), list(pattern.coords[:-1])
+    check_shape([*shape, *[pattern.shape[-1] + abs(offset)] * 2])
     for dim, shift in sorted(zip(dims, (max(-offset, 0), max(offset, 0)), strict=True)):
         shape.insert(dim, pattern.shape[-1] + abs(offset))
         coords.insert(dim, pattern.coords[-1].astype(np.int64) + shift)
-    check_shape(shape)
     return finished(Entries(Coo(shape, coords, pattern.count), values).coalesced(), input)
 
 

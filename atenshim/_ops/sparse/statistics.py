@@ -112,7 +112,7 @@ def native_norm(
     input: Tensor, p: float | None = 2, dim: Dims = None, keepdim: bool = False, dtype: ScalarType | None = None
 ) -> Tensor:
     storage_of(input)
-    return _vector_norm(input, 2 if p is None else p, dim, keepdim, dtype=dtype)
+    return linalg_vector_norm(input, 2 if p is None else p, dim, keepdim, dtype=dtype)
 
 
 @on_lines("logsumexp")
