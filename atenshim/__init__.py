@@ -32,8 +32,9 @@ pi, e, inf, nan, newaxis = _math.pi, _math.e, _math.inf, _math.nan, None
 _NAMESPACES = (
     *("autograd", "backends", "cuda", "io", "jit", "library", "linalg", "memory", "nn", "ops", "optim", "random"),
     *("serialization", "sparse", "special", "testing", "types", "utils", "version", "_C", "array_api", "dask", "fft"),
+    *("amp", "multiprocessing", "overrides", "return_types"),
 )
-_LAZY_NAMES = {"save": "serialization", "load": "serialization", "MapTensor": "_tables"}
+_LAZY_NAMES = {"save": "serialization", "load": "serialization", "MapTensor": "_tables", "autocast": "amp", "GradScaler": "amp"}
 
 if TYPE_CHECKING:
     from atenshim._names import *  # noqa: F403
@@ -44,6 +45,11 @@ else:
             return _import_module(f"atenshim.{name}")
         if name in _LAZY_NAMES:
             return getattr(_import_module(f"atenshim.{_LAZY_NAMES[name]}"), name)
+        if name == "__all__":  # only for `import *`, which has to load the lazy names
+            return [public for public in __dir__() if public[0] != "_" and public not in _NAMESPACES]
         raise _missing_name("torch", name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_NAMESPACES, *_LAZY_NAMES} - {"TYPE_CHECKING", "Any"})
 
     globals().update(_top_level_names())

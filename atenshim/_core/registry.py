@@ -11,6 +11,8 @@ from typing import Any, Literal, TypeVar, cast, overload
 from atenshim._core.derivative import is_recorded
 from atenshim._core.diagnosis import diagnose
 from atenshim._core.forms import in_place_form, metadata_form, write_out
+from atenshim._core.old_signatures import with_old_signature
+from atenshim._core.return_types import with_return_type
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import quiet
 from atenshim.c10 import Layout, MemoryFormat, ScalarType
@@ -105,11 +107,12 @@ def register(declared: Op, shortcut: Callable[[Callable[..., Any]], Callable[...
     if declared.name in OPS:
         raise ValueError(f"op {declared.name} is declared twice")
     OPS[declared.name] = declared
-    call = _dispatcher(declared)
+    call = with_return_type(declared.name, with_old_signature(declared.name, _dispatcher(declared)))
     declared.call = functools.wraps(declared.strided)(call if shortcut is None else shortcut(call))
     declared.call.__name__ = declared.call.__qualname__ = declared.name
     if declared.inplace:
-        declared.call_in_place = (metadata_form if declared.inplace == "metadata" else in_place_form)(declared)
+        derive = metadata_form if declared.inplace == "metadata" else in_place_form
+        declared.call_in_place = with_old_signature(declared.name, derive(declared))
         declared.call_in_place.__name__ = declared.call_in_place.__qualname__ = f"{declared.name}_"
     if declared.is_method:
         for name, form in declared.spellings().items():

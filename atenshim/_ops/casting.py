@@ -60,9 +60,9 @@ def clone(input: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor
 
 
 @method(name="_to_copy")
-def converted(input: Tensor, dtype: ScalarType, memory_format: MemoryFormat | None = None) -> Tensor:
+def converted(input: Tensor, dtype: ScalarType | None = None, memory_format: MemoryFormat | None = None) -> Tensor:
     """A copy in `dtype`."""
-    return _to_copy(input, dtype, memory_format)
+    return _to_copy(input, dtype or input.dtype, memory_format)
 
 
 @method(overloads="device dtype other dtype_layout")
@@ -114,7 +114,7 @@ for _name in "Byte Char Short Int Long Half Float Double Bool BFloat16 ComplexFl
 
 @method
 def type_as(input: Tensor, other: Tensor) -> Tensor:
-    return to(input, other)
+    return to(input, other.device, other.dtype)
 
 
 @attach

@@ -161,7 +161,8 @@ def asarray(
         obj = frombuffer(obj, dtype=dtype or get_default_dtype())
     result = as_tensor(obj, dtype, device)
     if copy is False and result is not obj:
-        raise ValueError(f"can't alias a {type(obj).__name__} as a {result.dtype} tensor on {result.device}")
+        kind = RuntimeError if isinstance(obj, np.generic) else ValueError
+        raise kind(f"can't alias a {type(obj).__name__} as a {result.dtype} tensor on {result.device}")
     if copy and result is obj:
         result = result.clone()
     if requires_grad is None or requires_grad == result.requires_grad:

@@ -37,6 +37,18 @@ def is_complex(input: Tensor) -> bool:
     return input.is_complex()
 
 
+@function
+def is_signed(input: Tensor) -> bool:
+    require_tensor("is_signed", "input", input)
+    return input.is_signed()
+
+
+@function
+def get_device(input: Tensor) -> int:
+    require_tensor("get_device", "input", input)
+    return input.get_device()
+
+
 @op
 def is_same_size(input: Tensor, other: Tensor) -> bool:
     require_tensor("is_same_size", "other", other)

@@ -66,6 +66,18 @@ def arange(
     return request.strided((count,), make)
 
 
+@function(name="range", overloads="default step out")
+def closed_range(start: Operand, end: Operand, step: Operand = 1, **options: Unpack[Options]) -> Tensor:
+    """The forerunner of `arange`, which includes `end`."""
+    first, last, stride = (float(_number("range", value)) for value in (start, end, step))
+    arange(first, last, stride, device="meta")  # refuses bad bounds
+    request = resolve(options)
+    if request.dtype.category not in (1, 2):
+        _refuse("range", request.dtype)
+    count = int((last - first) / stride) + 1
+    return request.strided((count,), lambda _, dtype: (np.arange(count) * stride + first).astype(dtype))
+
+
 def _spacing(op_name: str, start: Operand, end: Operand, steps: int, options: Options) -> tuple[Any, Any, Request]:
     if any(isinstance(value, Tensor) and value.ndim for value in (start, end)):
         raise RuntimeError(f"{op_name} only supports 0-dimensional start and end tensors")

@@ -17,6 +17,7 @@ class _Settings:
     deterministic: bool = False
     warn_only: bool = False
     matmul_precision: str = "highest"
+    interop_threads: int = 1
 
 
 _settings = _Settings()
@@ -79,3 +80,16 @@ def get_float32_matmul_precision() -> str:
 def is_autocast_enabled(device_type: str = "cuda") -> bool:
     Device(device_type)
     return False
+
+
+@export
+def set_num_interop_threads(num: int) -> None:
+    """A cap on how many ops run at once unasked. They run one at a time, which is within any."""
+    if num < 1:
+        raise RuntimeError(f"set_num_interop_threads expects a positive integer, but got {num}")
+    _settings.interop_threads = num
+
+
+@export
+def get_num_interop_threads() -> int:
+    return _settings.interop_threads

@@ -70,14 +70,14 @@ def split_with_sizes(input: Tensor, split_sizes: Shape, dim: int = 0) -> tuple[T
 
 @op(aliases="unsafe_split", overloads="Tensor sizes")
 def split(
-    input: Tensor,
+    tensor: Tensor,
     split_size_or_sections: int | Shape | None = None,
     dim: int = 0,
     *,
     split_size: int | Shape | None = None,
 ) -> tuple[Tensor, ...]:
     """The function calls its second argument `split_size_or_sections`, and the method `split_size`."""
-    sections = _only("split", split_size_or_sections, split_size)
+    input, sections = tensor, _only("split", split_size_or_sections, split_size)
     if isinstance(sections, Sequence):
         return split_with_sizes(input, sections, dim)
     size, step = _length("split", input, dim), operator.index(sections)

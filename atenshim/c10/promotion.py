@@ -60,6 +60,8 @@ def promote_operands(operands: Iterable[tuple[Rank, ScalarType]]) -> ScalarType:
     for dtype in stronger:
         if result.is_complex and dtype.is_floating_point:
             result = dtype.opmath.to_complex()
+        elif dtype is ScalarType.Bool:
+            result = promote_types(dtype, result)
         elif dtype.category >= result.category:
             result = dtype
     return result

@@ -5,18 +5,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import attrgetter
 
+from atenshim.testing import assert_parity
+
 SAMPLES = defaultdict(list)
 
 
-def samples(*op_names):
-    """Register a generator of `(fn, *inputs)` tuples for `assert_parity`, as the samples of these ops.
+def samples(*op_names, check=assert_parity):
+    """Register a generator of `(fn, *inputs)` tuples for `check`, as the samples of these ops.
 
     If it takes an argument, it is called once with each name.
     """
 
     def register(generate):
         for name in op_names:
-            SAMPLES[name].append(generate)
+            SAMPLES[name].append((generate, check))
         return generate
 
     return register

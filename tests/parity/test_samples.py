@@ -3,7 +3,6 @@
 import pytest
 
 from atenshim._core.registry import OPS
-from atenshim.testing import assert_parity
 from tests.parity import samples
 from tests.parity.tables import SAMPLES
 
@@ -12,11 +11,11 @@ samples.load()
 
 @pytest.mark.parametrize("name", sorted(SAMPLES))
 def test_samples(name):
-    cases = [case for generate in SAMPLES[name] for case in generate(*[name][: generate.__code__.co_argcount])]
+    cases = [(check, *case) for generate, check in SAMPLES[name] for case in generate(*[name][: generate.__code__.co_argcount])]
     assert cases
-    for position, (fn, *inputs) in enumerate(cases):
+    for position, (check, fn, *inputs) in enumerate(cases):
         try:
-            assert_parity(fn, *inputs)
+            check(fn, *inputs)
         except AssertionError as failure:
             failure.add_note(f"sample {position} of {name}: {inputs!r:.1500}")
             raise
@@ -24,7 +23,9 @@ def test_samples(name):
 
 def test_every_op_has_samples():
     from tests.parity.op_db import ENTRIES
+    from tests.parity.test_sparse_overloads import OVERLOADS
 
     names = {info.name.removeprefix("nn.functional.") for info in ENTRIES}
     sampled = {*SAMPLES, *names, *(name.replace(".", "_") for name in names)}
+    sampled |= {overload.partition(".")[0] for overload in OVERLOADS}
     assert not [name for name, declared in OPS.items() if sampled.isdisjoint(declared.spellings())]

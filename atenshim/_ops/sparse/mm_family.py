@@ -39,7 +39,7 @@ def _sparse_sparse_matmul(input: Tensor, other: Tensor) -> Tensor:
     return masked_matmul(input, other)
 
 
-@function
+@function(aliases="hsmm")
 def hspmm(mat1: Tensor, mat2: Tensor) -> Tensor:
     """sparse @ strided as a hybrid COO tensor, with a row for each row of `mat1` that has entries."""
     require_dims("hspmm", mat1=(mat1, 2), mat2=(mat2, 2))

@@ -11,6 +11,7 @@ from atenshim._missing import missing_name
 from atenshim._ops.legacy import tensor_types
 from atenshim.c10 import Layout
 from atenshim.c10.device import DeviceLike, usable_device
+from atenshim.cuda import amp as amp
 
 _TYPES = tensor_types(__name__, device="cuda")
 ByteTensor, CharTensor, ShortTensor, IntTensor, LongTensor = _TYPES[:5]
@@ -33,6 +34,15 @@ def device_count() -> int:
 def manual_seed(seed: int) -> None:
     """There is no GPU generator to seed, and the CPU's stream stays as it is."""
     int(seed)
+
+
+def get_rng_state_all() -> list[Any]:
+    return []
+
+
+def set_rng_state_all(new_states: list[Any]) -> None:
+    """States that were saved on GPUs have no generator to go to."""
+    iter(new_states)
 
 
 def empty_cache() -> None:

@@ -1,0 +1,18 @@
+"""The older spellings of `torch.amp`."""
+
+from typing import Any
+
+from atenshim import amp
+from atenshim.c10 import ScalarType
+
+__all__ = ["GradScaler", "autocast"]
+
+
+class autocast(amp.autocast):
+    def __init__(self, enabled: bool = True, dtype: ScalarType = ScalarType.Half, cache_enabled: bool = True) -> None:
+        super().__init__("cuda", dtype, enabled, cache_enabled)
+
+
+class GradScaler(amp.GradScaler):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__("cuda", *args, **kwargs)

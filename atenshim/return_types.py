@@ -1,0 +1,14 @@
+"""`torch.return_types`: the type of each op's named results, such as `max` for `x.max(0)`."""
+
+from typing import Any
+
+from atenshim._core.return_types import FIELDS, return_type
+from atenshim._missing import missing_name
+
+__all__ = sorted(FIELDS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in FIELDS:
+        raise missing_name("torch.return_types", name)
+    return return_type(name)
