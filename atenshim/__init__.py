@@ -34,7 +34,13 @@ _NAMESPACES = (
     *("serialization", "sparse", "special", "testing", "types", "utils", "version", "_C", "array_api", "dask", "fft"),
     *("amp", "multiprocessing", "overrides", "return_types"),
 )
-_LAZY_NAMES = {"save": "serialization", "load": "serialization", "MapTensor": "_tables", "autocast": "amp", "GradScaler": "amp"}
+_LAZY_NAMES = {
+    "save": "serialization",
+    "load": "serialization",
+    "MapTensor": "_tables",
+    "autocast": "amp",
+    "GradScaler": "amp",
+}
 
 if TYPE_CHECKING:
     from atenshim._names import *  # noqa: F403
@@ -50,6 +56,6 @@ else:
         raise _missing_name("torch", name)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_NAMESPACES, *_LAZY_NAMES} - {"TYPE_CHECKING", "Any"})
+        return sorted({*globals(), *_NAMESPACES, *_LAZY_NAMES} - {"TYPE_CHECKING", "Any", "dask"})  # dask is optional
 
     globals().update(_top_level_names())

@@ -102,7 +102,9 @@ def names():
         if declared.is_function:
             lines += stub.op(declared, method=False)
     for name, value in sorted(top_level_names().items()):
-        if name in EXPORTED and getattr(sys.modules.get(getattr(value, "__module__", "")), name, None) is value:
+        if isinstance(value, type) and value.__module__ == "atenshim":  # FloatTensor and its kind, made at run time
+            lines.append(f"{name}: builtins.type[_Tensor]")
+        elif name in EXPORTED and getattr(sys.modules.get(getattr(value, "__module__", "")), name, None) is value:
             stub.imports.add(f"from {value.__module__} import {name} as {name}")
         elif inspect.isfunction(value):
             lines += stub.definitions(name, value, method=False) if name in EXPORTED else []

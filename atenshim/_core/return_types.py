@@ -35,9 +35,8 @@ def _show(result: Any) -> str:
 
 @cache
 def return_type(op_name: str) -> Any:
-    kind: Any = namedtuple(op_name, FIELDS[op_name], module="atenshim.return_types")  # type: ignore[misc]
-    kind.__repr__ = _show
-    return kind
+    members = {"__slots__": (), "__repr__": _show, "__module__": "atenshim.return_types"}
+    return type(op_name, (namedtuple(op_name, FIELDS[op_name]),), members)
 
 
 def with_return_type(op_name: str, call: Callable[..., Any]) -> Callable[..., Any]:

@@ -11,7 +11,11 @@ samples.load()
 
 @pytest.mark.parametrize("name", sorted(SAMPLES))
 def test_samples(name):
-    cases = [(check, *case) for generate, check in SAMPLES[name] for case in generate(*[name][: generate.__code__.co_argcount])]
+    cases = [
+        (check, *case)
+        for generate, check in SAMPLES[name]
+        for case in generate(*[name][: generate.__code__.co_argcount])
+    ]
     assert cases
     for position, (check, fn, *inputs) in enumerate(cases):
         try:

@@ -104,9 +104,10 @@ AS_IN_TORCH = {
     ],
     "stored zeros count": lambda t: (t.sparse.softmax(stored_zero(t), 1), t.ones(2, 2).sparse_mask(stored_zero(t))),
     "a COO product is sorted": lambda t: ((y := coo(t) @ coo(t))._indices(), y.is_coalesced()),
-    "index dtypes": lambda t: [
-        y.col_indices().dtype for x in [csr32(t)] for y in (csr(t), x, x @ x, x * x, x + x)
-    ] + [csr32(t).to_sparse().indices().dtype],
+    "index dtypes": lambda t: (
+        [y.col_indices().dtype for x in [csr32(t)] for y in (csr(t), x, x @ x, x * x, x + x)]
+        + [csr32(t).to_sparse().indices().dtype]
+    ),
     "float indices are truncated": lambda t: t.sparse_coo_tensor(t.tensor([[0.9, 1.9]]), [1, 2]),
     "a constructor shares tensors": lambda t: aliases(t, t.from_numpy),
     "a constructor copies arrays": lambda t: aliases(t, np.asarray),
@@ -115,16 +116,19 @@ AS_IN_TORCH = {
     "COO to CSR shares values": lambda t: shares_values(coo(t), t.Tensor.to_sparse_csr),
     "CSR to COO shares values": lambda t: shares_values(csr(t), t.Tensor.to_sparse),
     "reads do not write": after_reads,
-    "absent entries ignore NaN": lambda t: [
-        y.to_dense() for x in [coo(t)] for y in (x * math.nan, x * t.full((3, 3), math.inf), x / 0)
-    ] + [x @ t.tensor([[math.nan], [1], [1]]) for x in (coo(t), csr(t))],
+    "absent entries ignore NaN": lambda t: (
+        [y.to_dense() for x in [coo(t)] for y in (x * math.nan, x * t.full((3, 3), math.inf), x / 0)]
+        + [x @ t.tensor([[math.nan], [1], [1]]) for x in (coo(t), csr(t))]
+    ),
     "invalid arithmetic is silent": lambda t: (coo(t).sqrt(), csr(t).log1p()),
     "the sign of NaN is zero": lambda t: (coo(t) * math.nan).sign(),
     "a negative power maps stored entries": lambda t: coo(t) ** -1,
     "hybrid and batch dims": lambda t: (dense(t).to_sparse(1), t.stack([dense(t)] * 2).to_sparse_csr()),
     "0-dim and empty": lambda t: (t.tensor(2.0).to_sparse() * 2, t.ones(0, 3).to_sparse_csr() @ dense(t)),
     "too many cells raise": lambda t: t.sparse_coo_tensor([[0], [0]], [1.0], (2**40, 2**40)),
-    "huge shapes cost their entries": lambda t: [(y._indices(), y._values()) for x in [huge(t)] for y in (x + x, x * x)],
+    "huge shapes cost their entries": lambda t: [
+        (y._indices(), y._values()) for x in [huge(t)] for y in (x + x, x * x)
+    ],
     "a total is a tensor": lambda t: (coo(t).sum(), csr(t).sum(), t.sparse.sum(huge(t))),
     "numel and len count cells": lambda t: (coo(t).numel(), len(csr(t))),
     "numpy() raises": lambda t: coo(t).numpy(),

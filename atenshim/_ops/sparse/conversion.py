@@ -198,10 +198,10 @@ def _copy(input: Tensor, dtype: ScalarType) -> Tensor:
 
 
 @sparse_kernel(converted)
-def _converted(input: Tensor, dtype: ScalarType, memory_format: MemoryFormat | None = None) -> Tensor:
+def _converted(input: Tensor, dtype: ScalarType | None = None, memory_format: MemoryFormat | None = None) -> Tensor:
     if memory_format not in (None, MemoryFormat.Preserve):
         raise RuntimeError(f"unsupported memory format option {memory_format} for {input.layout}")
-    return as_whole(PASS_THROUGH, _copy, input, dtype)
+    return as_whole(PASS_THROUGH, _copy, input, dtype or input.dtype)
 
 
 @sparse_kernel(clone)

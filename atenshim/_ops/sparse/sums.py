@@ -67,9 +67,9 @@ def _mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Scal
 @function(overloads="default dtype dim dim_dtype")
 def _sparse_sum(input: Tensor, dim: Dims = None, dtype: ScalarType | None = None) -> Tensor:
     """Sum over `dim`. The result is strided once no sparse dim is left, and the gradient is sparse."""
-    keeps_dtype = dim is not None and dtype is None
-    result = input.dtype if keeps_dtype else sums.accumulation_dtype(input, dtype)
-    return _summed(input, wrap_dims(dim, input.ndim), False, result)
+    dims = wrap_dims(dim, input.ndim)
+    keeps_dtype = dtype is None and not set(range(input.sparse_dim())) <= set(dims)
+    return _summed(input, dims, False, input.dtype if keeps_dtype else sums.accumulation_dtype(input, dtype))
 
 
 @function

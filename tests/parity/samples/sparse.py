@@ -63,6 +63,8 @@ def sparse_sum():
     for dtype in (torch.int8, torch.bool):
         for dim in (None, 0, (0, 1)):
             yield call, (K * 20 + 40 * (K == 2)).to(dtype).to_sparse(), {"dim": dim}
+        for dim in (0, 1):
+            yield call, K.to(dtype).to_sparse(1), {"dim": dim}
 
 
 @samples("_sparse_softmax", "_sparse_log_softmax", check=assert_sparse_parity)
