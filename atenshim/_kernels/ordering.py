@@ -4,7 +4,7 @@ import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries, split_evenly
-from atenshim._kernels.rows import take_rows
+from atenshim._kernels.rows import flat, take_rows
 from atenshim._kernels.tuning import is_tuned
 
 _PACK_FROM = 512
@@ -105,6 +105,28 @@ def expand_pointers(pointers: Array) -> Array:
 
     out = np.empty(int(pointers[-1]), index_type(rows))
     run_ranges(loops.expand, split_by_entries(pointers, grain=_GRAIN), pointers, out)
+    return out
+
+
+def count_before(flags: Array, positions: Array) -> Array:
+    """How many flags are set before each of some sorted positions."""
+    if not is_tuned(len(flags)):
+        return flags.nonzero()[0].searchsorted(positions)
+    from atenshim._kernels.loops import ordering as loops
+
+    counts = np.empty_like(positions)
+    loops.count_before(flags, positions, np.empty(len(flags) + 1, positions.dtype), counts)
+    return counts
+
+
+def find_in_rows(pointers: Array, columns: Array, wanted_rows: Array, wanted_columns: Array) -> Array:
+    """The position of each wanted cell in a large CSR structure with sorted columns, or -1."""
+    from atenshim._kernels.loops import ordering as loops
+
+    out = np.empty(len(wanted_rows), pointers.dtype)
+    run_ranges(
+        loops.find_in_rows, split_evenly(len(out), 8), pointers, columns, flat(wanted_rows), flat(wanted_columns), out
+    )
     return out
 
 

@@ -8,27 +8,41 @@ from atenshim._kernels.pool import run_ranges, split_by_entries
 from atenshim._kernels.rows import flat, widened
 from atenshim._kernels.tuning import is_tuned
 
+_TINY = 1 << 10  # entries, below which SciPy's checks take longer than its product
 _SAMPLED_BLOCK = 1 << 18
 
 
 def spmm(matrix: Csr, values: Array, x: Array) -> Array:
-    """matrix @ x, for x of shape (columns, width)."""
-    dtype, width = values.dtype, x.shape[1]
-    values, x = widened(values), widened(x)
+    """matrix @ x, for a vector or a matrix x."""
+    dtype, width = values.dtype, x.shape[1] if x.ndim > 1 else 1
+    if len(values) < _TINY and x.ndim == 1 and dtype.char in "fd" and not is_tuned(len(values)):
+        return np.bincount(matrix.rows, values * x.take(matrix.columns), matrix.shape[0]).astype(dtype, copy=False)
+    if dtype.itemsize == 2:
+        values, x = widened(values), widened(x)
     if not width or not is_tuned(len(values), values.dtype, width):
         product: Array = matrix.scipy(values) @ x
         return product.astype(dtype, copy=False)
     from atenshim._kernels.loops import products as loops
 
-    out = aligned_empty((matrix.shape[0], width), values.dtype)
+    out = aligned_empty((matrix.shape[0], *x.shape[1:]), values.dtype)
     bounds = split_by_entries(matrix.pointers, max(width // 4, 1))
     loop = loops.spmv if width == 1 else loops.spmm_for(width, values.itemsize)
     run_ranges(loop, bounds, matrix.pointers, matrix.columns, flat(values), flat(x), width, out.reshape(-1))
     return out.astype(dtype, copy=False)
 
 
+def scatter_product(rows: Array, columns: Array, values: Array, x: Array, length: int) -> Array:
+    """`spmm` with one column, for large float entries in any order. The terms meet in the same order: same bits."""
+    from atenshim._kernels.loops import products as loops
+
+    out = np.zeros((length, *x.shape[1:]), values.dtype)
+    loops.scatter_product(rows, columns, flat(values), flat(x), out.reshape(-1))
+    return out
+
+
 def sddmm(matrix: Csr, left: Array, right: Array) -> Array:
     """(left @ right.T) at the stored positions only."""
+    left, right = (side if side.ndim > 1 else side[:, None] for side in (left, right))
     dtype, width, count = left.dtype, left.shape[1], len(matrix.columns)
     left, right = widened(left), widened(right)
     out = np.empty(count, left.dtype)

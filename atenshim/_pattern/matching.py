@@ -16,6 +16,8 @@ from atenshim._kernels.ordering import (
     concatenated_ranges,
     expand_pointers,
     factorize,
+    find,
+    find_in_rows,
     is_increasing,
     sort_keys,
 )
@@ -57,6 +59,19 @@ def matches(pattern: Pattern, dims: Sequence[int], wanted: Array) -> tuple[Array
     return np.arange(len(wanted)).repeat(lengths), found if order is None else order[found]
 
 
+def locate(pattern: Pattern, coords: Sequence[Array], count: int) -> Array:
+    """The entry of a canonical pattern at each of `count` cells, or -1."""
+    if len(coords) == 2 and not pattern.block and is_tuned(count) and max(pattern.shape) <= 4 * (count + pattern.count):
+        by_column = pattern.layout.by_column
+        matrix = pattern.matrix(by_column)
+        return find_in_rows(matrix.pointers, matrix.columns, coords[by_column], coords[not by_column])
+    keys, order = pattern.derived(_sorted_over, tuple(range(len(coords))))
+    hits, places = find(keys, ravel(coords, pattern.shape, count).astype(keys.dtype, copy=False))
+    positions = np.full(count, -1)
+    positions[hits] = places if order is None else order[places]
+    return positions
+
+
 def have_same_entries(a: Pattern, b: Pattern) -> bool:
     if a is b:
         return True
@@ -70,7 +85,7 @@ def have_same_entries(a: Pattern, b: Pattern) -> bool:
 def are_mergeable(a: Pattern, b: Pattern) -> bool:
     """Whether `merged` takes these as they are."""
     if a.layout.is_compressed:
-        return a.layout is b.layout and not (a.block or a.batch_dim) and a.is_canonical and b.is_canonical
+        return a.layout is b.layout and a.plain() is not None and a.is_canonical and b.is_canonical
     return a.is_row_major and b.is_row_major
 
 

@@ -142,8 +142,26 @@ class Pattern(ABC):
 
     def _sharing_matrices(self, sibling: Sibling, flipped: bool = False) -> Sibling:
         """`sibling` lists the same entries in the same order, so `A.t() @ x` in a loop sorts once."""
-        sibling.__dict__.update(_matrices=self._matrices, _flipped=self._flipped != flipped)
+        sibling.__dict__.update(_matrices=self._matrices, _asked=self._asked, _flipped=self._flipped != flipped)
         return sibling
+
+    def is_first_grouping(self, transposed: bool) -> bool:
+        """True once, if `matrix(transposed)` would have to sort, which a single product does not repay."""
+        if (transposed != self._flipped) in self._matrices or (transposed != self._flipped) in self._asked:
+            return False
+        self._asked.add(transposed != self._flipped)
+        plain = self.plain()
+        if plain is not None:
+            return plain.layout.by_column != transposed
+        return len(self.shape) == 2 and not is_increasing(self.coords[transposed][:64], strictly=False)
+
+    @lazy
+    def _asked(self) -> set[bool]:
+        return set()
+
+    def plain(self) -> Compressed | None:
+        """This pattern, if it is a single CSR or CSC matrix."""
+        return None
 
     @abstractmethod
     def transposed(self) -> Pattern:
@@ -260,8 +278,16 @@ class Compressed(Pattern):
             self.known_canonical = not np.count_nonzero(falls)
         return self.known_canonical
 
+    def plain(self) -> Compressed | None:
+        return None if self.block or self.batch_dim else self
+
+    def with_lines(self, pointers: Array, indices: Array, span: int, canonical: bool | None) -> Compressed:
+        """Another plain matrix of this layout and index dtype."""
+        shape = (len(pointers) - 1, span)[:: -1 if self.layout.by_column else 1]
+        return Compressed(self.layout, shape, pointers, indices, (), self.index_dtype, canonical)
+
     def _grouped(self, major: int, minor: int) -> Csr:
-        if self.block or self.batch_dim or self.layout.by_column != (major == -1):
+        if self.plain() is None or self.layout.by_column != (major == -1):
             return super()._grouped(major, minor)
         return Csr((self.lines, self.span), self.pointers, self.indices)
 

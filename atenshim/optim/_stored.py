@@ -13,8 +13,8 @@ def trained_values(param: Tensor) -> Array:
     """For writing. Duplicate entries are merged first: each would take its cell's whole step."""
     if param._sparse is None:
         return writable_array(param)
-    if param._sparse.pattern.has_duplicates:
-        param._sparse = entries(param.detach()).distinct().tensor()._sparse
+    if (stored := entries(param.detach())).pattern.has_duplicates:
+        param._sparse = stored.distinct().like(stored.pattern).tensor()._sparse
     storage = param._sparse
     assert storage is not None
     if 0 in storage.values.strides or not storage.values.flags.writeable:  # as after ones(1).expand(nnz)

@@ -4,6 +4,7 @@ import numpy as np
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
+from atenshim._kernels.loops.simd import prefetch
 
 
 @loop
@@ -96,3 +97,27 @@ def compare(start: int, stop: int, a: Array, b: Array, differs: Array) -> None:
         bits |= a[k] ^ b[k]
     if bits:
         differs[0] = True
+
+
+@loop
+def count_before(flags: Array, positions: Array, totals: Array, out: Array) -> None:
+    total = totals[0] = 0
+    for k in range(unsigned(len(flags))):
+        total = totals[k + unsigned(1)] = total + flags[k]
+    for k in range(unsigned(len(positions))):
+        out[k] = totals[unsigned(positions[k])]
+
+
+@loop
+def find_in_rows(
+    start: int, stop: int, pointers: Array, columns: Array, rows: Array, wanted: Array, out: Array
+) -> None:
+    for k in range(start, stop):
+        prefetch(columns, pointers[unsigned(rows[unsigned(min(k + 8, stop - 1))])])
+        first = pointers[unsigned(rows[k])] + 0
+        length = pointers[unsigned(rows[k] + 1)] - first
+        while length > 1:  # bisection without a branch on the comparison
+            half = length >> 1
+            first += half * (columns[unsigned(first + half)] <= wanted[k])
+            length -= half
+        out[k] = first if length and columns[unsigned(first)] == wanted[k] else -1

@@ -29,6 +29,12 @@ def spmv(
         out[row] = total
 
 
+@loop
+def scatter_product(rows: Array, columns: Array, values: Array, x: Array, out: Array) -> None:
+    for k in range(unsigned(len(values))):
+        out[unsigned(rows[k])] += values[k] * x[unsigned(columns[k])]
+
+
 @cache
 def _spmm(lanes: int) -> RowLoop:
     def spmm(

@@ -54,7 +54,7 @@ def _paired(a: Entries, b: Entries, union: bool) -> tuple[Entries, Entries]:
         a, b = a.canonical(), b.canonical()
         if have_same_entries(a.pattern, b.pattern):
             return a, Entries(a.pattern, b.values)
-    elif a.pattern.layout.is_compressed and not (a.pattern.block or a.pattern.batch_dim):
+    elif a.pattern.plain() is not None:
         a, b = a.canonical(), b.like(a.pattern).canonical()
     if not are_mergeable(a.pattern, b.pattern) or a.pattern.layout is not b.pattern.layout:
         a, b = a.coalesced(), b.coalesced()

@@ -18,11 +18,13 @@ from atenshim._core.graph import Gradients
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap, wrap_sparse
 from atenshim._core.views import View
+from atenshim._kernels import ordering
+from atenshim._kernels import rows as kernels
 from atenshim._kernels.arrays import Array, index_type
-from atenshim._kernels.ordering import find
-from atenshim._ops.rows import add_rows, place_rows, take_rows
+from atenshim._ops.rows import add_rows, take_ranges, take_rows, take_rows_or_zero
 from atenshim._pattern.conversion import canonical, convert
 from atenshim._pattern.keys import ravel
+from atenshim._pattern.matching import locate
 from atenshim._pattern.pattern import Compressed, Coo, Pattern, Rearrangement
 from atenshim.c10 import Layout, ScalarType
 
@@ -93,9 +95,27 @@ class Entries(NamedTuple):
         pattern, positions = self.pattern, keep.nonzero()[0]
         if len(positions) == pattern.count:
             return self
+        if (plain := pattern.plain()) is not None:
+            pointers, indices = ordering.count_before(keep, plain.pointers), kernels.take_rows(plain.indices, positions)
+            kept = plain.with_lines(pointers, indices, plain.span, plain.known_canonical or None)
+            return Entries(kept, take_rows(self.values, positions))
         return self.taken(
-            positions, [coord[positions] for coord in pattern.coords], pattern.shape, pattern.is_row_major
+            positions,
+            [kernels.take_rows(coord, positions) for coord in pattern.coords],
+            pattern.shape,
+            pattern.is_row_major,
         )
+
+    def picked_lines(self, lines: Array) -> Entries:
+        """Whole rows of plain CSR or columns of plain CSC, by the pointers alone."""
+        plain, pointers = self.pattern.plain(), np.zeros(len(lines) + 1, np.int64)
+        assert plain is not None
+        starts = plain.pointers.take(lines)
+        np.add.accumulate(plain.pointers[1:].take(lines) - starts, out=pointers[1:], dtype=np.int64)
+        picked = plain.with_lines(
+            pointers, ordering.take_ranges(plain.indices, starts, pointers), plain.span, plain.known_canonical or None
+        )
+        return Entries(picked, take_ranges(self.values, starts, pointers))
 
     def like(self, model: Pattern) -> Entries:
         """In the model's layout where that can hold these entries, and otherwise as they are."""
@@ -191,10 +211,12 @@ def values_at(tensor: Tensor, pattern: Pattern) -> Tensor:
         dense_shape = tensor._shape[indexed:]
         wider = Entries(pattern, wrap(np.broadcast_to(False, (pattern.count, *dense_shape)))).scalars().pattern
         return values_at(tensor, wider).reshape(pattern.count, *dense_shape)
-    own = own.with_indexed_dims(indexed).coalesced()
-    hits, places = find(own.pattern.keys, _keys_within(own.pattern.shape, pattern))
-    found = take_rows(own.values, places)
-    return found if len(hits) == pattern.count else place_rows(found, hits, pattern.count)
+    own = own.with_indexed_dims(indexed).canonical()
+    coords = [
+        coord if size != 1 else np.zeros_like(coord)
+        for coord, size in zip(pattern.coords, own.pattern.shape, strict=True)
+    ]
+    return take_rows_or_zero(own.values, locate(own.pattern, coords, pattern.count))
 
 
 def _keys_within(shape: tuple[int, ...], pattern: Pattern) -> Array:

@@ -11,17 +11,15 @@ import numpy as np
 from atenshim._core.arguments import broadcast_shapes, wrap_dim
 from atenshim._core.registry import sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
-from atenshim._kernels import ordering
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.cells import Cells
 from atenshim._ops.index_checks import MASK_DTYPES, advanced_cells, cells_along, slices_along
-from atenshim._ops.rows import add_rows, take_ranges, take_rows
+from atenshim._ops.rows import take_rows_or_zero
 from atenshim._ops.sparse.conversion import dense_result
 from atenshim._ops.sparse.elementwise import finished, is_sparse
 from atenshim._ops.sparse.entries import Entries, entries
 from atenshim._pattern.keys import ravel, unravel
-from atenshim._pattern.matching import matches
-from atenshim._pattern.pattern import Compressed
+from atenshim._pattern.matching import locate, matches
 from atenshim.c10 import ScalarType
 from atenshim.c10.limits import check_shape
 
@@ -35,30 +33,17 @@ def cell_keys(cells: Cells) -> Array:
     return ravel(flat_coordinates(cells), [cells.shape[dim] for dim in cells.dims], prod(cells.index_shape))
 
 
-def _picked_lines(pattern: Compressed, values: Tensor, dim: int, lines: Array) -> Entries:
-    """Whole rows of CSR or columns of CSC, by the pointers alone."""
-    starts, pointers = pattern.pointers.take(lines), np.zeros(len(lines) + 1, np.int64)
-    (pattern.pointers[1:].take(lines) - starts).cumsum(out=pointers[1:])
-    shape = (pattern.shape[0], len(lines)) if dim else (len(lines), pattern.shape[1])
-    indices = ordering.take_ranges(pattern.indices, starts, pointers)
-    picked = Compressed(
-        pattern.layout, shape, pointers, indices, (), pattern.index_dtype, pattern.known_canonical or None
-    )
-    return Entries(picked, take_ranges(values, starts, pointers))
-
-
 def _picked(input: Tensor, cells: Cells) -> Tensor:
     check_shape(cells.picked_shape)
     stored = entries(input).with_indexed_dims(cells.dims[-1] + 1)
-    pattern, wanted = stored.pattern, cell_keys(cells)
-    is_plain = isinstance(pattern, Compressed) and not (pattern.block or pattern.batch_dim)
-    if is_plain and cells.dims == (pattern.layout.by_column,) and len(cells.index_shape) == 1:
-        assert isinstance(pattern, Compressed)
-        return _picked_lines(pattern, stored.values, cells.dims[0], wanted).tensor()
-    which, found = matches(pattern, cells.dims, wanted)
-    others = [dim for dim in range(len(pattern.shape)) if dim not in cells.dims]
-    if not others:
-        return add_rows(take_rows(stored.values, found), which, len(wanted)).reshape(cells.picked_shape)
+    pattern = stored.pattern
+    if not (others := [dim for dim in range(len(pattern.shape)) if dim not in cells.dims]):
+        pattern, values = stored.canonical()
+        found = locate(pattern, flat_coordinates(cells), prod(cells.index_shape))
+        return take_rows_or_zero(values, found).reshape(cells.picked_shape)
+    if pattern.plain() is not None and len(cells.index_shape) == 1 and cells.dims == (pattern.layout.by_column,):
+        return stored.picked_lines(cells.coordinates[0]).tensor()
+    which, found = matches(pattern, cells.dims, cell_keys(cells))
     coords, at = [pattern.coords[dim][found] for dim in others], cells.place
     coords[at:at] = unravel(which, cells.index_shape)
     return finished(stored.taken(found, coords, cells.picked_shape[: len(coords)], len(found) < 2), input)

@@ -26,17 +26,28 @@ def _laid_out(tensors: Sequence[Tensor], dims: Sequence[int], indexed_dim: int) 
     """The tensors one after another along each of `dims`, which are below `indexed_dim`."""
     dtype = common_dtype(tensors)
     parts = [as_entries(tensor.to(dtype), indexed_dim) for tensor in tensors]
-    shape, coords = list(parts[0].pattern.shape), []
+    shape, coords, values = list(parts[0].pattern.shape), [], cat([part.values for part in parts])
+    plains = [plain for part in parts if (plain := part.pattern.plain()) and plain.layout is parts[0].pattern.layout]
+    if len(plains) == len(parts) and list(dims) == [plains[0].layout.by_column]:  # more lines of the same length
+        starts = accumulate((plain.count for plain in plains), initial=0)
+        ends = [
+            np.add(plain.pointers[1:], start, dtype=index_type(len(values)))
+            for plain, start in zip(plains, starts, strict=False)
+        ]
+        pointers, indices = (
+            np.concatenate([np.zeros(1, np.int32), *ends]),
+            np.concatenate([plain.indices for plain in plains]),
+        )
+        return Entries(plains[0].with_lines(pointers, indices, plains[0].span, None), values)
     for dim in range(indexed_dim):
         pieces = [part.pattern.coords[dim] for part in parts]
         if dim in dims:
-            *starts, shape[dim] = accumulate((part.pattern.shape[dim] for part in parts), initial=0)
+            *offsets, shape[dim] = accumulate((part.pattern.shape[dim] for part in parts), initial=0)
             check_shape(shape)
             pieces = [
-                np.add(piece, start, dtype=index_type(shape[dim])) for piece, start in zip(pieces, starts, strict=True)
+                np.add(piece, start, dtype=index_type(shape[dim])) for piece, start in zip(pieces, offsets, strict=True)
             ]
         coords.append(np.concatenate(pieces))
-    values = cat([part.values for part in parts])
     return Entries(Coo(shape, coords, len(values)), values)
 
 

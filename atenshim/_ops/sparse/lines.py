@@ -17,7 +17,7 @@ from atenshim._ops.sparse.conversion import densify
 from atenshim._ops.sparse.entries import Entries, entries, storage_of
 from atenshim._ops.sums import kept_shape
 from atenshim._pattern.matching import keys_over, lines
-from atenshim._pattern.pattern import Compressed, Coo
+from atenshim._pattern.pattern import Coo
 from atenshim.c10.limits import check_implicit_dense
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
@@ -79,14 +79,8 @@ class LinesOf:
             return Entries(self.kept, per_line)
         shape = kept_shape(self.pattern.shape, self.dims)
         pattern, zeros, kept = self.pattern, np.zeros(self.kept.count, np.int32), iter(self.kept.coords)
-        if (
-            isinstance(pattern, Compressed)
-            and not pattern.block
-            and self.dims == (1 - pattern.layout.by_column,)
-            and len(shape) == 2
-        ):
-            pointers = compress_rows(next(kept), pattern.lines)
-            return Entries(Compressed(pattern.layout, shape, pointers, zeros, (), pattern.index_dtype, True), per_line)
+        if (plain := pattern.plain()) is not None and self.dims == (1 - pattern.layout.by_column,):
+            return Entries(plain.with_lines(compress_rows(next(kept), plain.lines), zeros, 1, True), per_line)
         coords = [zeros if dim in self.dims else next(kept) for dim in range(len(shape))]
         return Entries(Coo(shape, coords, self.kept.count, coalesced=True), per_line)
 

@@ -21,7 +21,7 @@ from atenshim._pattern.keys import unravel
 from atenshim._pattern.matching import keys_over
 from atenshim._pattern.pattern import Coo
 from atenshim.c10 import Layout
-from atenshim.c10.limits import check_implicit_dense
+from atenshim.c10.limits import MAX_IMPLICIT_DENSE, check_implicit_dense
 
 
 def matrix_entries(tensor: Tensor, batch: tuple[int, ...] | None = None) -> Entries:
@@ -105,6 +105,13 @@ def _with_vectors(multiply: Callable[[Tensor, Tensor], Tensor], input: Tensor, o
 
 def masked_matmul(input: Tensor, other: Tensor) -> Tensor:
     """`matmul`, in which a sparse operand's gradient covers its own entries only."""
+    if (storage := input._sparse) is not None and isinstance(other, Tensor) and other._sparse is None:
+        x, shape = other._array, storage.shape  # the commonest call by far, so it skips the general checks
+        if storage.indexed_dim == len(shape) == 2 and 0 < x.ndim < 3 and x.dtype is storage.values.dtype:
+            rows, columns = shape
+            if len(x) == columns and rows * prod(x.shape[1:]) <= MAX_IMPLICIT_DENSE:
+                pattern, values = entries(input)
+                return spmm(pattern, False, values, other)
     return _with_vectors(_matrices, input, other)
 
 
@@ -134,7 +141,9 @@ def _unmasked(input: Tensor, other: Tensor) -> Tensor:
 
 @sparse_kernel(matmul)
 def _matmul(input: Tensor, other: Tensor) -> Tensor:
-    return _with_vectors(_unmasked if input._tracked or other._tracked else _matrices, input, other)
+    if (input._tracked and wants_whole_gradient(input)) or (other._tracked and wants_whole_gradient(other)):
+        return _with_vectors(_unmasked, input, other)
+    return masked_matmul(input, other)
 
 
 def sampled_entries(mask: Tensor, left: Tensor, right: Tensor) -> tuple[Entries, Tensor]:

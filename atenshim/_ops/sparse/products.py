@@ -8,6 +8,7 @@ from atenshim._kernels import products as kernels
 from atenshim._kernels import sparse_products
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.csr import Csr
+from atenshim._kernels.tuning import is_tuned
 from atenshim._ops.rows import add_rows, take_rows
 from atenshim._ops.sparse.entries import Entries
 from atenshim._pattern.pattern import Compressed, Pattern
@@ -20,9 +21,13 @@ from atenshim.c10 import Layout
     x=lambda g, pattern, transposed, values: spmm(pattern, not transposed, values, g),
 )
 def spmm(pattern: Pattern, transposed: bool, values: Tensor, x: Tensor) -> Array:
-    """The pattern's matrix, or its transpose, times a strided matrix. Batches are stacked along the rows."""
+    """The pattern's matrix, or its transpose, times a strided matrix or vector. Batches are stacked by rows."""
+    a, b = values._array, x._array
+    if b.size == len(b) > 0 and is_tuned(len(a), a.dtype) and pattern.is_first_grouping(transposed):
+        coords = pattern.coords
+        return kernels.scatter_product(coords[transposed], coords[not transposed], a, b, pattern.shape[transposed])
     matrix = pattern.matrix(transposed)
-    return kernels.spmm(matrix, matrix.arrange(values._array), x._array)
+    return kernels.spmm(matrix, matrix.arrange(a), b)
 
 
 @primitive(

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import numpy as np
 
 from atenshim._core.derivative import Derivative
 from atenshim._core.registry import sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
+from atenshim._kernels.maps import map_arrays
 from atenshim._ops import views
 from atenshim._ops.rows import take_rows
 from atenshim._ops.sparse.elementwise import finished
@@ -35,13 +38,22 @@ def _span(item: int | slice, size: int) -> range:
 
 def _candidates(pattern: Pattern, first: range) -> slice:
     """The run of entries outside which none has its first coordinate in range."""
-    if isinstance(pattern, Compressed) and len(pattern.shape) == 2 and not (pattern.layout.by_column or pattern.block):
-        return slice(int(pattern.pointers[first.start]), int(pattern.pointers[max(first.start, first.stop)]))
+    if (plain := pattern.plain()) is not None and not plain.layout.by_column:
+        return slice(int(plain.pointers[first.start]), int(plain.pointers[max(first.start, first.stop)]))
     if pattern.is_row_major:
         return slice(
             *pattern.coords[0].searchsorted(np.array([first.start, first.stop], pattern.coords[0].dtype)).tolist()
         )
     return slice(0, pattern.count)
+
+
+def _within(coord: Array, span: range) -> Array:
+    def test(block: Array) -> Array:
+        offsets = block - span.start
+        in_range = offsets.view(f"u{offsets.itemsize}") < max(span.stop - span.start, 0)  # a negative one is huge
+        return in_range if span.step == 1 else in_range & (offsets // span.step * span.step == offsets)  # type: ignore[no-any-return]
+
+    return map_arrays(test, (coord,), np.dtype(bool))
 
 
 def inside(pattern: Pattern, key: BasicIndex) -> Array:
@@ -53,11 +65,28 @@ def inside(pattern: Pattern, key: BasicIndex) -> Array:
     keep = np.ones(max(run.stop - run.start, 0), bool)
     for coord, span, size in zip(pattern.coords, spans, pattern.shape, strict=True):
         if len(span) != size:
-            part = coord[run]
-            keep &= (part >= span.start) & (part < span.stop)
-            if span.step > 1:
-                keep &= (part - span.start) % span.step == 0
+            keep &= _within(coord[run], span)
     return keep.nonzero()[0] + run.start
+
+
+def _submatrix(stored: Entries, lines: range, across: range) -> Entries:
+    """Of plain CSR or CSC, which it stays."""
+    plain = cast(Compressed, stored.pattern)
+    if lines.step > 1:
+        stored = stored.picked_lines(np.arange(lines.start, lines.stop, lines.step))
+    elif len(lines) < plain.lines:
+        pointers = plain.pointers[lines.start : lines.start + len(lines) + 1]
+        run = slice(int(pointers[0]), int(pointers[-1]))
+        part = plain.with_lines(
+            pointers - pointers[0], plain.indices[run].copy(), plain.span, plain.known_canonical or None
+        )
+        stored = Entries(part, stored.values[run].clone())
+    if len(across) == plain.span:
+        return stored
+    stored = stored.where(_within(cast(Compressed, stored.pattern).indices, across))
+    plain = cast(Compressed, stored.pattern)
+    renumbered = (plain.indices - across.start) // across.step
+    return Entries(plain.with_lines(plain.pointers, renumbered, len(across), plain.known_canonical), stored.values)
 
 
 def _sliced(input: Tensor, key: BasicIndex) -> Tensor:
@@ -67,6 +96,9 @@ def _sliced(input: Tensor, key: BasicIndex) -> Tensor:
     if outer.count(WHOLE) == len(outer) > 0:
         keeps_flag = pattern.count < 2 or int not in map(type, inner)
         return finished(Entries(pattern, values.contiguous()).flagged(keeps_flag), input)
+    if (plain := pattern.plain()) is not None and all(isinstance(item, slice) for item in outer):
+        spans = [_span(item, size) for item, size in zip(outer, pattern.shape, strict=True) if item is not None]
+        return finished(_submatrix(Entries(plain, values), *spans[:: -1 if plain.layout.by_column else 1]), input)
     hits, dims = inside(pattern, outer), iter(zip(pattern.coords, pattern.shape, strict=True))
     shape, coords = [], []
     for item in outer:
