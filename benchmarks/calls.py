@@ -65,8 +65,9 @@ LARGE = {
     "COO sum over dim 0": Call(lambda torch, coo: torch.sparse.sum(coo, 0), lambda csr: csr.sum(0)),
     "row sums": Call(lambda csr: csr.sum(1, keepdim=True), lambda csr: csr.sum(1)[:, None]),
     "softmax": Call(lambda torch, coo: torch.sparse.softmax(coo, 1)),
-    "index_select, a tenth of the rows": Call(
-        lambda coo, picks: coo.index_select(0, picks), lambda csr, picks: csr[picks]
+    "index_select of CSR rows": Call(lambda csr, picks: csr.index_select(0, picks), lambda csr, picks: csr[picks]),
+    "index_select of COO rows": Call(
+        lambda coo, picks: coo.index_select(0, picks), lambda coo, picks: coo.tocsr()[picks]
     ),
     "index_add, 16 columns": reused(
         lambda x16, targets, e16: x16.new_zeros(x16.shape).index_add_(0, targets, e16), scipy_index_add
@@ -109,7 +110,6 @@ OTHER_SPARSE = {
     "row norms": Call(lambda csr: csr.norm(2, 1), lambda csr: spl.norm(csr, axis=1)),
     "slice of rows": Call(lambda csr: csr[100:-100], lambda csr: csr[100:-100]),
     "slice of columns": Call(lambda csr: csr[:, 100:-100:2], lambda csr: csr[:, 100:-100:2]),
-    "CSR rows by index": Call(lambda csr, picks: csr[picks], lambda csr, picks: csr[picks]),
     "CSR columns by index": Call(lambda csr, picks: csr[:, picks], lambda csr, picks: csr[:, picks]),
     "point lookups": Call(lambda csr, edges: csr[edges[0], edges[1]], lambda csr, edges: csr[edges[0], edges[1]]),
     "cat of rows": Call(
@@ -185,7 +185,9 @@ TINY = {
         "dense forward + backward": lambda x16, y16: backward((x16.requires_grad_() * y16).relu(), x16),
         "CSR @ vector": lambda csr, vector: csr @ vector,
         "COO @ 16 columns": lambda coo, x16: coo @ x16,
-        "build + coalesce": LARGE["build + coalesce"].torch,
+        "build + coalesce": lambda torch, edges, weights, shape: torch.sparse_coo_tensor(
+            edges.clone(), weights, shape
+        ).coalesce(),
         "COO + COO": lambda coo, other_coo: coo + other_coo,
         "COO * number": lambda coo: coo * 2.0,
         "COO relu": lambda coo: coo.relu(),

@@ -1,6 +1,6 @@
 """Whole loops on a COO graph, as users write them. Each starts from the edge list, and returns a number to check."""
 
-from benchmarks.calls import reused
+from benchmarks.calls import Call
 
 
 def page_rank(torch, edges, shape):
@@ -72,8 +72,8 @@ def embeddings(torch, edges, weights, shape):
 
 
 LOOPS = {
-    "PageRank": reused(page_rank),
-    "GCN training": reused(gcn),
-    "graph attention": reused(graph_attention),
-    "SparseAdam embeddings": reused(embeddings),
+    "PageRank": Call(page_rank),
+    "GCN training": Call(gcn),
+    "graph attention": Call(graph_attention),
+    "SparseAdam embeddings": Call(embeddings),
 }

@@ -23,6 +23,7 @@ class Version:
 
     writes = 0
     escaped = False  # the memory can also be written where no count is kept, such as through NumPy
+    pattern: Pattern | None = None  # last read from this memory: a loop that builds on one index tensor sorts it once
     loans: Sequence[Callable[[Array], None]] = ()  # each raises if a borrower, such as SciPy, has moved given values
 
     def check_loans(self, values: Array) -> None:
@@ -94,21 +95,30 @@ class SparseStorage:
             return pattern
         arrays = [memory.array for memory in public]
         if pattern is None or not pattern.has_indices(arrays):
-            pattern = self._pattern = self._revalidated(arrays)
+            pattern = self._pattern = self._revalidated(arrays, public[-1].version)
         self._stamps = stamps
         return pattern
 
-    def _revalidated(self, arrays: Sequence[Array]) -> Pattern:
-        pattern = validated(self.layout, tuple(self.shape)[: self.indexed_dim], arrays, self.block)
+    def _revalidated(self, arrays: Sequence[Array], version: Version) -> Pattern:
+        shape, pattern = tuple(self.shape)[: self.indexed_dim], version.pattern
+        kind = (self.layout, shape, self.block, self.nnz, FROM_NUMPY[arrays[0].dtype])
+        if (
+            pattern is None
+            or (pattern.layout, pattern.shape, pattern.block, pattern.nnz, pattern.index_dtype) != kind
+            or not pattern.has_indices(arrays)
+        ):
+            pattern = version.pattern = validated(self.layout, shape, arrays, self.block)
+        if self.layout is not Layout.Sparse:
+            return pattern
         if self._pattern is None and self._claimed:
             require_canonical(pattern)
         was_coalesced = self._claimed if self._pattern is None else self._pattern.coalesced
-        return pattern.as_coo(coalesced=True) if was_coalesced and pattern.is_canonical else pattern
+        return pattern.as_coo(coalesced=pattern.count < 2 or (was_coalesced and pattern.is_canonical))
 
     def public_indices(self) -> tuple[IndexMemory, ...]:
         if self._public is None:
             public = tuple(IndexMemory(array, Version()) for array in self.pattern.index_arrays())
-            self._stamps = [0] * len(public)
+            self._stamps, public[-1].version.pattern = [0] * len(public), self._pattern
             self.__dict__.setdefault("_public", public)  # atomic, so that racing threads get the same arrays
         assert self._public is not None
         return self._public

@@ -1,18 +1,12 @@
 """The size of a tensor's data."""
 
-from math import prod
-
 from atenshim._core.tensor import Tensor
-from atenshim._pattern.pattern import Compressed
+from atenshim._ops.meta import components, described
+from atenshim.c10 import Layout
 
 
 def stored_bytes(input: Tensor) -> int:
     """Of the values and the index tensors, which are not built for this."""
-    if (storage := input._sparse) is None:
+    if input.layout is Layout.Strided:
         return input.nbytes
-    pattern = storage.pattern
-    if isinstance(pattern, Compressed):
-        count = prod(pattern.shape[:-2]) * (pattern.lines + 1 + pattern.nnz)
-    else:
-        count = len(pattern.shape) * pattern.nnz
-    return storage.values.nbytes + count * pattern.index_dtype.itemsize
+    return sum(part.nbytes for part in components(described(input, input.dtype)))

@@ -71,6 +71,7 @@ def _copied_data(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
     if tensor.is_meta:
         return tensor
     if (storage := tensor._sparse) is not None:
+        tensor._shared_version().check_loans(storage.values)
         return wrap_sparse(SparseStorage(storage.pattern, storage.values.copy()))
     buffer, offset = root_buffer(tensor)
     if (key := (address(buffer), buffer.nbytes)) not in memo:  # tensors that share memory have copies that do

@@ -212,7 +212,7 @@ class Coo(Pattern):
         if coalesced == self.coalesced:
             return self
         result = super().as_coo(coalesced)
-        result.__dict__["_is_sorted"] = True  # one of the two flags says so
+        result.__dict__.update(_is_sorted=True, _derived=self._derived)  # one of the two flags says that it is sorted
         return result
 
     def transposed(self) -> Coo:

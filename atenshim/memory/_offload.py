@@ -159,7 +159,9 @@ def _offload_sparse(tensor: Tensor, path: str) -> Spill:
     storage = tensor._sparse
     assert storage is not None
     coalesced, description = storage.pattern.coalesced, described(tensor, tensor.dtype)
+    tensor._shared_version().check_loans(storage.values)
     versions = [memory.version for memory in storage.public_indices()]
+    versions[-1].pattern = None
     arrays = [*(memory.array for memory in storage.public_indices()), storage.values]
     watched = [Watched(array) for array in arrays]
     if watched[-1].is_borrowed and tensor._shared_version().escaped:

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from atenshim._missing import missing_name
-from atenshim.utils import checkpoint, data, hooks
+from atenshim.utils import checkpoint, data, dlpack, hooks
 
-__all__ = ["checkpoint", "data", "hooks"]
+__all__ = ["checkpoint", "data", "dlpack", "hooks"]
 
 if not TYPE_CHECKING:
 

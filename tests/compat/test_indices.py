@@ -106,3 +106,16 @@ def test_public_indices_belong_to_one_tensor():
     y = x * 2
     y._indices()[1] = torch.tensor([1, 0])
     assert (x.to_dense().tolist(), y.to_dense().tolist()) == ([[1, 0], [0, 1]], [[0, 2], [2, 0]])
+
+
+def test_building_again_on_the_same_indices_follows_them():
+    indices = torch.tensor([[1, 0], [0, 1]])
+
+    def built(size=(2, 2), **options):
+        return torch.sparse_coo_tensor(indices, [1.0, 2.0], size, **options)
+
+    assert (built() @ torch.eye(2)).tolist() == [[0, 2], [1, 0]]
+    assert built((2, 3)).to_dense().tolist() == [[0, 2, 0], [1, 0, 0]]
+    indices.numpy()[0] = [0, 1]
+    assert (built() @ torch.eye(2)).tolist() == [[1, 0], [0, 2]]
+    assert [built(is_coalesced=True).is_coalesced(), built().is_coalesced()] == [True, False]

@@ -65,7 +65,7 @@ def test_overload(qualified):
             if (out := outputs(name, overload or "default", args, kwargs)) is None:
                 continue
             is_functional = not (out or "out" in kwargs or name.endswith("_"))
-            is_functional &= name != "addmm" or form is FORMS["coo"] or form is FORMS["csr"] and args[0] is FULL  # or torch crashes
+            is_functional &= name != "addmm" or form is FORMS["coo"] or (form is FORMS["csr"] and args[0] is FULL)  # or torch crashes
             try:
                 answered += assert_sparse_parity(call, with_gradients(args) if is_functional else args, kwargs | out, deliberate=deliberate(name))
             except AssertionError as failure:
