@@ -174,6 +174,7 @@ CALLS = {
         x > 0,
         x == 0,
     ),
+    "times infinity": lambda _, x: (x * torch.tensor(np.inf)).nan_to_num(0, 9, -9).detach(),
     "div": lambda c, x: x / (c.broadcastable(x).to_dense().abs() + 1),
     "div by sparse": lambda c, x: (x / c.broadcastable(x).to_sparse()).nan_to_num(0, 0, 0).detach(),
     "pow": lambda c, x: (x ** c.broadcastable(x).abs()).detach(),

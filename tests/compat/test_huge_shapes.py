@@ -115,7 +115,9 @@ def test_stays_small(name, layout):
     assert peak < CAP
 
 
-@pytest.mark.parametrize("call", [lambda x: x + 1, torch.exp, lambda x: x == 0, lambda x: x.softmax(1), torch.ones_like])
+@pytest.mark.parametrize(
+    "call", [lambda x: x + 1, torch.exp, lambda x: x == 0, lambda x: x.softmax(1), torch.ones_like]
+)
 def test_a_dense_result_is_refused_at_once(call):
     with pytest.raises(RuntimeError, match=r"1000000000000 elements.*to_dense\(\)"):
         call(huge(VALUES, torch.sparse_coo))

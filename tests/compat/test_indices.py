@@ -49,7 +49,13 @@ def test_pointers_of_the_wrong_length():
 @pytest.mark.parametrize(("columns", "row"), [([2, 0], [2, 0, 1]), ([1, 1], [0, 3, 0])])
 def test_unsorted_and_repeated_columns_are_computed_right_or_refused_on_request(columns, row):
     x, dense = csr([0, 2, 2], columns), torch.tensor([row, [0.0] * 3])
-    for call in (lambda x: x * x, lambda x: x + x.flip(1), torch.sin, lambda x: x * dense, lambda x: x.to_sparse_bsr(1)):
+    for call in (
+        lambda x: x * x,
+        lambda x: x + x.flip(1),
+        torch.sin,
+        lambda x: x * dense,
+        lambda x: x.to_sparse_bsr(1),
+    ):
         torch.testing.assert_close(call(x).to_dense(), call(dense).to_dense())
     assert not x.to_sparse().is_coalesced()
     with pytest.raises(RuntimeError, match="sorted and distinct"):
@@ -70,7 +76,11 @@ ROUTES = {
 
 def rebuilt(x):
     parts = [part.clone() for part in torch.sparse.components(x)]
-    return torch.sparse_coo_tensor(*parts, x.shape) if x.is_sparse else torch.sparse_compressed_tensor(*parts, x.shape, layout=x.layout)
+    return (
+        torch.sparse_coo_tensor(*parts, x.shape)
+        if x.is_sparse
+        else torch.sparse_compressed_tensor(*parts, x.shape, layout=x.layout)
+    )
 
 
 @settings(max_examples=40)

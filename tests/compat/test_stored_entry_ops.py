@@ -19,7 +19,9 @@ def matrices(rng, square=False):
     if pair.sparse.is_sparse:
         ones = torch.sparse_coo_tensor(*indices, torch.ones_like(values), pair.sparse.shape)
     else:
-        ones = torch.sparse_compressed_tensor(*indices, torch.ones_like(values), pair.sparse.shape, layout=pair.sparse.layout)
+        ones = torch.sparse_compressed_tensor(
+            *indices, torch.ones_like(values), pair.sparse.shape, layout=pair.sparse.layout
+        )
     return pair, ones.to_dense() > 0
 
 
@@ -30,7 +32,9 @@ def strided(rng, *shape):
 def assert_same(ours, expected, *variables):
     torch.testing.assert_close(ours.to_dense(), expected)
     weights = (torch.arange(expected.numel()).reshape(expected.shape) % 5 - 1.5).double()
-    grads = (torch.autograd.grad(result.to_dense(), variables, weights, retain_graph=True) for result in (ours, expected))
+    grads = (
+        torch.autograd.grad(result.to_dense(), variables, weights, retain_graph=True) for result in (ours, expected)
+    )
     torch.testing.assert_close(*grads)
 
 
@@ -45,7 +49,9 @@ def test_softmax(seed):
     rng = np.random.default_rng(seed)
     (pair, stored), dim = matrices(rng), int(rng.integers(-2, 2))
     assert_same(torch.sparse.softmax(pair.sparse, dim), masked_softmax(pair.strided, stored, dim), pair.values)
-    assert_same(torch.sparse.log_softmax(pair.sparse, dim), masked_softmax(pair.strided, stored, dim, True), pair.values)
+    assert_same(
+        torch.sparse.log_softmax(pair.sparse, dim), masked_softmax(pair.strided, stored, dim, True), pair.values
+    )
 
 
 @examples

@@ -16,14 +16,17 @@ ASSERTS_A_GAP_IN_TORCH = "test_torch_linalg_solve_triangular_rejects_sparse_csr"
 PAGE_RANK = """
 import json, sys, torch, torch_ppr
 edges = torch.tensor(json.loads(sys.argv[1]))
-ranks = torch_ppr.page_rank(edge_index=edges, epsilon=1e-7), torch_ppr.personalized_page_rank(edge_index=edges, indices=[0, 3], epsilon=1e-7)
+options = {"edge_index": edges, "epsilon": 1e-7}
+ranks = torch_ppr.page_rank(**options), torch_ppr.personalized_page_rank(indices=[0, 3], **options)
 print(json.dumps([rank.tolist() for rank in ranks]))
 """
 
 
 def run(*arguments, cwd):
     assert find_spec("torch") is None
-    done = subprocess.run([sys.executable, "-m", "atenshim", "run", *arguments], cwd=cwd, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "atenshim", "run", *arguments], cwd=cwd, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
     return done.stdout
 

@@ -132,9 +132,10 @@ ARGUMENTS = {
     "fill": each_kind(1.5),
     "floor_divide": each_kind(torch.tensor(1.5)),
     "hspmm": lambda form: [(form(M), FULL), (form(M * 0), FULL)],
-    "index_select": lambda form: [
-        case for dim in (0, 1, -1) for case in each_kind(dim, torch.tensor([1, 0, 0]))(form)
-    ] + [(form(M), 0, torch.tensor([-2]))],
+    "index_select": lambda form: (
+        [case for dim in (0, 1, -1) for case in each_kind(dim, torch.tensor([1, 0, 0]))(form)]
+        + [(form(M), 0, torch.tensor([-2]))]
+    ),
     "mm": lambda form: [(form(M), FULL), (FULL, form(K)), (form(M), form(K))],
     "mv": lambda form: [(form(M), FULL[1])],
     "nan_to_num": lambda form: [(form(M.where(M != 2, torch.nan).where(M != 5, torch.inf)), 7.0, 8.0)],
@@ -167,7 +168,9 @@ ARGUMENTS = {
     "unsqueeze": lambda form: [case for dim in (0, 1, -1) for case in each_kind(dim)(form)],
     "view_as_complex": lambda form: [(hybrid(form),)],
     "view_as_real": lambda form: [(form(M + 1j * K),)],
-    "zeros": lambda _: [([3, 4], {"out": M.to_sparse(layout=layout)}) for layout in (torch.sparse_coo, torch.sparse_csr)],
+    "zeros": lambda _: [
+        ([3, 4], {"out": M.to_sparse(layout=layout)}) for layout in (torch.sparse_coo, torch.sparse_csr)
+    ],
 }
 ARGUMENTS["div.out_mode"] = ARGUMENTS["div.Tensor_mode"]
 

@@ -28,7 +28,7 @@ def _in_form(inputs, convert):
 
 
 def _reference(fn, inputs):
-    """torch on strided operands or, for an op that only exists for sparse ones, in a layout that it has a kernel for."""
+    """torch on strided operands or, for an op of sparse ones only, in a layout that it has a kernel for."""
     outcome = observe(torch, fn, _in_form(inputs, lambda x: x.to_dense()))
     for convert in (lambda x: x.to_sparse().coalesce(), lambda x: x.to_sparse_csr() if x.ndim > 1 else x):
         if isinstance(outcome.result, Failure):
@@ -67,7 +67,8 @@ def _gradient_differences(fn, inputs, ours, theirs, deliberate):
     variables = [leaf for leaf in leaves(inputs) if isinstance(leaf, NeutralTensor) and leaf.requires_grad]
     for position, (variable, mine, torchs) in enumerate(zip(variables, ours.gradients, theirs.gradients, strict=True)):
         is_stretched = not variable.indices and variable.shape != getattr(ours.result, "shape", variable.shape)
-        if None not in (mine, torchs) and mine.layout != torchs.layout and not (is_stretched and not mine.indices):  # id: stretched-gradient
+        # id: stretched-gradient
+        if None not in (mine, torchs) and mine.layout != torchs.layout and not (is_stretched and not mine.indices):
             yield f"gradients[{position}].layout: atenshim has {mine.layout}, torch has {torchs.layout}"
         for difference in BY_VALUE.values(f"gradients[{position}]", mine, torchs):
             true = _reference(fn, inputs).gradients

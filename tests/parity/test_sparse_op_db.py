@@ -50,7 +50,9 @@ def test_op_db(info, layout):
             compared += 1
             input = input.detach().requires_grad_(differentiable(info, dtype))
             try:
-                assert_sparse_parity(caller(info), input, sample.args, sample.kwargs, deliberate=DELIBERATE.get(info.name, ()))
+                assert_sparse_parity(
+                    caller(info), input, sample.args, sample.kwargs, deliberate=DELIBERATE.get(info.name, ())
+                )
             except AssertionError as failure:
                 failure.add_note(f"{input!r:.600}\n{sample.args!r:.600} {sample.kwargs}")
                 raise
@@ -99,7 +101,12 @@ def test_simple_inputs(name, layout):
             if name.startswith(("add", "mul")) and layout is not torch.sparse_coo and x.ndim > 2:
                 continue  # torch crashes on batched and hybrid compressed operands
             try:
-                assert_sparse_parity(SIMPLE_CALLS[name], x.requires_grad_(dtype.is_floating_point), deliberate=DELIBERATE.get(name, ()), strided_fn=(lambda _, x: x * 1) if name.startswith("to_sparse") else None)
+                assert_sparse_parity(
+                    SIMPLE_CALLS[name],
+                    x.requires_grad_(dtype.is_floating_point),
+                    deliberate=DELIBERATE.get(name, ()),
+                    strided_fn=(lambda _, x: x * 1) if name.startswith("to_sparse") else None,
+                )
             except AssertionError as failure:
                 failure.add_note(f"{x!r:.900}")
                 raise

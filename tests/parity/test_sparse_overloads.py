@@ -65,9 +65,12 @@ def test_overload(qualified):
             if (out := outputs(name, overload or "default", args, kwargs)) is None:
                 continue
             is_functional = not (out or "out" in kwargs or name.endswith("_"))
-            is_functional &= name != "addmm" or form is FORMS["coo"] or (form is FORMS["csr"] and args[0] is FULL)  # or torch crashes
+            if name == "addmm":  # torch's backward crashes on some other mixes of layouts
+                is_functional &= form is FORMS["coo"] and args[0] is FULL
             try:
-                answered += assert_sparse_parity(call, with_gradients(args) if is_functional else args, kwargs | out, deliberate=deliberate(name))
+                answered += assert_sparse_parity(
+                    call, with_gradients(args) if is_functional else args, kwargs | out, deliberate=deliberate(name)
+                )
             except AssertionError as failure:
                 failure.add_note(f"{args!r:.1200} {kwargs}")
                 raise

@@ -83,7 +83,7 @@ def _prefetch(_typing: Any, array: Any, _offset: Any) -> Any:
     def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
         address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
         pointer = builder.bitcast(address, ir.IntType(8).as_pointer())
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
 
     return types.void(array, types.intp), build
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from atenshim._core.derivative import Derivative, is_recorded
 from atenshim._core.grad_mode import no_grad
 from atenshim._core.mutation import writable_array
@@ -57,6 +59,8 @@ def _scaled(apply: Callable[..., Tensor], *operands: Any) -> Tensor:
     if sparse._shape != shape:
         stored = stretched(stored, shape)
     result = apply_at([stored], apply, operands, shape)
+    if not stored.pattern.is_canonical and not np.isfinite(result.values._array).all():  # (2 - 1) * inf is not NaN
+        result = apply_at([stored.distinct().flagged(False)], apply, operands, shape)
     if not sparse.ndim:
         dtype = apply(*(x.to_dense() if x is sparse else x for x in operands)).dtype
         result = Entries(result.pattern, result.values.to(dtype))
@@ -73,15 +77,9 @@ def _conj(input: Tensor) -> Tensor:
     return _scaled(conj_physical, input) if input.is_complex() else input
 
 
-def _is_finite(factor: Operand) -> bool:
-    return isinstance(factor, Tensor) or factor - factor == 0
-
-
 def _product(input: Any, other: Any) -> Tensor:
     if not (is_sparse(input) and is_sparse(other)):
-        if _is_finite(input) and _is_finite(other):
-            return _scaled(mul, input, other)
-        return map_stored(mul, (input, other), result_shape((input, other)))
+        return _scaled(mul, input, other)
     a, b = on_intersection(input, other, len(result_shape((input, other))))
     values = mul(a.values, b.values).to(result_dtype(input, other))
     return finished(Entries(a.pattern, values).flagged(_keeps_flag(input, other)).widened(), input)
@@ -114,7 +112,7 @@ def _div(input: Any, other: Any, *, rounding_mode: str | None = None) -> Tensor:
 
     if is_sparse(other):
         return map_cells("div", apply, input, other)
-    if rounding_mode is not None or (not isinstance(other, Tensor) and other == 0):
+    if rounding_mode is not None:
         return map_stored(apply, (input, other), result_shape((input, other)))
     if isinstance(other, Tensor) and (other.ndim or other.requires_grad):
         return map_stored(div, (input, other), result_shape((input, other)))
