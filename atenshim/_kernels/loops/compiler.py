@@ -31,8 +31,11 @@ def _distrusting_cache(dispatcher: Any) -> Any:
 
 def call_llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
     """Emit a call of one of LLVM's own functions."""
-    signature = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, signature, name), args)
+    try:
+        declared = builder.module.get_global(name)
+    except KeyError:
+        declared = ir.Function(builder.module, ir.FunctionType(result, [arg.type for arg in args]), name)
+    return builder.call(declared, args)
 
 
 def loop(function: Loop) -> Loop:
