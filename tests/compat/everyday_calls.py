@@ -103,6 +103,7 @@ CALLS = {
     "masked_select": lambda c, x: x.masked_select(c.broadcastable(x) > 0),
     "index_select": lambda c, x: x.index_select(dim := c.dim(x), c.positions(x.size(dim))),
     "gather": lambda c, x: x.gather(dim := c.dim(x), c.positions(x.size(dim), x.shape)),
+    "take": lambda c, x: x.contiguous().take(c.positions(x.numel(), (2, 2))),
     "narrow": lambda c, x: x.narrow(dim := c.dim(x), start := c.below(x.size(dim)), c.below(x.size(dim) - start + 1)),
     "select": lambda c, x: x.select(dim := c.dim(x), c.below(x.size(dim))),
     "split": lambda c, x: x.split(1 + c.below(3), c.dim(x)),

@@ -7,12 +7,14 @@ from typing import Any
 
 from atenshim._core.mutation import overwrite
 from atenshim._core.registry import OPS, sparse_kernel
-from atenshim._core.tensor import Tensor
+from atenshim._core.tensor import Tensor, wrap
+from atenshim._ops.index_checks import index_array
 from atenshim._ops.sparse.broadcasting import on_intersection, on_union
 from atenshim._ops.sparse.conversion import dense_result
 from atenshim._ops.sparse.elementwise import finished, is_sparse, map_cells, map_stored, result_shape
 from atenshim._ops.sparse.entries import Entries, assemble, entries
 from atenshim._ops.sparse.in_place import resize_
+from atenshim.c10 import MemoryFormat
 
 sparse_kernel("resize_")(resize_)
 
@@ -30,6 +32,8 @@ def _on_strided_copy(name: str) -> None:
 
 
 for _name in ("softmax", "log_softmax", "cumsum", "cumprod", "logcumsumexp", "cummax", "cummin", "sort", "argsort"):
+    _on_strided_copy(_name)
+for _name in ("normal", "bernoulli"):  # these draw a number for every cell
     _on_strided_copy(_name)
 
 
@@ -49,6 +53,17 @@ _on_values("real")
 _on_values("imag")
 _on_values("view_as_real")
 _on_values("view_as_complex", least_dense_dims=1)
+
+
+@sparse_kernel("contiguous")
+def _contiguous(input: Tensor, memory_format: MemoryFormat = MemoryFormat.Contiguous) -> Tensor:
+    return input if memory_format is MemoryFormat.Contiguous else input.clone(memory_format=memory_format)
+
+
+@sparse_kernel("take")
+def _take(input: Tensor, index: Tensor) -> Tensor:
+    positions = wrap(index_array("take", dense_result(index, "an index")))
+    return input.reshape(-1)[positions.reshape(-1)].reshape(positions.shape)
 
 
 @sparse_kernel("pow")
