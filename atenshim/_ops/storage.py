@@ -239,7 +239,7 @@ def as_strided(input: Tensor, size: Shape, stride: Shape, storage_offset: int | 
 
 
 def _unfold_gradient(g: Tensor, input_shape: tuple[int, ...], dim: int, size: int, step: int) -> Tensor:
-    positions = (np.arange(g._shape[dim])[:, None] * step + np.arange(size)).reshape(-1)
+    positions = (np.arange(g._shape[dim])[:, None] * min(step, input_shape[dim]) + np.arange(size)).reshape(-1)
     windows = g.movedim((dim, -1), (0, 1)).flatten(0, 1)
     return add_rows(windows, positions, input_shape[dim]).movedim(0, dim)
 

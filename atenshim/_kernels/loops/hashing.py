@@ -8,30 +8,13 @@ Keys are uint64. Each loop prefetches for the keys ahead of it, so that their ca
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.loops.compiler import call_llvm, loop, unsigned
+from atenshim._kernels.loops.compiler import loop, unsigned
+from atenshim._kernels.loops.simd import prefetch
 
 _AHEAD = 12
 _ONE, _GOLDEN = np.uint64(1), np.uint64(0x9E3779B97F4A7C15)
-
-
-def _emit_prefetch(_typing: Any, array: Any, _position: Any) -> Any:
-    """A hint, which does no harm at any position."""
-
-    def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        data, word = context.make_array(array)(context, builder, args[0]).data, ir.IntType(32)
-        address = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(8).as_pointer())
-        hints = word(0), word(3), word(1)  # to read, into every level, as data
-        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
-
-    return types.void(array, types.uint64), build
-
-
-_prefetch = intrinsic(_emit_prefetch)
 
 
 @loop
@@ -64,8 +47,8 @@ def find(start: int, stop: int, buckets: Array, keys: Array, salt: Any, wanted: 
     mask = unsigned(len(buckets) - 1)
     for k in range(start, stop):
         if k + 2 * _AHEAD < stop:
-            _prefetch(buckets, _home(wanted[k + 2 * _AHEAD], salt, mask)[0])
-            _prefetch(keys, (buckets[_home(wanted[k + _AHEAD], salt, mask)[0]] & mask) - _ONE)
+            prefetch(buckets, _home(wanted[k + 2 * _AHEAD], salt, mask)[0])
+            prefetch(keys, (buckets[_home(wanted[k + _AHEAD], salt, mask)[0]] & mask) - _ONE)
         slots[k] = np.int64(buckets[_probe(buckets, keys, salt, wanted[k])] & mask) - 1
 
 
@@ -75,7 +58,7 @@ def add(buckets: Array, keys: Array, salt: Any, count: int, wanted: Array, slots
     mask = unsigned(len(buckets) - 1)
     for k in range(len(wanted)):
         if k + _AHEAD < len(wanted):
-            _prefetch(buckets, _home(wanted[k + _AHEAD], salt, mask)[0])
+            prefetch(buckets, _home(wanted[k + _AHEAD], salt, mask)[0])
         key = wanted[k]
         at = _probe(buckets, keys, salt, key)
         if not buckets[at]:

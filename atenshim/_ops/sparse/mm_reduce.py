@@ -93,6 +93,8 @@ def _sparse_mm_reduce_impl_backward(
     input: Tensor, grad_out: Tensor, weight: Tensor, reduce: str, arg_out: Tensor, output_mask: list[bool]
 ) -> tuple[Tensor | None, Tensor | None]:
     """The gradients of `input` and `weight`. The winners are found again, and `arg_out` must agree with them."""
+    if len(output_mask) != 2:
+        raise RuntimeError(f"output_mask must hold two bools, for input and weight, but is {output_mask}")
     operands = [input.detach().requires_grad_(), weight.detach().requires_grad_()]
     with enable_grad():
         result, winners = reduced_product(operands[0], operands[1], reduce)
