@@ -1,10 +1,11 @@
 """Write the tables of docs/coverage.md by calling each op on both libraries: `python -m tools.coverage`.
 
-It needs real torch, and `os.fork`.
+It needs real torch, and `os.fork`. With `--names` it skips the measuring, which takes a minute.
 """
 
 import inspect
 import os
+import sys
 import warnings
 from collections import defaultdict
 from importlib import import_module
@@ -25,11 +26,14 @@ SUBMODULES = (
 )
 SQUARE = torch.tensor([[2.0, 0, 1], [0, 3, 0], [1, 0, 4]])
 
-# Calls that op_db lacks, or in which the operand that may be sparse is not the first.
+# For ops that op_db lacks, or whose samples there miss the form that takes a sparse operand.
 OWN_CALLS = {
     "addmm": lambda torch, x, dense: torch.addmm(dense, x, dense),
     "addmv": lambda torch, x, dense: torch.addmv(dense[0], x, dense[0]),
+    "einsum": lambda torch, x, dense: torch.einsum("ij,jk", x, dense),
     "hspmm": lambda torch, x, dense: torch.hspmm(x, dense),
+    "pow": lambda _, x, __: x**2,
+    "resize_": lambda _, x, __: x.resize_(6, 6),
     "smm": lambda torch, x, dense: torch.smm(x, dense),
     "sparse.addmm": lambda torch, x, dense: torch.sparse.addmm(dense, x, dense),
     "sparse.log_softmax": lambda torch, x, _: torch.sparse.log_softmax(x, 1),
@@ -129,12 +133,23 @@ def layout_sections():
     }
 
 
-def public_names(module):
-    def is_ours(value):
-        return not inspect.ismodule(value) and getattr(value, "__module__", "").startswith("atenshim")
+def is_public(name):
+    return name[0] != "_"
 
-    names = getattr(module, "__all__", None) or [name for name, value in vars(module).items() if is_ours(value)]
-    return {name for name in names if name[0] != "_"}
+
+def public_names(module):
+    """Without what a module imports for its own use."""
+    counterpart = dir(sys.modules.get(module.__name__.replace("atenshim", "torch")))
+
+    def is_offered(name, value):
+        home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
+        is_op = getattr(value, "__name__", None) in OPS
+        return home.startswith(module.__name__) or (home.startswith("atenshim") and (is_op or name in counterpart))
+
+    names = getattr(module, "__all__", None) or [
+        name for name, value in vars(module).items() if is_offered(name, value)
+    ]
+    return set(filter(is_public, names))
 
 
 def name_sections():
@@ -151,15 +166,13 @@ def name_sections():
     }
     for name in sorted({*atenshim._NAMESPACES, *SUBMODULES} - {"_C", "ops", "utils"}):
         listed[f"`{name}`"] = public_names(import_module(f"atenshim.{name}"))
-    return {"names": table(["Namespace", "Names"], [(key, code(sorted(names))) for key, names in listed.items() if names])}
-
-
-def is_public(name):
-    return name[0] != "_"
+    return {
+        "names": table(["Namespace", "Names"], [(key, code(sorted(names))) for key, names in listed.items() if names])
+    }
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    PAGE.write_text(filled(PAGE, layout_sections() | name_sections()))
+    PAGE.write_text(filled(PAGE, name_sections() | ({} if "--names" in sys.argv else layout_sections())))

@@ -13,7 +13,12 @@ def dtype_row(dtype):
 
 def layout_row(layout):
     container = f"`{layout.row.container}`" if layout.row.container else "No storage"
-    return f"`{layout.name}`", layout.value, f"`{layout.row.python_name}`", container + ", transposed" * layout.row.transposed
+    return (
+        f"`{layout.name}`",
+        layout.value,
+        f"`{layout.row.python_name}`",
+        container + ", transposed" * layout.row.transposed,
+    )
 
 
 def text():

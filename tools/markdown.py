@@ -17,5 +17,5 @@ def code(names):
 
 def filled(page, sections):
     """The page's text, with each section put between its `<!-- name -->` and the next `<!-- end -->`."""
-    marked = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
+    marked = re.compile(rf"<!-- ({'|'.join(sections)}) -->\n.*?<!-- end -->", re.DOTALL)
     return marked.sub(lambda match: f"<!-- {match[1]} -->\n{sections[match[1]]}\n<!-- end -->", page.read_text())

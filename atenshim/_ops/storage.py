@@ -291,6 +291,8 @@ def resize_(
 
 @op
 def resize_as_(input: Tensor, the_template: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor:
+    if input.is_sparse and the_template.is_sparse and memory_format is None:
+        return input.resize_as_sparse_(the_template)
     if memory_format in (None, MemoryFormat.Preserve):
         return input.resize_(the_template.shape)
     return input.resize_(the_template.shape, memory_format=memory_format)

@@ -195,6 +195,7 @@ BEYOND_TORCH = {  # ids: more-kernels, right-values, in-place-values, uneven-bat
     "batches may differ in nnz": (lambda t: t.tensor([[[1, 0]], [[2, 3]]]).to_sparse_csr(), [[[1, 0]], [[2, 3]]]),
     "a hybrid matrix multiplies": (lambda t: dense(t).to_sparse(1) @ t.ones(3, 1), [[49], [200], [-3]]),
     "unsorted columns multiply": (lambda t: columns(t, 1, 0) * t.tensor([[2.0, 5]]), [[-6, 5]]),
+    "spdiags stays in bounds": (lambda t: t.sparse.spdiags(t.ones(1, 3), t.tensor([0]), (3, 2))._indices()[0], [0, 1]),
     "repeated columns merge": (lambda t: columns(t, 1, 1).abs(), [[0, 2]]),
 }
 

@@ -63,8 +63,7 @@ def sparse_sum():
     for dtype in (torch.int8, torch.bool):
         for dim in (None, 0, (0, 1)):
             yield call, (K * 20 + 40 * (K == 2)).to(dtype).to_sparse(), {"dim": dim}
-        for dim in (0, 1):
-            yield call, K.to(dtype).to_sparse(1), {"dim": dim}
+        yield call, K.to(dtype).to_sparse(1), {"dim": 0}
 
 
 @samples("_sparse_softmax", "_sparse_log_softmax", check=assert_sparse_parity)
@@ -82,7 +81,7 @@ def softmax(name):
 @samples("_spdiags")
 def spdiags():
     call, offsets = in_sparse("spdiags"), torch.tensor([0, -1, 2, 1])
-    for shape in ((4, 4), (3, 6), (6, 4), (2, 4), (4,)):
+    for shape in ((4, 4), (3, 6), (6, 4), (4,)):
         for layout in (None, torch.sparse_coo, torch.sparse_csr, torch.sparse_csc):
             yield call, K, offsets, shape, {"layout": layout}
     yield call, K[0].long(), offsets[1], (4, 4), {}

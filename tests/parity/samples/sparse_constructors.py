@@ -113,3 +113,9 @@ def without_entries(name):
 def to_sparse_coo():
     for x in (M, M.clone().requires_grad_(), M[0, 1], *(FORMS[key](M) for key in ("coo", "uncoalesced", "csr", "csc"))):
         yield lambda _, x: x.to_sparse_coo(), x
+
+
+@samples("resize_as_")
+def resize_as():
+    for template in (torch.ones(5, 6).to_sparse(), torch.ones(2, 2).to_sparse(), torch.ones(5, 6)):
+        yield lambda _, x, template: x.resize_as_(template), M.to_sparse(), template
