@@ -50,6 +50,7 @@ _TESTS: dict[str, Callable[[object], bool]] = {
     "Tolerance": lambda arg: _fits(arg, "Tensor | float | None"),
     "Dims": lambda arg: _fits(arg, "int | Shape | None"),
     "Shape": _sequence_of("int"),
+    "list[bool]": _sequence_of("bool"),
     "Sequence[Tensor]": _sequence_of("Tensor"),
     "Sequence[Tensor | None]": _sequence_of("Tensor | None"),
     "Generator": lambda arg: hasattr(arg, "manual_seed"),
@@ -98,6 +99,8 @@ def diagnose(
     if isinstance(error, RuntimeError):
         if _NEEDS_STRIDED in message:  # the outermost op, which the user called, is the last to put its name
             error.args = (f"{name}(){message[message.index(_NEEDS_STRIDED) :]}",)
+        if "only supports up to 32 dimensions" in message:  # np.broadcast, and what is built on it
+            raise RuntimeError(f"{name}() takes at most 32 dims here, though a tensor may have {MAX_DIMS}") from None
         return
     for parameter, annotation, arg in _annotated(body, args, kwargs):
         if not _fits(arg, annotation):

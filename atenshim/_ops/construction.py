@@ -59,6 +59,8 @@ def _read(data: Any) -> tuple[Array, ScalarType]:
     except ValueError:
         raise ValueError("expected nested sequences of equal length at each dim, and at most 64 dims") from None
     dtype = reduce(promote_types, dtypes) if dtypes else get_default_dtype()
+    if array.dtype.kind == "f" and dtype is ScalarType.Long and array.size and array.min() >= 0:
+        array = np.asarray(plain, np.uint64)  # NumPy rounds a mix of ints below and above 2**63 to floats
     if array.dtype.kind == "O":
         array = array.astype(np.complex128 if dtype.is_complex else np.float64)
     return array, dtype

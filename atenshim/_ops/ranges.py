@@ -69,8 +69,8 @@ def arange(
 @function(name="range", overloads="default step out")
 def closed_range(start: Operand, end: Operand, step: Operand = 1, **options: Unpack[Options]) -> Tensor:
     """The forerunner of `arange`, which includes `end`."""
+    arange(start, end, step, dtype=ScalarType.Double, device="meta")  # refuses bad bounds
     first, last, stride = (float(_number("range", value)) for value in (start, end, step))
-    arange(first, last, stride, device="meta")  # refuses bad bounds
     request = resolve(options)
     if request.dtype.category not in (1, 2):
         _refuse("range", request.dtype)

@@ -15,6 +15,7 @@ from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
 from atenshim._ops.joining import cat, stack
 from atenshim.c10 import ScalarType
+from atenshim.c10.limits import check_pieces
 
 Pieces = tuple[Tensor, ...]
 
@@ -53,6 +54,7 @@ def _only(op_name: str, *spellings: Any) -> Any:
 
 @op(overloads="int")
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+    check_pieces("unbind", input.size(dim))
     pieces = tuple([input.select(dim, position) for position in range(input.size(dim))])
     return _with_one_node("unbind", input, pieces, stack, dim)
 
@@ -83,6 +85,7 @@ def split(
     size, step = _length("split", input, dim), operator.index(sections)
     if step < 0 or (size and not step):
         raise RuntimeError(f"split expects a positive split_size for a dimension of size {size}, but got {step}")
+    check_pieces("split", -(-size // (step or 1)))
     return _cut("split", input, [min(step, size - start) for start in range(0, size, step or 1)] or [0], dim)
 
 
@@ -91,6 +94,7 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     size = _length("chunk", input, dim)
     if operator.index(chunks) <= 0:
         raise RuntimeError(f"chunk expects `chunks` to be greater than 0, got: {chunks}")
+    check_pieces("chunk", min(chunks, size or chunks))
     return split(input, -(-size // chunks) if size else [0] * chunks, dim)
 
 
@@ -114,6 +118,7 @@ def tensor_split(
     if not isinstance(cuts, Sequence):
         if operator.index(cuts) <= 0:
             raise RuntimeError(f"number of sections must be larger than 0, got {cuts}")
+        check_pieces("tensor_split", cuts)
         shortest, longer = divmod(size, cuts)
         return _cut("slice", input, [shortest + 1] * longer + [shortest] * (cuts - longer), dim)
     spans = [range(size)[start:stop] for start, stop in pairwise((0, *int_tuple((), cuts), size))]

@@ -207,7 +207,8 @@ class _Window(NamedTuple):
     shift: int = 0
 
     def positions(self) -> Array:
-        steps = (axis * step for axis, step in zip(np.indices(self.size, sparse=True), self.stride, strict=True))
+        axes = np.indices(self.size, sparse=True)
+        steps = (axis * (step if axis.size > 1 else 0) for axis, step in zip(axes, self.stride, strict=True))
         return np.asarray(sum(steps, start=self.shift)).reshape(-1)
 
 

@@ -6,6 +6,7 @@ from math import prod
 MAX_DIMS = 64
 MAX_ELEMENTS = 2**63 - 1
 MAX_IMPLICIT_DENSE = 2**31
+MAX_PIECES = 2**28  # each is a Python object of some hundreds of bytes
 
 
 def check_shape(shape: Sequence[int]) -> None:
@@ -24,3 +25,8 @@ def check_implicit_dense(shape: Sequence[int], what: str, way_out: str = "call t
             f"{what} would be dense, of size {tuple(shape)} with {prod(shape)} elements, past the limit of 2**31 "
             f"for densifying implicitly; {way_out}"
         )
+
+
+def check_pieces(op_name: str, count: int) -> None:
+    if count > MAX_PIECES:
+        raise RuntimeError(f"{op_name}() would return {count} tensors, past the limit of 2**28; index those you need")

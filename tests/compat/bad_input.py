@@ -251,4 +251,6 @@ def calls(name, function, count, first=0):
     wrong_types = name in OPS or name.removesuffix("_") in OPS
     for position in range(first, first + count):
         rng = np.random.default_rng([position, *name.encode()])
-        yield Arguments(rng, position % 2, wrong_types).for_signature(signature)
+        source = Arguments(rng, position % 2, wrong_types)
+        args, kwargs = source.for_signature(signature)
+        yield args, kwargs | ({"out": source.value("out", "Tensor")} if name in OPS and source.chance(0.1) else {})

@@ -35,7 +35,7 @@ def public_functions(module):
         f"{module.__name__.removeprefix('atenshim.')}.{name}": (function, function)
         for name, function in members
         if not name.startswith("_")
-        and not hasattr(function, "__wrapped__")
+        and name != "spy"  # it opens a figure
         and function.__module__.startswith(module.__name__)
     }
 
@@ -152,6 +152,12 @@ REFUSALS = [
     (lambda: SPARSE.diagflat(-(2**63)), RuntimeError, "overflow"),
     (lambda: torch.zeros(0, 0).to_sparse_bsr(2**40), RuntimeError, "blocksize"),
     (lambda: torch.zeros([1] * 64).pinverse(), RuntimeError, "at most 64 dims"),
+    (lambda: torch.zeros(HUGE, layout=torch.sparse_coo).unbind(), RuntimeError, "past the limit of 2**28"),
+    (lambda: X[0, :1].expand(HUGE).split(1), RuntimeError, "past the limit of 2**28"),
+    (lambda: X.tensor_split(2**30), RuntimeError, "past the limit of 2**28"),
+    (lambda: X[torch.tensor([0]), torch.zeros([1] * 33).long()], RuntimeError, "index() takes at most 32 dims"),
+    (lambda: torch.range(1j, 3), RuntimeError, "unsupported range"),
+    (lambda: torch.tensor([2**64 - 1, 0]), RuntimeError, "without overflow"),
     (lambda: torch.zeros([1] * 65), RuntimeError, "at most 64 dims"),
     (lambda: torch.zeros([1] * 64).unsqueeze(0), RuntimeError, "at most 64 dims"),
     (lambda: torch.zeros([1] * 64).to_sparse().unsqueeze(0), RuntimeError, "at most 64 dims"),
@@ -175,3 +181,13 @@ REFUSALS = [
 def test_a_refusal_names_its_cause(call, kind, message):
     with pytest.raises(kind, match=re.escape(message)):
         call()
+
+
+def test_ints_on_both_sides_of_2_to_the_63_are_read_exactly():
+    assert torch.tensor([2**64 - 1, 2**53 + 1, 0], dtype=torch.uint64).tolist() == [2**64 - 1, 2**53 + 1, 0]
+
+
+def test_a_step_that_is_never_taken_may_be_huge():
+    x = torch.ones(3, requires_grad=True)
+    (x.unfold(0, 2, 2**70).sum() + x.as_strided([1], [2**70]).sum()).backward()
+    assert x.grad.tolist() == [2, 1, 0]
