@@ -138,17 +138,15 @@ def test_two_processes_fill_an_empty_kernel_cache_at_once(tmp_path):
 
 def test_code_that_a_race_filed_under_another_signature_is_not_run(tmp_path):
     pytest.importorskip("numba")
-    code = """
-        import numpy as np
-        from atenshim._kernels.loops.ordering import count
-        for dtype in (np.int32, np.int64):
-            count(np.array([1, 0, 1], dtype), pointers := np.zeros(3, dtype))
-            print(pointers)
-    """
-    expected = printed_by(code, NUMBA_CACHE_DIR=tmp_path)
-    first, second = sorted(tmp_path.rglob("*.nbc"))
-    first.write_bytes(second.read_bytes())
-    assert printed_by(code, NUMBA_CACHE_DIR=tmp_path) == expected == "[0 1 3]\n[0 1 3]"
+    (program := tmp_path / "program.py").write_text(
+        "from atenshim._kernels.loops.compiler import loop\n"
+        "double = loop(lambda x: x * 2)\n"
+        "print(double(3), double(0.25))"
+    )
+    assert printed(start_python(program, NUMBA_CACHE_DIR=tmp_path)) == "6 0.5"
+    for_ints, for_floats = sorted(tmp_path.rglob("*.nbc"))
+    for_floats.write_bytes(for_ints.read_bytes())
+    assert printed(start_python(program, NUMBA_CACHE_DIR=tmp_path)) == "6 0.5"
 
 
 def test_any_number_of_threads_gives_the_same_bits(monkeypatch):
