@@ -17,9 +17,9 @@ jobs:
         include:
           - { python: "3.11", envs: "lint,compat,loops,downstream" }
           - { python: "3.11", envs: "parity" }
-          - { python: "3.11", envs: "lowest,nonumba" }
-          - { python: "3.12", envs: "compat" }
-          - { python: "3.13", envs: "compat" }
+          - { python: "3.11", envs: "install,lowest,nonumba" }
+          - { python: "3.12", envs: "py312" }
+          - { python: "3.13", envs: "py313" }
     env:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:

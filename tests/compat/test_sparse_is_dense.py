@@ -69,3 +69,12 @@ def test_the_random_arguments_are_often_valid(name):
             return False
 
     assert sum(map(is_valid, range(20))) >= 5
+
+
+def test_copying_a_number_fills_every_cell():
+    assert torch.eye(2).to_sparse_csr().copy_(3.0).to_dense().tolist() == [[3, 3], [3, 3]]
+
+
+@pytest.mark.parametrize("shape", [(2, 0), (2,)])
+def test_a_0_dim_sparse_operand_promotes_as_a_0_dim_one(shape):
+    assert (torch.ones(shape) / torch.tensor(2.0, dtype=torch.float64).to_sparse()).dtype is torch.float32

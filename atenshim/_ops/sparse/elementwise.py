@@ -49,10 +49,14 @@ def _lifted(declared: Op) -> Callable[..., Tensor]:
 def map_cells(name: str, apply: Callable[..., Tensor], *operands: Any) -> Tensor:
     """apply(*operands), for an elementwise function of strided tensors."""
     shape = result_shape(operands)
-    if 0 not in shape and (absent := _on_absent_cells(name, apply, operands)) is None:
+    if shape and any(is_sparse(x) and not x.ndim for x in operands):  # one number, which must promote as one
+        return apply(*(x.to_dense() if is_sparse(x) and not x.ndim else x for x in operands))
+    if 0 in shape:
+        return map_stored(apply, operands, shape)
+    if (absent := _on_absent_cells(name, apply, operands)) is None:
         return dense_map(name, apply, operands)
     result = map_stored(apply, operands, shape)
-    return result if 0 in shape or absent is None else result.to(absent.dtype)  # a 0-dim operand's values are not 0-dim
+    return result if shape else result.to(absent.dtype)
 
 
 def dense_map(name: str, apply: Callable[..., Tensor], operands: Sequence[Any]) -> Tensor:

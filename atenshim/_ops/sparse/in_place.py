@@ -26,7 +26,7 @@ from atenshim.c10.limits import check_implicit_dense, check_shape
 @sparse_kernel(casting.copy_)
 def _copy_(input: Tensor, src: Tensor | float, non_blocking: bool = False) -> Tensor:
     if not isinstance(src, Tensor):
-        return input.fill_(src)
+        src = factories.full((), src, dtype=input.dtype)
     if input._sparse is None:
         return input.copy_(src.to_dense(), non_blocking)
     if input is src:
