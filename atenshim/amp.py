@@ -1,4 +1,4 @@
-"""`torch.amp`, switched off. Asking for it on a GPU leaves it off, as on torch's CPU build; on the CPU it is refused."""
+"""`torch.amp`, switched off. For a GPU it stays off, as on torch's CPU build; for the CPU it is refused."""
 
 from __future__ import annotations
 

@@ -44,7 +44,8 @@ def test_a_missing_name_says_why_and_where_to_look(name, reason):
 
 def test_mixed_precision_and_shared_memory_are_refused():
     # ids: no-mixed-precision, process-copies
-    for call in (lambda: torch.autocast("cpu"), lambda: torch.GradScaler("cpu"), torch.ones(1).share_memory_):
+    sharing = torch.ones(1).share_memory_, torch.nn.Linear(1, 1).share_memory
+    for call in (lambda: torch.autocast("cpu"), lambda: torch.GradScaler("cpu"), *sharing):
         with pytest.raises(NotImplementedError):
             call()
 

@@ -146,10 +146,11 @@ def _contract_once(terms: list[Term], output: Labels) -> list[Term]:
     return [pair.product(), *rest]
 
 
-def contract(terms: Sequence[Term], output: Labels) -> Tensor:
+def contract(terms: Sequence[Term], output: Labels, widen: bool = False) -> Tensor:
     """The product of the terms, summed over each label that `output` lacks.
 
-    A label appears once in a term, and has one size, or size 1 in terms that broadcast along it.
+    A label appears once in a term, and has one size, or size 1 in terms that broadcast along it. With `widen`, summing
+    a label that one term alone has makes integers int64, as in torch's einsum.
     """
     stretched = {label for term in terms for label, size in term.sizes.items() if size != 1}
     pending = []
@@ -158,7 +159,9 @@ def contract(terms: Sequence[Term], output: Labels) -> Tensor:
         pending.append(term if len(labels) == len(term.labels) else Term(term.aligned(labels), labels))
     for position, term in enumerate(pending):
         others = pending[:position] + pending[position + 1 :]
-        pending[position] = term.summed(_needed(others, output), widen=not others)
+        pending[position] = term.summed(_needed(others, output), widen)
+    if any(new.tensor.dtype is not old.tensor.dtype for new, old in zip(pending, terms, strict=True)):
+        pending = [term if term.tensor.dtype.is_inexact else Term(term.tensor.long(), term.labels) for term in pending]
     while len(pending) > 1:
         pending = _contract_once(pending, output)
     return pending[0].aligned(output)

@@ -98,5 +98,5 @@ def einsum(*args: Any) -> Tensor:
     if not arrow:
         counts = Counter(filter(str.isalpha, inputs))
         output = "..." + "".join(sorted(letter for letter, count in counts.items() if count == 1))
-    result = contract(terms, _output_labels(output, list(_broadcast_sizes(terms))))
+    result = contract(terms, _output_labels(output, list(_broadcast_sizes(terms))), widen=True)
     return result.view(result._shape) if result is operands[0] and result._sparse is None else result

@@ -33,6 +33,11 @@ class Module(Hooked, Stateful):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
 
+    def share_memory(self) -> Self:
+        for tensor in (*self.parameters(), *self.buffers()):
+            tensor.share_memory_()
+        return self
+
     def train(self, mode: bool = True) -> Self:
         if not isinstance(mode, bool):
             raise ValueError(f"training mode is expected to be boolean, not {mode!r}")

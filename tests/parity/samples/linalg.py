@@ -121,6 +121,10 @@ def equations():
         (" i j -> j ", [torch.ones(2, 3, dtype=torch.int32)]),
         (random(2, 3), [0, 30], random(3, 4), [30, 2]),
         (random(2, 3, 4), [..., 1], random(4), [1], [1, ...]),
+        *(
+            (equation, *[torch.full((2, 2), 9, dtype=torch.uint8)] * 2)
+            for equation in ("ij,kl->ik", "ij,jk->", "ij,jk")
+        ),
         (random(2), [52]),
         *(
             (bad, random(2, 3))
