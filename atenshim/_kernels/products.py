@@ -26,7 +26,7 @@ def spmm(matrix: Csr, values: Array, x: Array) -> Array:
 
     out = aligned_empty((matrix.shape[0], *x.shape[1:]), values.dtype)
     bounds = split_by_entries(matrix.pointers, max(width // 4, 1))
-    loop = loops.spmv if width == 1 else loops.spmm_for(width, values.itemsize)
+    loop = loops.spmv if width == 1 else loops.spmm(width, values.itemsize)
     run_ranges(loop, bounds, matrix.pointers, matrix.columns, flat(values), flat(x), width, out.reshape(-1))
     return out.astype(dtype, copy=False)
 
@@ -50,7 +50,7 @@ def sddmm(matrix: Csr, left: Array, right: Array) -> Array:
         from atenshim._kernels.loops import products as loops
 
         bounds = split_by_entries(matrix.pointers, max(width // 4, 1))
-        loop = loops.sddmm_for(width, left.itemsize)
+        loop = loops.sddmm(width, left.itemsize)
         run_ranges(loop, bounds, matrix.pointers, matrix.columns, flat(left), flat(right), width, out)
     else:
         step = max(_SAMPLED_BLOCK // max(width, 1), 1)  # bounds the gathered temporaries
@@ -74,7 +74,7 @@ def spmm_extreme(matrix: Csr, values: Array, x: Array, largest: bool, with_winne
 
         operands = (matrix.pointers, matrix.columns, flat(values), flat(x), width, out.reshape(-1))
         bounds = split_by_entries(matrix.pointers, max(width // 4, 1))
-        run_ranges(loops.spmm_for(width, values.itemsize, largest=True), bounds, *operands)
+        run_ranges(loops.spmm_largest(width, values.itemsize), bounds, *operands)
         if with_winners:
             run_ranges(loops.find_winners, bounds, *operands, winners.reshape(-1))
     else:

@@ -26,14 +26,14 @@ def take_rows(values: Array, index: Array) -> Array:
     width = prod(values.shape[1:])
     if not values.flags.c_contiguous:  # ndarray.take would copy all of it first
         return np.ascontiguousarray(values[index])
-    if values.itemsize not in (4, 8) or not is_tuned(len(index), width=width):
+    if values.itemsize not in (4, 8) or not width or not is_tuned(len(index), width=width):
         return values.take(index, axis=0)
     from atenshim._kernels.loops import rows as loops
 
     bits = f"f{values.itemsize}"  # a copy needs no loop per dtype
     out = aligned_empty((len(index), *values.shape[1:]), values.dtype)
     bounds = split_evenly(len(index), width)
-    loop = loops.take if width == 1 else loops.take_for(width, values.itemsize)
+    loop = loops.take if width == 1 else loops.take_wide(width, values.itemsize)
     run_ranges(loop, bounds, flat(values).view(bits), flat(index), width, flat(out).view(bits))
     return out
 
@@ -53,7 +53,7 @@ def take_rows_or_zero(values: Array, index: Array) -> Array:
 def add_rows_into(out: Array, index: Array, values: Array) -> None:
     """out[index[k]] += values[k]. `out` is contiguous and of the values' dtype."""
     width = prod(out.shape[1:])
-    if is_tuned(len(index), out.dtype, width):
+    if width and is_tuned(len(index), out.dtype, width):
         from atenshim._kernels.loops import rows as loops
 
         # The parts depend on the sizes alone, never on the threads, so that the bits do not either.
@@ -67,7 +67,7 @@ def add_rows_into(out: Array, index: Array, values: Array) -> None:
         sums = [out.reshape(-1), *(aligned_empty((out.size,), out.dtype) for _ in range(parts - 1))]
         operands, loop = (
             (flat(values), flat(index), width),
-            loops.add if width == 1 else loops.add_for(width, out.itemsize),
+            loops.add if width == 1 else loops.add_wide(width, out.itemsize),
         )
 
         def add_part(part: int, _next: int) -> None:

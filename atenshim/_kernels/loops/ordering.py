@@ -4,7 +4,6 @@ import numpy as np
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
-from atenshim._kernels.loops.simd import prefetch
 
 
 @loop
@@ -113,7 +112,6 @@ def find_in_rows(
     start: int, stop: int, pointers: Array, columns: Array, rows: Array, wanted: Array, out: Array
 ) -> None:
     for k in range(start, stop):
-        prefetch(columns, pointers[unsigned(rows[unsigned(min(k + 8, stop - 1))])])
         first = pointers[unsigned(rows[k])] + 0
         length = pointers[unsigned(rows[k] + 1)] - first
         while length > 1:  # bisection without a branch on the comparison

@@ -1,30 +1,32 @@
 """Loops behind `_kernels.products`. Dense operands are flat, with rows of `width` values."""
 
 from collections.abc import Callable
-from functools import cache
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
-from atenshim._kernels.loops.simd import lanes_for, load, maximum, multiply, multiply_add, store, sum_lanes, zeros
+from atenshim._kernels.loops.simd import (
+    dot,
+    load,
+    maximum,
+    multiply,
+    multiply_add,
+    prefetch_tile,
+    store,
+    tile_span,
+    tiled,
+    zeros,
+)
 
-RowLoop = Callable[[int, int, Array, Array, Array, Array, int, Array], None]
-
-
-def spmm_for(width: int, itemsize: int, largest: bool = False) -> RowLoop:
-    return (_spmm_largest if largest else _spmm)(lanes_for(width, itemsize))
-
-
-def sddmm_for(width: int, itemsize: int) -> RowLoop:
-    return _sddmm(lanes_for(width, itemsize))
+_AHEAD = 12  # entries between asking for a row and needing it
 
 
 @loop
 def spmv(
     start: int, stop: int, pointers: Array, columns: Array, values: Array, x: Array, _width: int, out: Array
 ) -> None:
-    for row in range(start, stop):
+    for row in range(unsigned(start), unsigned(stop)):
         total = out.dtype.type(0)
-        for k in range(unsigned(pointers[row]), unsigned(pointers[row + 1])):
+        for k in range(unsigned(pointers[row]), unsigned(pointers[row + unsigned(1)])):
             total += values[k] * x[unsigned(columns[k])]
         out[row] = total
 
@@ -35,56 +37,64 @@ def scatter_product(rows: Array, columns: Array, values: Array, x: Array, out: A
         out[unsigned(rows[k])] += values[k] * x[unsigned(columns[k])]
 
 
-@cache
-def _spmm(lanes: int) -> RowLoop:
-    def spmm(
+@tiled
+def spmm(lanes: int) -> Callable[..., None]:
+    def rows(
         start: int, stop: int, pointers: Array, columns: Array, values: Array, x: Array, width: int, out: Array
     ) -> None:
-        for row in range(start, stop):
-            for tile in range(0, width, lanes):
-                total, live = zeros(x, lanes), min(width - tile, lanes)
-                for k in range(unsigned(pointers[row]), unsigned(pointers[row + 1])):
-                    total = multiply_add(values[k], load(total, x, columns[k] * width + tile, live), total)
-                store(total, out, row * width + tile, live)
+        zero, last, tile = zeros(x, lanes), unsigned(len(columns) - 1), 0
+        while tile < width:
+            span = tile_span(width, lanes, tile)
+            for row in range(start, stop):
+                total = zero
+                for k in range(unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])):
+                    prefetch_tile(zero, x, columns[min(k + unsigned(_AHEAD), last)] * width + tile)
+                    total = multiply_add(values[k], load(zero, x, columns[k] * width + tile, span), total)
+                store(total, out, row * width + tile, span)
+            tile += span
 
-    spmm.__qualname__ = f"spmm_{lanes}"  # each tile size needs its own cache file and symbol
-    return loop(spmm)
+    return rows
 
 
-@cache
-def _sddmm(lanes: int) -> RowLoop:
-    def sddmm(
+@tiled
+def spmm_largest(lanes: int) -> Callable[..., None]:
+    def rows(
+        start: int, stop: int, pointers: Array, columns: Array, values: Array, x: Array, width: int, out: Array
+    ) -> None:
+        zero, last, tile = zeros(x, lanes), unsigned(len(columns) - 1), 0
+        while tile < width:
+            span = tile_span(width, lanes, tile)
+            for row in range(start, stop):
+                first, end = unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])
+                best = (
+                    multiply(values[first], load(zero, x, columns[first] * width + tile, span)) if first < end else zero
+                )
+                for k in range(first + unsigned(1), end):
+                    prefetch_tile(zero, x, columns[min(k + unsigned(_AHEAD), last)] * width + tile)
+                    best = maximum(best, multiply(values[k], load(zero, x, columns[k] * width + tile, span)))
+                store(best, out, row * width + tile, span)
+            tile += span
+
+    return rows
+
+
+@tiled
+def sddmm(lanes: int) -> Callable[..., None]:
+    def rows(
         start: int, stop: int, pointers: Array, columns: Array, left: Array, right: Array, width: int, out: Array
     ) -> None:
-        zero = zeros(left, lanes)
-        for row in range(start, stop):
-            for tile in range(0, width, lanes):
-                live = min(width - tile, lanes)
-                own = load(zero, left, row * width + tile, live)
-                for k in range(unsigned(pointers[row]), unsigned(pointers[row + 1])):
-                    part = sum_lanes(multiply_add(own, load(zero, right, columns[k] * width + tile, live), zero))
+        zero, last, tile = zeros(left, lanes), unsigned(len(columns) - 1), 0
+        while tile < width:
+            span = tile_span(width, lanes, tile)
+            for row in range(start, stop):
+                own = load(zero, left, row * width + tile, span)
+                for k in range(unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])):
+                    prefetch_tile(zero, right, columns[min(k + unsigned(_AHEAD), last)] * width + tile)
+                    part = dot(own, load(zero, right, columns[k] * width + tile, span), span)
                     out[k] = out[k] + part if tile else part
+            tile += span
 
-    sddmm.__qualname__ = f"sddmm_{lanes}"
-    return loop(sddmm)
-
-
-@cache
-def _spmm_largest(lanes: int) -> RowLoop:
-    def spmm_largest(
-        start: int, stop: int, pointers: Array, columns: Array, values: Array, x: Array, width: int, out: Array
-    ) -> None:
-        for row in range(start, stop):
-            first, end = unsigned(pointers[row]), unsigned(pointers[row + 1])
-            for tile in range(0, width, lanes):
-                best, live = zeros(x, lanes), min(width - tile, lanes)
-                for k in range(first, end):
-                    term = multiply(values[k], load(best, x, columns[k] * width + tile, live))
-                    best = term if k == first else maximum(best, term)
-                store(best, out, row * width + tile, live)
-
-    spmm_largest.__qualname__ = f"spmm_largest_{lanes}"
-    return loop(spmm_largest)
+    return rows
 
 
 @loop

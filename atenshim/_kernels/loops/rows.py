@@ -1,13 +1,11 @@
 """Loops behind `_kernels.rows`. Arrays are flat, with rows of `width` values."""
 
 from collections.abc import Callable
-from functools import cache
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
-from atenshim._kernels.loops.simd import lanes_for, load, multiply_add, prefetch, store, zeros
+from atenshim._kernels.loops.simd import load, multiply_add, prefetch_tile, store, tile_span, tiled, zeros
 
-RowLoop = Callable[[int, int, Array, Array, int, Array], None]
 _AHEAD = 16  # rows between asking for one and needing it
 
 
@@ -29,38 +27,31 @@ def add(start: int, stop: int, values: Array, index: Array, _width: int, out: Ar
         out[unsigned(index[k])] += values[k]
 
 
-def take_for(width: int, itemsize: int) -> RowLoop:
-    return _take_wide(lanes_for(width, itemsize))
+@tiled
+def take_wide(lanes: int) -> Callable[..., None]:
+    def rows(start: int, stop: int, values: Array, index: Array, width: int, out: Array) -> None:
+        zero, tile = zeros(out, lanes), 0
+        while tile < width:
+            span = tile_span(width, lanes, tile)
+            for k in range(start, stop):
+                prefetch_tile(zero, values, index[unsigned(min(k + _AHEAD, stop - 1))] * width + tile)
+                store(load(zero, values, index[unsigned(k)] * width + tile, span), out, k * width + tile, span)
+            tile += span
+
+    return rows
 
 
-def add_for(width: int, itemsize: int) -> RowLoop:
-    return _add_wide(lanes_for(width, itemsize))
+@tiled
+def add_wide(lanes: int) -> Callable[..., None]:
+    def rows(start: int, stop: int, values: Array, index: Array, width: int, out: Array) -> None:
+        zero, one, tile = zeros(out, lanes), out.dtype.type(1), 0
+        while tile < width:
+            span = tile_span(width, lanes, tile)
+            for k in range(start, stop):
+                prefetch_tile(zero, out, index[unsigned(min(k + _AHEAD, stop - 1))] * width + tile)
+                target = index[unsigned(k)] * width + tile
+                total = multiply_add(one, load(zero, values, k * width + tile, span), load(zero, out, target, span))
+                store(total, out, target, span)
+            tile += span
 
-
-@cache
-def _take_wide(lanes: int) -> RowLoop:
-    def take_wide(start: int, stop: int, values: Array, index: Array, width: int, out: Array) -> None:
-        zero = zeros(out, lanes)
-        for k in range(start, stop):
-            prefetch(values, index[unsigned(min(k + _AHEAD, stop - 1))] * width)
-            for tile in range(0, width, lanes):
-                live = min(width - tile, lanes)
-                store(load(zero, values, index[unsigned(k)] * width + tile, live), out, k * width + tile, live)
-
-    take_wide.__qualname__ = f"take_{lanes}"  # each tile size needs its own cache file and symbol
-    return loop(take_wide)
-
-
-@cache
-def _add_wide(lanes: int) -> RowLoop:
-    def add_wide(start: int, stop: int, values: Array, index: Array, width: int, out: Array) -> None:
-        zero, one = zeros(out, lanes), out.dtype.type(1)
-        for k in range(start, stop):
-            prefetch(out, index[unsigned(min(k + _AHEAD, stop - 1))] * width)
-            for tile in range(0, width, lanes):
-                target, live = index[unsigned(k)] * width + tile, min(width - tile, lanes)
-                total = multiply_add(one, load(zero, values, k * width + tile, live), load(zero, out, target, live))
-                store(total, out, target, live)
-
-    add_wide.__qualname__ = f"add_{lanes}"
-    return loop(add_wide)
+    return rows

@@ -1,0 +1,50 @@
+"""The vector loops at every kind of row width: under a register, ragged, whole, and of several tiles."""
+
+import numpy as np
+import pytest
+
+import atenshim as torch
+
+pytestmark = pytest.mark.loops
+ROWS, ENTRIES = 300, 70_000
+
+
+@pytest.mark.parametrize(
+    ("dtype", "width"),
+    [
+        *((np.float32, width) for width in (1, 3, 7, 8, 13, 16, 65, 121, 128)),
+        *((np.float64, width) for width in (2, 33)),
+    ],
+)
+def test_products_gathers_and_scatters(dtype, width):
+    rng = np.random.default_rng(width)
+    rows, columns = np.divmod(rng.choice(ROWS * ROWS, ENTRIES, replace=False), ROWS)
+    values, x = rng.integers(-3, 4, ENTRIES).astype(dtype), rng.integers(-3, 4, (ROWS, width)).astype(dtype)
+    sparse, operand = torch.sparse_coo_tensor(np.array([rows, columns]), values, (ROWS, ROWS)), torch.tensor(x)
+    terms, dense, largest = values[:, None] * x[columns], np.zeros((ROWS, ROWS), dtype), np.full_like(x, -np.inf)
+    dense[rows, columns] = values
+    np.maximum.at(largest, rows, terms)
+
+    for _ in range(2):  # a first product with one column goes another way
+        np.testing.assert_array_equal(sparse @ operand, dense @ x)
+    np.testing.assert_array_equal(torch.sparse.mm(sparse, operand, "amax"), largest)
+    sampled = torch.sparse.sampled_addmm(sparse, operand, operand.t(), beta=0)
+    np.testing.assert_array_equal(sampled.to_dense().numpy()[rows, columns], (x[rows] * x[columns]).sum(1))
+    np.testing.assert_array_equal(operand[torch.tensor(columns)], x[columns])
+    np.testing.assert_array_equal(
+        torch.zeros_like(operand).index_add(0, torch.tensor(rows), torch.tensor(terms)), dense @ x
+    )
+
+
+def test_every_width_is_cut_into_tiles_that_its_vector_can_hold(monkeypatch):
+    simd = pytest.importorskip("atenshim._kernels.loops.simd", exc_type=ImportError)
+    span_at = simd.tile_span.py_func
+    monkeypatch.setattr(simd, "loop", lambda function: function())
+    lanes_for = simd.tiled(lambda lanes: lambda: lanes)
+    for element in (simd.types.float32, simd.types.float64):
+        for width in range(1, 700):
+            vector, start = simd.Vector(element, lanes_for(width, element.bitwidth // 8)), 0
+            while start < width:
+                span = span_at(width, vector.lanes, start)
+                assert max(vector.lanes - vector.tail, vector.tail) <= span <= vector.lanes
+                start += span
