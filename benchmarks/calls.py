@@ -83,7 +83,17 @@ SPMM = {
     "uncoalesced COO @ 64 columns": reused(lambda unsorted, x64: unsorted @ x64, lambda csr, x64: csr @ x64),
 }
 
+
+def checked_scipy_csr(parts, shape):
+    matrix = sp.csr_array((parts[2], parts[1], parts[0]), shape)
+    matrix.check_format()
+    return matrix if matrix.has_canonical_format else None
+
+
 OTHER_SPARSE = {
+    "build CSR, with checks": Call(
+        lambda torch, parts, shape: torch.sparse_csr_tensor(*parts, shape, check_invariants=True), checked_scipy_csr
+    ),
     "CSR @ 7 columns": reused(lambda csr, x7: csr @ x7, lambda csr, x7: csr @ x7),
     "CSR @ 100 columns": reused(lambda csr, x100: csr @ x100, lambda csr, x100: csr @ x100),
     "CSC @ 33 columns": Call(lambda csc, x33: csc @ x33, lambda csc, x33: csc @ x33),

@@ -59,6 +59,10 @@ def operand(library, name, parameter):
     if layout in ("coo", "csr", "csc", "bsr"):
         a = matrix(name) if layout == parameter else partner(name)
         return _scipy(a, layout) if library is None else _sparse(library, a, layout)
+    if parameter == "parts":
+        a = matrix(name)
+        parts = (a.indptr.astype(np.int64), a.indices.astype(np.int64), a.data)
+        return parts if library is None else [_tensor(library, part) for part in parts]
     if parameter == "unsorted":
         edges, weights, shape = (operand(library, name, part) for part in ("edges", "weights", "shape"))
         if library is None:

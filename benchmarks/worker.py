@@ -41,7 +41,7 @@ def measure(library, call, name):
 
     def renewed():
         for parameter in parameters if call.fresh else ():
-            if re.fullmatch("(other_)?(coo|csr|csc|bsr)|unsorted|edges", parameter):
+            if re.fullmatch("(other_)?(coo|csr|csc|bsr)|unsorted|edges|parts", parameter):
                 arguments[parameter] = operand(library, name, parameter)
         return arguments.values()
 

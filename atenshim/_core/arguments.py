@@ -8,6 +8,8 @@ from typing import Any
 
 from atenshim._core.types import Dims
 
+_SEQUENCES = (tuple, list, range)  # a union written in place would be built at every call
+
 
 def wrap_dim(dim: int, ndim: int, scalar_ok: bool = True) -> int:
     """A dim in [0, ndim). Most ops let a 0-dim tensor pass for one of a single dim."""
@@ -25,7 +27,7 @@ def wrap_dims(dims: Dims, ndim: int) -> tuple[int, ...]:
     """The distinct dims that a reduction covers, in order. None and () mean all; a 0-dim tensor has none."""
     if dims is None:
         return tuple(range(ndim))
-    wrapped = [wrap_dim(dim, ndim) for dim in (dims if isinstance(dims, tuple | list | range) else (dims,))]
+    wrapped = [wrap_dim(dim, ndim) for dim in (dims if isinstance(dims, _SEQUENCES) else (dims,))]
     if len(set(wrapped)) < len(wrapped):
         repeated = next(dim for dim in wrapped if wrapped.count(dim) > 1)
         raise RuntimeError(f"dim {repeated} appears multiple times in the list of dims")
@@ -40,7 +42,7 @@ def int_tuple(args: Sequence[Any], keyword: Sequence[int] | None = None) -> tupl
         if not hasattr(keyword, "__iter__"):
             raise TypeError(f"sizes and dims must be a tuple of ints, not {type(keyword).__name__}")
         args = keyword
-    elif len(args) == 1 and isinstance(args[0], tuple | list | range):
+    elif len(args) == 1 and isinstance(args[0], _SEQUENCES):
         args = args[0]
     return tuple(map(operator.index, args))
 

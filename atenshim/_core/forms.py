@@ -23,10 +23,14 @@ def in_place_form(declared: Op) -> Callable[..., Tensor]:
     def call(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         if not isinstance(input, Tensor):
             raise TypeError(f"{name}(): argument 'input' must be Tensor, not {type(input).__name__}")
-        if is_recorded((input, *args, *kwargs.values())):
+        if is_recorded((input, *args, *kwargs.values()) if kwargs else (input, *args)):
             result = declared.call(*snapshot(input, args), **kwargs)
         else:
-            if declared.write_through is not None and input._sparse is None and not is_recorded((input._base,)):
+            if (
+                declared.write_through is not None
+                and input._sparse is None
+                and (input._view is None or not is_recorded((input._base,)))
+            ):
                 try:
                     if quiet().run(declared.write_through, input, *args, **kwargs) is not NotImplemented:
                         return input

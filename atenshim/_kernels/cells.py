@@ -7,8 +7,9 @@ from math import prod
 
 import numpy as np
 
-from atenshim._kernels.arrays import Array
-from atenshim._kernels.rows import add_rows_into, combine_rows_into, flat, take_rows, widened
+from atenshim._kernels.arrays import Array, index_type
+from atenshim._kernels.copying import copy_into, flat
+from atenshim._kernels.rows import add_rows_into, combine_rows_into, take_rows, widened
 from atenshim._kernels.tuning import is_tuned
 
 _WHOLE = slice(None)
@@ -35,7 +36,13 @@ class Cells:
 
     def owned(self) -> Cells:
         """The same cells, safe from later writes to the caller's index arrays."""
-        return Cells(self.shape, self.dims, [coordinate.copy() for coordinate in self.coordinates])
+        copies = [
+            np.empty(array.shape, index_type(self.shape[dim]))
+            for dim, array in zip(self.dims, self.coordinates, strict=True)
+        ]
+        for copy, coordinate in zip(copies, self.coordinates, strict=True):
+            copy_into(copy, coordinate)
+        return Cells(self.shape, self.dims, copies)
 
     def _key(self) -> tuple[slice | Array, ...]:
         by_dim = dict(zip(self.dims, self.coordinates, strict=True))

@@ -1,7 +1,7 @@
 """A cached attribute."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 Value = TypeVar("Value")
 
@@ -17,3 +17,7 @@ class lazy(Generic[Value]):
             return self  # type: ignore[return-value]
         value = instance.__dict__[self.name] = self.compute(instance)
         return value
+
+    if TYPE_CHECKING:  # at run time, assigning shadows the descriptor
+
+        def __set__(self, instance: object, value: Value) -> None: ...

@@ -7,6 +7,7 @@ import numpy as np
 
 from atenshim._kernels.arrays import Array, aligned_empty
 from atenshim._kernels.pool import run_ranges, split_evenly
+from atenshim._kernels.tuning import is_tuned
 
 Kernel = Callable[..., Any]
 
@@ -58,6 +59,8 @@ def _splits_cleanly(arrays: Sequence[Array], out: Array | None) -> bool:
 
 def _map_in_blocks(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any], out: Array | None) -> Array:
     result = aligned_empty(np.broadcast(*operands).shape, dtype) if out is None else out
+    if kernel is np.multiply and _scaled_rows(min(operands, key=np.size), max(operands, key=np.size), result):
+        return result
     views = [np.broadcast_to(operand, result.shape) if np.ndim(operand) else operand for operand in operands]
     target = result
     if result.flags.c_contiguous and all(not np.ndim(view) or view.flags.c_contiguous for view in views):
@@ -72,6 +75,26 @@ def _map_in_blocks(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any]
     if target.size:
         run_blocks(map_block, len(target), target.size // len(target), cached=type(kernel) is not np.ufunc)
     return result
+
+
+def _scaled_rows(factors: Array, rows: Array, out: Array) -> bool:
+    """out = factors * rows, if that is a column times short rows, at which NumPy's inner loop is slow."""
+    if (
+        out.ndim != 2
+        or np.shape(factors) != (len(out), 1)
+        or rows.shape != out.shape
+        or out.shape[1] * out.itemsize > 256
+    ):
+        return False
+    if not all(array.flags.c_contiguous and array.dtype == out.dtype for array in (factors, rows, out)):
+        return False
+    if not is_tuned(len(out), out.dtype, width := out.shape[1]):
+        return False
+    from atenshim._kernels.loops import rows as loops
+
+    operands = (rows.reshape(-1), factors.reshape(-1), width, out.reshape(-1))
+    run_ranges(loops.scale(width, out.itemsize), split_evenly(len(out), width), *operands)
+    return True
 
 
 def run_blocks(task: Callable[[slice], object], rows: int, width: int, cached: bool = True) -> None:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
+from atenshim._kernels.copying import flat, joined
 from atenshim._kernels.ordering import expand_pointers, find, runs
 from atenshim._kernels.pool import run_ranges, split_by_entries
-from atenshim._kernels.rows import flat, place_rows
+from atenshim._kernels.rows import place_rows
 from atenshim._kernels.tuning import is_tuned
 
 
@@ -61,5 +62,5 @@ def _merge_in_loops(a: Side, b: Side, union: bool) -> tuple[Array, Array, Array,
             parts.append(slice(room[start], ends[stop]))
             ends[start + 1 : stop + 1] -= room[start] - total
             total = ends[stop]
-    columns, left, right = (np.concatenate([output[:0], *(output[part] for part in parts)]) for output in outputs)
+    columns, left, right = (joined([output[part] for part in parts or [slice(0)]]) for output in outputs)
     return ends, columns, left.view(a.cargo.dtype), right.view(b.cargo.dtype)

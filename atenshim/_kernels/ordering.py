@@ -3,8 +3,9 @@
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
+from atenshim._kernels.copying import flat
 from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries, split_evenly
-from atenshim._kernels.rows import flat, take_rows
+from atenshim._kernels.rows import take_rows
 from atenshim._kernels.tuning import is_tuned
 
 _PACK_FROM = 512
@@ -25,6 +26,34 @@ def are_equal(a: Array, b: Array) -> bool:
     if not differs[0]:
         run_ranges(loops.compare, split_evenly(a.size, grain=_GRAIN), a.reshape(-1), b.reshape(-1), differs)
     return not differs[0]
+
+
+def narrowed(indices: Array, size: int) -> Array | None:
+    """A copy in the smallest index type for `size`, or None unless all are in [0, size)."""
+    if indices.flags.c_contiguous and is_tuned(len(indices)):
+        from atenshim._kernels.loops import ordering as loops
+
+        out, is_bad = np.empty(len(indices), index_type(size)), np.zeros(1, bool)
+        run_ranges(loops.narrow, split_evenly(len(indices), grain=_GRAIN), indices, size, out, is_bad)
+        return None if is_bad[0] else out
+    # Seen as unsigned, a negative index is a huge one, so one pass finds both faults.
+    unsigned, limit = (np.uint64, 2**63) if indices.itemsize == 8 else (np.uint32, 2**31)
+    if len(indices) and int(np.maximum.reduce(indices.view(unsigned))) >= min(size, limit):
+        return None
+    return indices.astype(index_type(size))
+
+
+def rises_within_rows(pointers: Array, columns: Array) -> bool:
+    if is_tuned(len(columns)):
+        from atenshim._kernels.loops import ordering as loops
+
+        is_disordered = np.zeros(1, bool)
+        run_ranges(loops.find_disorder, split_by_entries(pointers, grain=_GRAIN), pointers, columns, is_disordered)
+        return not is_disordered[0]
+    falls = np.zeros(len(columns) + 1, bool)
+    np.less_equal(columns[1:], columns[:-1], out=falls[1:-1])
+    falls[pointers] = False
+    return not np.count_nonzero(falls)
 
 
 def sort_keys(keys: Array, bound: int) -> tuple[Array, Array]:
@@ -165,7 +194,7 @@ def take_ranges(source: Array, starts: Array, pointers: Array) -> Array:
         return take_rows(source, concatenated_ranges(starts, pointers[1:] - pointers[:-1]))
     from atenshim._kernels.loops import ordering as loops
 
-    out, bits = np.empty(int(pointers[-1]), source.dtype), f"u{source.itemsize}"
+    out, bits = np.empty(int(pointers[-1]), source.dtype), f"f{source.itemsize}"
     bounds = split_by_entries(pointers, grain=_GRAIN)
     run_ranges(loops.copy_ranges, bounds, source.view(bits), starts, pointers, out.view(bits))
     return out

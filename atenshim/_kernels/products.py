@@ -3,9 +3,10 @@
 import numpy as np
 
 from atenshim._kernels.arrays import Array, aligned_empty, index_type
+from atenshim._kernels.copying import flat
 from atenshim._kernels.csr import Csr
 from atenshim._kernels.pool import run_ranges, split_by_entries
-from atenshim._kernels.rows import flat, widened
+from atenshim._kernels.rows import widened
 from atenshim._kernels.tuning import is_tuned
 
 _TINY = 1 << 10  # entries, below which SciPy's checks take longer than its product

@@ -5,6 +5,7 @@ from math import prod
 import numpy as np
 
 from atenshim._kernels.arrays import Array, aligned_empty
+from atenshim._kernels.copying import flat
 from atenshim._kernels.maps import map_arrays
 from atenshim._kernels.pool import run_ranges, split_evenly
 from atenshim._kernels.tuning import is_tuned
@@ -16,16 +17,13 @@ def widened(values: Array) -> Array:
     return values.astype(FROM_NUMPY[values.dtype].opmath.numpy, copy=False) if values.itemsize == 2 else values
 
 
-def flat(array: Array) -> Array:
-    """1-D and contiguous, which is the one array type that loops are compiled for."""
-    return np.ascontiguousarray(array).reshape(-1)
-
-
 def take_rows(values: Array, index: Array) -> Array:
     """values[index]."""
     width = prod(values.shape[1:])
-    if not values.flags.c_contiguous:  # ndarray.take would copy all of it first
-        return np.ascontiguousarray(values[index])
+    if not values.flags.c_contiguous:
+        if len(index) < len(values):  # ndarray.take would copy all of it first
+            return np.ascontiguousarray(values[index])
+        values = flat(values).reshape(values.shape)
     if values.itemsize not in (4, 8) or not width or not is_tuned(len(index), width=width):
         return values.take(index, axis=0)
     from atenshim._kernels.loops import rows as loops
@@ -78,6 +76,12 @@ def add_rows_into(out: Array, index: Array, values: Array) -> None:
         run_ranges(add_part, range(parts + 1))
         for partial in sums[1:]:
             map_arrays(np.add, (sums[0], partial), out.dtype, out=sums[0])
+    elif width > 1 and values.size >= max(out.size // 4, 1 << 15) and out.dtype.kind == "f":
+        from scipy.sparse import csc_array
+
+        count = len(index)
+        scatter = csc_array((np.ones(count, out.dtype), index, np.arange(count + 1)), (len(out), count))
+        out += (scatter @ values.reshape(count, width)).reshape(out.shape)
     else:
         combine_rows_into(np.add, out, index, values)
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from atenshim._kernels import rows
 from atenshim._kernels.arrays import Array, index_type
+from atenshim._kernels.copying import flat
 from atenshim._kernels.lazy import lazy
 from atenshim._kernels.ordering import expand_pointers
-from atenshim._kernels.pool import run_ranges, split_by_entries, split_evenly
+from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries
 from atenshim._kernels.tuning import is_tuned
 
 
@@ -23,14 +24,16 @@ class Segments:
         self.count = len(self.filled)
 
     def _occupied(self) -> Array:
-        occupied = np.zeros(self.bound, bool)
-        if is_tuned(len(self.slots)):
-            from atenshim._kernels.loops import segments as loops
-
-            run_ranges(loops.mark, split_evenly(len(self.slots)), self.slots, occupied)
-        else:
+        if not is_tuned(len(self.slots)):
+            occupied = np.zeros(self.bound, bool)
             occupied[self.slots] = True
-        return occupied
+            return occupied
+        from atenshim._kernels.loops import segments as loops
+
+        parts = min(get_num_threads(), len(self.slots) // max(self.bound, 1 << 17) + 1)
+        cuts, by_part = np.arange(parts + 1) * len(self.slots) // parts, np.zeros((parts, self.bound), bool)
+        run_ranges(loops.mark, range(parts + 1), cuts, self.slots, by_part)
+        return np.asarray(by_part.any(axis=0))
 
     def _compact(self, per_slot: Array) -> Array:
         return per_slot if self.count == self.bound else per_slot.take(self.filled, axis=0)
@@ -85,7 +88,7 @@ class Runs(Segments):
 
         out = np.empty((self.count, *wide.shape[1:]), wide.dtype)
         loop = {"add": loops.sum_runs, "maximum": loops.max_of_runs, "minimum": loops.min_of_runs}[ufunc.__name__]
-        run_ranges(loop, split_by_entries(self.pointers), self.pointers, rows.flat(wide), out.reshape(-1))
+        run_ranges(loop, split_by_entries(self.pointers, grain=1 << 18), self.pointers, flat(wide), out.reshape(-1))
         return out.astype(values.dtype, copy=False)
 
     def sum(self, values: Array) -> Array:

@@ -5,10 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
+from atenshim._kernels.copying import flat
 from atenshim._kernels.csr import Csr
 from atenshim._kernels.ordering import compress_rows, concatenated_ranges, runs, sort_keys
 from atenshim._kernels.pool import run_ranges, split_by_entries
-from atenshim._kernels.rows import add_rows, flat, take_rows, widened
+from atenshim._kernels.rows import add_rows, take_rows, widened
 from atenshim._kernels.tuning import is_tuned
 
 _TERMS_AT_ONCE = 1 << 20
@@ -17,7 +18,8 @@ _TERMS_AT_ONCE = 1 << 20
 def terms_before_rows(a: Csr, b: Csr) -> Array:
     """Like pointers, but counting the multiplications that each row of a @ b takes."""
     before_entries = np.zeros(len(a.columns) + 1, np.int64)
-    take_rows(b.lengths, a.columns).cumsum(out=before_entries[1:])
+    before_entries[1:] = take_rows(b.lengths, a.columns)
+    np.add.accumulate(before_entries, out=before_entries)
     return before_entries[a.pointers]
 
 

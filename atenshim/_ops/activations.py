@@ -70,7 +70,7 @@ _leaky_relu_backward = Elementwise(
 )
 _leaky_relu = Elementwise(
     "leaky_relu",
-    lambda input, slope: np.maximum(input, 0) + np.minimum(input, 0) * slope,
+    lambda input, slope: np.maximum(input, input * slope) if 0 < slope <= 1 else _leaking(input, input, slope),
     input=lambda g, input, slope: _leaky_relu_backward(g, input, slope),
     slope=lambda g, input: g * input.clamp(max=0),
 )

@@ -13,6 +13,7 @@ from atenshim._core.mutation import overwrite
 from atenshim._core.registry import attach, attach_as, method, op
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array, aligned_empty
+from atenshim._kernels.copying import copy_into
 from atenshim._ops.meta import described
 from atenshim._ops.options import as_dtype
 from atenshim.c10 import MemoryFormat, ScalarType, TensorOptions
@@ -40,7 +41,7 @@ def cast_array(array: Array, dtype: ScalarType, memory_format: MemoryFormat | No
     result = empty_array_like(array, dtype.numpy, memory_format)
     if array.dtype.kind == "c" and not dtype.is_complex:
         array = array.real if dtype.category else array != 0
-    result[...] = array
+    copy_into(result, array)
     return result
 
 

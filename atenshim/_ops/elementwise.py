@@ -165,6 +165,10 @@ class Elementwise:
         """The in-place form, for `writes_through`. Declines what needs a cast or an error."""
         if keywords or has_sparse(others):
             return NotImplemented
+        if len(others) == 1 and type(other := others[0]) is Tensor and type(self.kernel) is np.ufunc:
+            a, b = input._array, other._array  # the usual small call, in one frame
+            if a.dtype is b.dtype is self.plain.get(a.dtype) and a.shape == b.shape and a.size < PARALLEL_FROM:
+                return self.kernel(a, b, out=writable_array(input))
         arrays, dtype = self._prepare((input, *others))
         target = input._array
         if dtype != target.dtype or any(array.ndim and array.shape != target.shape for array in arrays):

@@ -80,7 +80,10 @@ special_xlog1py = binary(
 
 
 def logistic(input: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(-input)))
+    work: Array = np.negative(input, out=...)
+    np.exp(work, out=work)
+    work += 1
+    return np.divide(1, work, out=work)
 
 
 _sigmoid_backward = Elementwise(

@@ -56,8 +56,23 @@ def joined_shape(tensors: Sequence[Tensor], dim: int) -> tuple[list[Tensor], int
     return parts, dim, joined
 
 
+def _small_cat(tensors: Sequence[Tensor], dim: int) -> Tensor | None:
+    """The usual small call, with NumPy doing the checks. None where there is more to do, or an error to word."""
+    if type(tensors) not in (list, tuple) or not tensors:
+        return None
+    arrays = [tensor._array for tensor in tensors if type(tensor) is Tensor and not tensor._tracked]
+    if len(arrays) < len(tensors) or arrays[0].size * len(arrays) > 4096:
+        return None
+    try:
+        return wrap(np.ascontiguousarray(np.concatenate(arrays, dim, casting="no")))
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
 @function(aliases="concat concatenate")
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    if type(dim) is int and (quick := _small_cat(tensors, dim)) is not None:
+        return quick
     parts, dim, shape = joined_shape(tensors, dim)
     result = wrap(aligned_empty(shape, common_dtype(tensors).numpy))
     np.concatenate([part._array for part in parts], dim, out=result._array, casting="unsafe")

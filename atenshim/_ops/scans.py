@@ -24,7 +24,8 @@ def _accumulated(ufunc: np.ufunc, input: Tensor, dim: int) -> Array:
     """In double precision, as torch does, since each result carries the rounding of all before it."""
     array, dtype = input._array, input.dtype
     wide = np.promote_types(dtype.opmath.numpy, np.float64) if dtype.is_inexact else array.dtype
-    return np.ascontiguousarray(ufunc.accumulate(array, dim, wide), array.dtype)
+    work = array.astype(wide, order="C")  # casting inside `accumulate` is several times slower
+    return ufunc.accumulate(work, dim, wide, out=work).astype(array.dtype, copy=False)
 
 
 def _sums_from_end(input: Tensor, dim: int) -> Tensor:

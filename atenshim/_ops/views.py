@@ -74,11 +74,13 @@ def _reinterpreted(input: Tensor, dtype: ScalarType) -> Tensor:
 
 @op
 def reshape(input: Tensor, *sizes: int | Shape, shape: Shape | None = None) -> Tensor:
-    target = inferred_shape(int_tuple(sizes, shape), input.numel())
-    try:
-        return _view(input, target)
-    except ValueError:
-        return _view(input.contiguous(), target)
+    asked = int_tuple(sizes, shape)
+    if min(asked, default=0) >= -1:  # NumPy would infer any negative size
+        try:
+            return _view(input, asked)
+        except ValueError:
+            pass
+    return _view(input.contiguous(), inferred_shape(asked, input.numel()))
 
 
 @view(lambda g, dims: permute(g, [dims.index(dim) for dim in range(len(dims))]), takes_sparse=True)
@@ -115,7 +117,9 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
 def t(input: Tensor) -> Tensor:
     if input.ndim > 2:
         raise RuntimeError(f"t() expects a tensor with <= 2 dimensions, but self is {input.ndim}D")
-    return recorded_as("t", transpose(input, 0, -1))
+    if input._sparse is not None:
+        return transpose(input, 0, -1)
+    return recorded_as("t", _transpose(input, 0, -1))
 
 
 @attach_property

@@ -21,10 +21,12 @@ from atenshim._kernels.csr import Csr
 from atenshim._kernels.lazy import lazy
 from atenshim._kernels.ordering import (
     are_equal,
+    compress_rows,
     expand_pointers,
     group_by_row,
     is_increasing,
     number_runs,
+    rises_within_rows,
     runs,
     sort_keys,
 )
@@ -177,6 +179,8 @@ class Pattern(ABC):
             ravel((*coords[:-2], coords[dim]), (*batch, self.shape[dim]), self.count) for dim in (major, minor)
         )
         shape = (prod(batch) * self.shape[major], prod(batch) * self.shape[minor])
+        if major == -2 and self.coalesced:
+            return Csr(shape, compress_rows(rows, shape[0]), columns)
         return Csr(shape, *group_by_row(rows, columns, shape[0]))
 
 
@@ -192,9 +196,15 @@ class Coo(Pattern):
 
     @classmethod
     def from_keys(cls, shape: Sequence[int], keys: Array, coalesced: bool = False) -> Coo:
-        pattern = cls(shape, unravel(keys, shape), len(keys), coalesced)
-        pattern.__dict__["keys"] = keys
+        pattern, count = cls.__new__(cls), len(keys)
+        pattern.shape, pattern.count, pattern.nnz, pattern.value_shape = tuple(shape), count, count, (count,)
+        pattern.coalesced, pattern.keys = coalesced, keys
         return pattern
+
+    @lazy
+    def _coords(self) -> tuple[Array, ...]:
+        """For a pattern made from keys, whose coordinates are often never asked for."""
+        return tuple(map(np.ascontiguousarray, unravel(self.keys, self.shape)))
 
     @property
     def coords(self) -> tuple[Array, ...]:
@@ -272,10 +282,7 @@ class Compressed(Pattern):
     @property
     def is_canonical(self) -> bool:
         if self.known_canonical is None:
-            falls = np.zeros(len(self.indices) + 1, bool)
-            np.less_equal(self.indices[1:], self.indices[:-1], out=falls[1:-1])
-            falls[self.pointers] = False  # a new line may start anywhere
-            self.known_canonical = not np.count_nonzero(falls)
+            self.known_canonical = rises_within_rows(self.pointers, self.indices)
         return self.known_canonical
 
     def plain(self) -> Compressed | None:

@@ -6,6 +6,7 @@ from math import prod
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
+from atenshim._kernels.ordering import narrowed, rises_within_rows
 from atenshim._pattern.pattern import Compressed, Coo, Pattern, grid
 from atenshim.c10 import Layout
 from atenshim.c10.scalar_type import FROM_NUMPY
@@ -27,7 +28,8 @@ def validated(layout: Layout, shape: Sequence[int], arrays: Sequence[Array], blo
     span, plain_dim = grid(layout, shape, block)[1], len(shape) - (2 if layout.by_column else 1)
     flat_pointers = _checked_pointers(pointers.reshape(-1, pointers.shape[-1]), indices.shape[-1], pointers_name)
     flat_indices = _checked_copy(indices.reshape(-1), span, indices_name, plain_dim)
-    return Compressed(layout, shape, flat_pointers, flat_indices, block, FROM_NUMPY[indices.dtype])
+    canonical = rises_within_rows(flat_pointers, flat_indices)  # now, while the indices are in cache
+    return Compressed(layout, shape, flat_pointers, flat_indices, block, FROM_NUMPY[indices.dtype], canonical)
 
 
 def require_canonical(pattern: Pattern) -> None:
@@ -40,15 +42,13 @@ def require_canonical(pattern: Pattern) -> None:
 
 
 def _checked_copy(indices: Array, size: int, name: str, dim: int) -> Array:
-    # Seen as unsigned, a negative index is a huge one, so one pass finds both faults.
-    signed_limit = 1 << (8 * indices.itemsize - 1)
-    if len(indices) and int(np.maximum.reduce(indices.view(f"u{indices.itemsize}"))) >= min(size, signed_limit):
-        if (lowest := indices.min()) < 0:
-            raise RuntimeError(f"found negative index {lowest} in {name} for dim {dim}")
-        raise RuntimeError(
-            f"size is inconsistent with {name}: for dim {dim}, size is {size} but found index {indices.max()}"
-        )
-    return indices.astype(index_type(size))
+    if (copy := narrowed(indices, size)) is not None:
+        return copy
+    if (lowest := indices.min()) < 0:
+        raise RuntimeError(f"found negative index {lowest} in {name} for dim {dim}")
+    raise RuntimeError(
+        f"size is inconsistent with {name}: for dim {dim}, size is {size} but found index {indices.max()}"
+    )
 
 
 def _checked_pointers(pointers: Array, nnz: int, name: str) -> Array:

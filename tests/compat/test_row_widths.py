@@ -46,5 +46,5 @@ def test_every_width_is_cut_into_tiles_that_its_vector_can_hold(monkeypatch):
             vector, start = simd.Vector(element, lanes_for(width, element.bitwidth // 8)), 0
             while start < width:
                 span = span_at(width, vector.lanes, start)
-                assert max(vector.lanes - vector.tail, vector.tail) <= span <= vector.lanes
+                assert max(vector.lanes - vector.piece_lanes, vector.piece_lanes) <= span <= vector.lanes
                 start += span

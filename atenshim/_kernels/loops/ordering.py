@@ -4,6 +4,9 @@ import numpy as np
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
+from atenshim._kernels.loops.simd import load, prefetch, store, zeros
+
+_AHEAD, _WINDOW = 24, 16
 
 
 @loop
@@ -64,6 +67,9 @@ def distribute(
     for part in range(start, stop):
         own = cursors[part]
         for k in range(unsigned(cuts[part]), unsigned(cuts[part + 1])):
+            ahead = own[unsigned(rows[min(k + unsigned(_AHEAD), unsigned(len(rows) - 1))])]
+            prefetch(grouped, ahead)
+            prefetch(order, ahead)
             row = unsigned(rows[k])
             slot = unsigned(own[row])
             own[row] += 1
@@ -73,10 +79,16 @@ def distribute(
 
 @loop
 def copy_ranges(start: int, stop: int, source: Array, starts: Array, pointers: Array, out: Array) -> None:
-    for row in range(unsigned(start), unsigned(stop)):
-        shift = unsigned(starts[row] - pointers[row])
-        for k in range(unsigned(pointers[row]), unsigned(pointers[row + unsigned(1)])):
-            out[k] = source[k + shift]
+    """Whole windows where there is room: the next range overwrites the excess, and lengths need no predicting."""
+    zero, room = zeros(out, _WINDOW), pointers[stop]
+    for row in range(start, stop):
+        prefetch(source, starts[unsigned(min(row + _AHEAD, stop - 1))])
+        at, k, end = starts[unsigned(row)] + 0, pointers[unsigned(row)], pointers[unsigned(row + 1)]
+        while k < end and k + _WINDOW <= room and at + _WINDOW <= len(source):
+            store(load(zero, source, at, _WINDOW), out, k, _WINDOW)
+            at, k = at + _WINDOW, k + _WINDOW
+        for rest in range(end - k):
+            out[k + rest] = source[at + rest]
 
 
 @loop
@@ -119,3 +131,27 @@ def find_in_rows(
             first += half * (columns[unsigned(first + half)] <= wanted[k])
             length -= half
         out[k] = first if length and columns[unsigned(first)] == wanted[k] else -1
+
+
+@loop
+def narrow(start: int, stop: int, source: Array, size: int, out: Array, is_bad: Array) -> None:
+    outside = False
+    for k in range(unsigned(start), unsigned(stop)):
+        outside |= (source[k] < 0) | (source[k] >= size)
+        out[k] = source[k]
+    if outside:
+        is_bad[0] = True
+
+
+@loop
+def find_disorder(start: int, stop: int, pointers: Array, columns: Array, is_disordered: Array) -> None:
+    """Columns may fail to rise only where a row starts."""
+    first, end, falls = pointers[start], pointers[stop], 0
+    for k in range(unsigned(first + 1), unsigned(end)):
+        falls += columns[k] <= columns[k - unsigned(1)]
+    for row in range(unsigned(start + 1), unsigned(stop)):
+        k = pointers[row]
+        if k > first and k < pointers[row + unsigned(1)]:
+            falls -= columns[unsigned(k)] <= columns[unsigned(k - 1)]
+    if falls:
+        is_disordered[0] = True

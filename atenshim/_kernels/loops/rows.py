@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
-from atenshim._kernels.loops.simd import load, multiply_add, prefetch_tile, store, tile_span, tiled, zeros
+from atenshim._kernels.loops.simd import load, multiply, multiply_add, prefetch_tile, store, tile_span, tiled, zeros
 
 _AHEAD = 16  # rows between asking for one and needing it
 
@@ -53,5 +53,15 @@ def add_wide(lanes: int) -> Callable[..., None]:
                 total = multiply_add(one, load(zero, values, k * width + tile, span), load(zero, out, target, span))
                 store(total, out, target, span)
             tile += span
+
+    return rows
+
+
+@tiled
+def scale(lanes: int) -> Callable[..., None]:
+    def rows(start: int, stop: int, values: Array, factors: Array, width: int, out: Array) -> None:
+        zero = zeros(out, lanes)
+        for k in range(start, stop):
+            store(multiply(factors[unsigned(k)], load(zero, values, k * width, width)), out, k * width, width)
 
     return rows

@@ -2,20 +2,33 @@
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
+from atenshim._kernels.loops.simd import load, sum_from, zeros
+
+_WINDOW = 16
 
 
 @loop
-def mark(start: int, stop: int, slots: Array, occupied: Array) -> None:
-    for k in range(unsigned(start), unsigned(stop)):
-        if not occupied[unsigned(slots[k])]:  # threads that only read a cache line do not fight over it
-            occupied[unsigned(slots[k])] = True
+def mark(start: int, stop: int, cuts: Array, slots: Array, occupied: Array) -> None:
+    for part in range(start, stop):
+        own = occupied[part]
+        for k in range(unsigned(cuts[part]), unsigned(cuts[part + 1])):
+            own[unsigned(slots[k])] = True
 
 
 @loop
 def sum_runs(start: int, stop: int, pointers: Array, values: Array, out: Array) -> None:
+    """Windows that end at the run's end, so that most runs are one step and their lengths need no predicting."""
+    zero = zeros(values, _WINDOW)
     for row in range(unsigned(start), unsigned(stop)):
-        total = 0.0  # float64, so that a long run does not drift
-        for k in range(unsigned(pointers[row]), unsigned(pointers[row + unsigned(1)])):
+        first, end, total = (
+            pointers[row] + 0,
+            pointers[row + unsigned(1)] + 0,
+            0.0,
+        )  # float64: a long run does not drift
+        while end > first and end >= _WINDOW:
+            end -= _WINDOW
+            total += sum_from(load(zero, values, end, _WINDOW), max(first - end, 0))
+        for k in range(first, end):
             total += values[k]
         out[row] = total
 

@@ -1,14 +1,14 @@
-"""Vectors that live in registers, for Numba loops. LLVM splits them to fit the host's instruction set.
+"""Vectors that live in registers, for Numba loops.
 
-A row is cut into tiles, and a tile is held in one vector: a head, and a tail that ends where the tile does. The two
-overlap unless the tile is a whole number of tails long. So any width needs no scalar loop and no masked store, which
-some processors run many times slower, and no memory past the tile is touched.
+A row is cut into tiles, and a tile is held in one vector, which is a few register-sized pieces. The last piece ends
+where the tile does, overlapping the one before if need be. So any width needs no scalar loop and no masked store,
+which some processors run many times slower, and no memory past the tile is touched.
 
 Numba's disk cache follows a loop's own file only: after editing this one, touch the loops that use it.
 """
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -18,7 +18,7 @@ from numba.extending import intrinsic, models, register_model
 from atenshim._kernels.loops.compiler import call_llvm, loop
 
 _I32 = ir.IntType(32)
-_TAIL_BYTES, _TILE_BYTES = 32, 256
+_PIECE_BYTES, _TILE_BYTES = 32, 256
 
 
 def tiled(build: Callable[[int], Callable[..., None]]) -> Callable[[int, int], Callable[..., None]]:
@@ -32,8 +32,8 @@ def tiled(build: Callable[[int], Callable[..., None]]) -> Callable[[int, int], C
 
     def for_rows(width: int, itemsize: int) -> Callable[..., None]:
         tiles = -(-width * itemsize // _TILE_BYTES)
-        longest, tail = -(-width // tiles), _TAIL_BYTES // itemsize
-        return compiled(-(-longest // tail) * tail if longest > tail else 1 << (width - 1).bit_length())
+        longest, piece = -(-width // tiles), _PIECE_BYTES // itemsize
+        return compiled(-(-longest // piece) * piece if longest > piece else 1 << (width - 1).bit_length())
 
     return for_rows
 
@@ -48,12 +48,22 @@ def tile_span(width: int, lanes: int, start: int) -> int:
 class Vector(types.Type):  # type: ignore[misc]
     def __init__(self, element: Any, lanes: int) -> None:
         self.element, self.lanes, self.alignment = element, lanes, element.bitwidth // 8
-        self.tail = min(_TAIL_BYTES // self.alignment, max(lanes // 2, 1))
-        self.llvm = self.of(lanes)
+        self.piece_lanes = min(_PIECE_BYTES // self.alignment, max(lanes // 2, 1))
+        self.piece = ir.VectorType(ir.FloatType() if element.bitwidth == 32 else ir.DoubleType(), self.piece_lanes)
+        self.llvm = ir.ArrayType(self.piece, lanes // self.piece_lanes)
         super().__init__(f"Vector({element}, {lanes})")
 
-    def of(self, lanes: int) -> Any:
-        return ir.VectorType(ir.FloatType() if self.element.bitwidth == 32 else ir.DoubleType(), lanes)
+    def split(self, builder: Any, whole: Any) -> list[Any]:
+        return [builder.extract_value(whole, number) for number in range(self.llvm.count)]
+
+    def join(self, builder: Any, pieces: Iterable[Any]) -> Any:
+        whole = ir.Constant(self.llvm, None)
+        for number, piece in enumerate(pieces):
+            whole = builder.insert_value(whole, piece, number)
+        return whole
+
+    def map(self, builder: Any, function: Callable[..., Any], *wholes: Any) -> Any:
+        return self.join(builder, map(function, *(self.split(builder, whole) for whole in wholes)))
 
 
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
@@ -83,14 +93,10 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: An
 
 
 def _pieces(context: Any, builder: Any, vector: Vector, array_type: Any, array: Any, offset: Any, span: Any) -> Any:
-    """The address of each tail-sized piece of the tile at array[offset : offset + span]."""
-    starts = [
-        *map(span.type, range(0, vector.lanes - vector.tail, vector.tail)),
-        builder.sub(span, span.type(vector.tail)),
-    ]
-    return [
-        _address(context, builder, array_type, array, builder.add(offset, at), vector.of(vector.tail)) for at in starts
-    ]
+    """The address of each piece of the tile at array[offset : offset + span]."""
+    step = vector.piece_lanes
+    starts = [*map(span.type, range(0, vector.lanes - step, step)), builder.sub(span, span.type(step))]
+    return [_address(context, builder, array_type, array, builder.add(offset, at), vector.piece) for at in starts]
 
 
 def _zeros(_typing: Any, array: Any, lanes: Any) -> Any:
@@ -103,22 +109,17 @@ def _zeros(_typing: Any, array: Any, lanes: Any) -> Any:
 
 def _load(_typing: Any, like: Vector, array: Any, _offset: Any, _span: Any) -> Any:
     def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        whole, lanes, tail = ir.Constant(like.llvm, None), like.lanes, like.tail
-        for number, address in enumerate(_pieces(context, builder, like, array, *args[1:])):
-            piece = builder.load(address, align=like.alignment)
-            repeated = _picked(builder, piece, piece, [lane % tail for lane in range(lanes)])
-            whole = _picked(
-                builder, whole, repeated, [lane + lanes * (lane // tail == number) for lane in range(lanes)]
-            )
-        return whole
+        addresses = _pieces(context, builder, like, array, *args[1:])
+        return like.join(builder, (builder.load(address, align=like.alignment) for address in addresses))
 
     return like(like, array, types.intp, types.intp), build
 
 
 def _store(_typing: Any, vector: Vector, array: Any, _offset: Any, _span: Any) -> Any:
     def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        for number, address in enumerate(_pieces(context, builder, vector, array, *args[1:])):
-            builder.store(_part(builder, args[0], number * vector.tail, vector.tail), address, align=vector.alignment)
+        addresses = _pieces(context, builder, vector, array, *args[1:])
+        for piece, address in zip(vector.split(builder, args[0]), addresses, strict=True):
+            builder.store(piece, address, align=vector.alignment)
 
     return types.void(vector, array, types.intp, types.intp), build
 
@@ -149,51 +150,71 @@ def _multiply_add(_typing: Any, scale: Any, vector: Vector, _total: Vector) -> A
     """scale * vector + total."""
 
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return _fused(builder, _spread(builder, args[0], vector.lanes), *args[1:])
+        return vector.map(builder, partial(_fused, builder, _spread(builder, args[0], vector.piece_lanes)), *args[1:])
 
     return vector(scale, vector, vector), build
 
 
 def _multiply(_typing: Any, scale: Any, vector: Vector) -> Any:
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.fmul(_spread(builder, args[0], vector.lanes), args[1])
+        return vector.map(builder, partial(builder.fmul, _spread(builder, args[0], vector.piece_lanes)), args[1])
 
     return vector(scale, vector), build
 
 
 def _maximum(_typing: Any, best: Vector, _other: Vector) -> Any:
     """NaN wins."""
+    bits = ir.VectorType(ir.IntType(best.element.bitwidth), best.piece_lanes)
 
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        old, new = args
-        larger = builder.select(
-            builder.fcmp_ordered(">", new, old), new, old
-        )  # one instruction, which keeps an old NaN
-        bits = ir.VectorType(ir.IntType(best.element.bitwidth), best.lanes)
-        is_nan = builder.sext(builder.fcmp_unordered("uno", new, new), bits)
-        return builder.bitcast(builder.or_(builder.bitcast(larger, bits), is_nan), best.llvm)
+        def larger(old: Any, new: Any) -> Any:
+            kept = builder.select(builder.fcmp_ordered(">", new, old), new, old)  # one instruction; an old NaN stays
+            is_nan = builder.sext(builder.fcmp_unordered("uno", new, new), bits)
+            return builder.bitcast(builder.or_(builder.bitcast(kept, bits), is_nan), best.piece)
+
+        return best.map(builder, larger, *args)
 
     return best(best, best), build
 
 
+def _from_lane(builder: Any, piece: Any, first: Any) -> Any:
+    """With the lanes before `first` zeroed."""
+    bound = _spread(builder, builder.trunc(first, _I32), piece.type.count)
+    is_kept = builder.icmp_signed(">=", ir.Constant(bound.type, list(range(piece.type.count))), bound)
+    return builder.select(is_kept, piece, ir.Constant(piece.type, None))
+
+
+def _sum_lanes(builder: Any, piece: Any) -> Any:
+    while half := piece.type.count // 2:
+        piece = builder.fadd(_part(builder, piece, 0, half), _part(builder, piece, half, half))
+    return builder.extract_element(piece, _I32(0))
+
+
 def _dot(_typing: Any, vector: Vector, _other: Vector, _span: Any) -> Any:
-    """Of two tiles, counting once what head and tail both hold."""
+    """Of two tiles, counting once what two pieces hold."""
 
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        tail = vector.tail
-        *head, last = ([_part(builder, side, at, tail) for side in args[:2]] for at in range(0, vector.lanes, tail))
-        overlap = _spread(builder, builder.sub(_I32(vector.lanes), builder.trunc(args[2], _I32)), tail)
-        is_new = builder.icmp_signed(">=", ir.Constant(overlap.type, list(range(tail))), overlap)
-        total = builder.select(is_new, builder.fmul(*last), ir.Constant(vector.of(tail), None))
+        *head, last = zip(vector.split(builder, args[0]), vector.split(builder, args[1]), strict=True)
+        total = _from_lane(builder, builder.fmul(*last), builder.sub(args[2].type(vector.lanes), args[2]))
         for pair in head:
             total = _fused(builder, *pair, total)
-        while tail := tail // 2:
-            total = builder.fadd(_part(builder, total, 0, tail), _part(builder, total, tail, tail))
-        return builder.extract_element(total, _I32(0))
+        return _sum_lanes(builder, total)
 
     return vector.element(vector, vector, types.intp), build
 
 
+def _sum_from(_typing: Any, vector: Vector, _first: Any) -> Any:
+    """The sum of the lanes from `first` on, which may be negative."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        firsts = (builder.sub(args[1], args[1].type(at)) for at in range(0, vector.lanes, vector.piece_lanes))
+        return _sum_lanes(
+            builder, reduce(builder.fadd, map(partial(_from_lane, builder), vector.split(builder, args[0]), firsts))
+        )
+
+    return vector.element(vector, types.intp), build
+
+
 zeros = intrinsic(prefer_literal=True)(_zeros)
 load, store, prefetch, prefetch_tile = map(intrinsic, (_load, _store, _prefetch, _prefetch_tile))
-multiply, multiply_add, maximum, dot = map(intrinsic, (_multiply, _multiply_add, _maximum, _dot))
+multiply, multiply_add, maximum, dot, sum_from = map(intrinsic, (_multiply, _multiply_add, _maximum, _dot, _sum_from))

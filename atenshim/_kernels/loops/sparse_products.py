@@ -9,6 +9,7 @@ from numba.extending import intrinsic
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
+from atenshim._kernels.loops.simd import prefetch
 
 
 def _lowest_bit(_typing: Any, _word: Any) -> Any:
@@ -28,6 +29,7 @@ def count(
     for row in range(start, stop):
         distinct, stamp = 0, pointers_a[row]  # unique among the rows that have entries
         for i in range(unsigned(pointers_a[row]), unsigned(pointers_a[row + 1])):
+            prefetch(b, pointers_b[unsigned(a[min(i + unsigned(4), unsigned(len(a) - 1))])])
             inner = unsigned(a[i])
             for j in range(unsigned(pointers_b[inner]), unsigned(pointers_b[inner + unsigned(1)])):
                 column = unsigned(b[j])
@@ -53,14 +55,17 @@ def fill(
 ) -> None:
     one, six, low_six = unsigned(1), unsigned(6), unsigned(63)
     sums = np.zeros(width, values.dtype)
-    # A bit per column, a bit per word of those, and a bit per word of those.
-    leaves, twigs, trunks = (
-        np.zeros(width // 64 + 1, np.uint64),
-        np.zeros(width // 4096 + 1, np.uint64),
-        np.zeros(width // 262144 + 1, np.uint64),
-    )
+    # A bit per column, a bit per word of those, and in a register a bit per 64th of those words.
+    spread = unsigned(0)
+    while unsigned(width // 4096) >> spread > low_six:
+        spread += one
+    leaves, twigs = np.zeros(width // 64 + 1, np.uint64), np.zeros(64 << np.int64(spread), np.uint64)
     for row in range(start, stop):
+        trunk, k = unsigned(0), unsigned(pointers[row])
         for i in range(unsigned(pointers_a[row]), unsigned(pointers_a[row + 1])):
+            ahead = pointers_b[unsigned(a[min(i + unsigned(4), unsigned(len(a) - 1))])]
+            prefetch(b, ahead)
+            prefetch(b_values, ahead)
             inner, scale = unsigned(a[i]), a_values[i]
             for j in range(unsigned(pointers_b[inner]), unsigned(pointers_b[inner + one])):
                 column = unsigned(b[j])
@@ -68,18 +73,13 @@ def fill(
                 leaf = column >> six
                 leaves[leaf] |= one << (column & low_six)
                 twigs[leaf >> six] |= one << (leaf & low_six)
-                trunks[leaf >> six >> six] |= one << (leaf >> six & low_six)
-        k, trunk = unsigned(pointers[row]), unsigned(0)
-        while k < unsigned(pointers[row + 1]):
-            trunk_bits, trunks[trunk] = trunks[trunk], 0
-            while trunk_bits:
-                twig, trunk_bits = trunk << six | lowest_bit(trunk_bits), trunk_bits & (trunk_bits - one)
+                trunk |= one << (leaf >> six >> spread)
+        while trunk:
+            branch, trunk = lowest_bit(trunk), trunk & (trunk - one)
+            for twig in range(branch << spread, (branch + one) << spread):
                 twig_bits, twigs[twig] = twigs[twig], 0
-                while twig_bits:
-                    leaf, twig_bits = twig << six | lowest_bit(twig_bits), twig_bits & (twig_bits - one)
-                    leaf_bits, leaves[leaf] = leaves[leaf], 0
-                    while leaf_bits:
-                        column, leaf_bits = leaf << six | lowest_bit(leaf_bits), leaf_bits & (leaf_bits - one)
-                        columns[k], values[k], sums[column] = column, sums[column], 0
-                        k += one
-            trunk += one
+                while twig_bits:  # a column at each turn, so that the end of a leaf is no branch to mispredict
+                    leaf = twig << six | lowest_bit(twig_bits)
+                    column, rest = leaf << six | lowest_bit(leaves[leaf]), leaves[leaf] & (leaves[leaf] - one)
+                    columns[k], values[k], sums[column], leaves[leaf] = column, sums[column], 0, rest
+                    twig_bits, k = twig_bits & (twig_bits - unsigned(rest == 0)), k + one

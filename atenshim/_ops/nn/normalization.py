@@ -13,6 +13,8 @@ from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
 from atenshim._kernels.arrays import Array
+from atenshim._kernels.maps import map_arrays
+from atenshim._kernels.reductions import reduce
 from atenshim.c10 import ScalarType
 
 
@@ -34,14 +36,14 @@ def _standardize(input: Tensor, dims: tuple[int, ...], eps: float) -> tuple[Arra
     array = input._array
     count = prod(array.shape[dim] for dim in dims)
 
-    def average(values: Array) -> Array:  # in doubles, since NumPy sums over leading dims one row at a time
-        return np.asarray(values.sum(dims, np.float64, keepdims=True) / count, array.dtype)
+    def average(values: Array) -> Array:
+        return np.asarray(reduce(np.add, values, tuple(sorted(dims)), array.dtype, keepdims=True) / count)
 
     mean = average(array)
-    scores = array - mean
-    variance = average(scores * scores)
-    inverse_std = 1 / np.sqrt(variance + float(eps))
-    scores *= inverse_std
+    scores = map_arrays(np.subtract, (array, mean), array.dtype)
+    variance = average(map_arrays(np.square, (scores,), array.dtype))
+    inverse_std = np.asarray(1 / np.sqrt(variance + float(eps)))
+    map_arrays(np.multiply, (scores, inverse_std), array.dtype, out=scores)
     return scores, inverse_std, mean, variance
 
 

@@ -28,6 +28,7 @@ from atenshim._ops.sparse.elementwise import (
     result_shape,
 )
 from atenshim._ops.sparse.entries import Entries, as_whole, entries
+from atenshim.c10 import Layout
 
 _NEG = Derivative("NegBackward0", ["input"], {"input": lambda g: -g})
 _ADD = Derivative(
@@ -47,7 +48,7 @@ _DIV = Derivative("DivBackward0", ["input", "other"], {"input": lambda g, other:
 
 
 def _keeps_flag(*operands: Any) -> bool:
-    return all(x.is_coalesced() for x in operands if is_sparse(x) and x.is_sparse)
+    return all(x._sparse.layout is not Layout.Sparse or x._sparse.pattern.coalesced for x in operands)
 
 
 def _scaled(apply: Callable[..., Tensor], *operands: Any) -> Tensor:
@@ -147,7 +148,9 @@ def _combination(apply: Callable[..., Tensor], sign: int) -> Callable[..., Tenso
         operands = (input, other)
         if is_sparse(input) and is_sparse(other):
             a, b = on_union(operands, result_shape(operands))
-            values = scaled(a.values, b.values).to(result_dtype(input, other))
+            values = scaled(a.values, b.values)
+            if not (input.ndim and other.ndim):  # as values, a 0-dim operand would promote differently
+                values = values.to(result_dtype(input, other))
             return finished(Entries(a.pattern, values).flagged(_keeps_flag(input, other)), input)
         if not all(isinstance(operand, Tensor) for operand in operands):
             return map_cells(apply.__name__, scaled, input, other)

@@ -69,6 +69,10 @@ def _paired(a: Entries, b: Entries, union: bool) -> tuple[Entries, Entries]:
 
 def on_union(tensors: Sequence[Tensor], shape: Sequence[int]) -> list[Entries]:
     """Each sparse tensor on one canonical pattern that holds the entries of all."""
+    if len(tensors) == 2:
+        a, b = entries(tensors[0]), entries(tensors[1])
+        if a.pattern.shape == b.pattern.shape == shape:
+            return list(_paired(a, b, union=True))
     first, *others = (stretched(stored, shape) for stored in alike([entries(x) for x in tensors], len(shape)))
     aligned = [first.canonical()]
     for stored in others:

@@ -88,7 +88,10 @@ def sparse_coo_tensor(
         return empty_sparse(request, int_tuple((), indices if size is None else size))
     values = _as_values(values, options)
     request = _request("sparse_coo_tensor", Layout.Sparse, options, values)
-    indices = indices.long() if isinstance(indices, Tensor) else tensor(indices, dtype=ScalarType.Long)
+    if not isinstance(indices, Tensor):
+        indices = tensor(indices, dtype=ScalarType.Long)
+    elif indices.dtype is not ScalarType.Long:
+        indices = indices.long()
     if indices.layout is not Layout.Strided or indices.ndim != 2:
         raise RuntimeError(f"indices must be a strided sparse_dim x nnz tensor, but got size {list(indices.shape)}")
     if not values.ndim:

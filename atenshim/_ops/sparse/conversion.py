@@ -10,8 +10,9 @@ from atenshim._core.arguments import int_tuple
 from atenshim._core.derivative import Derivative, is_recorded
 from atenshim._core.grad_mode import no_grad
 from atenshim._core.registry import attach, method, sparse_kernel
-from atenshim._core.tensor import Tensor
+from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Shape
+from atenshim._kernels import rows as kernels
 from atenshim._ops.casting import clone, converted
 from atenshim._ops.rows import add_rows, place_rows, take_rows
 from atenshim._ops.sparse.accessors import require_layout
@@ -31,6 +32,8 @@ def densify(stored: Entries) -> Tensor:
     try:
         if (size := prod(shape) * values.itemsize) > _ALLOCATION_LIMIT:
             raise MemoryError
+        if not values._tracked and pattern.is_canonical:
+            return wrap(kernels.place_rows(values._array, pattern.keys, prod(pattern.shape)).reshape(shape))
         scatter = place_rows if pattern.is_canonical else add_rows
         return scatter(values, pattern.keys, prod(pattern.shape)).reshape(shape)
     except MemoryError:
@@ -172,6 +175,8 @@ def to_sparse_coo(input: Tensor) -> Tensor:
 
 @method(aliases="_to_sparse_csr")
 def to_sparse_csr(input: Tensor, dense_dim: int | None = None) -> Tensor:
+    if dense_dim is None and not input._tracked and input.is_sparse and storage_of(input).indexed_dim == 2:
+        return _convert(input, Layout.SparseCsr, (), 2)  # the usual call, which has nothing to check
     return to_sparse(input, layout=Layout.SparseCsr, dense_dim=dense_dim)
 
 

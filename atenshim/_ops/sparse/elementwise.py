@@ -35,7 +35,17 @@ def lift_elementwise_ops() -> None:
 
 
 def _lifted(declared: Op) -> Callable[..., Tensor]:
+    keeps_zero: set[np.dtype[Any]] = set()  # for a call with the input alone
+
     def kernel(*args: Any, **kwargs: Any) -> Tensor:
+        if len(args) == 1 and not kwargs:
+            stored = entries(args[0])
+            if (dtype := stored.values._array.dtype) in keeps_zero and stored.pattern.is_canonical:
+                pattern, values = stored.canonical()
+                return owned(Entries(pattern, declared.call(values)), args[0]).tensor()
+            if not np.count_nonzero(declared.call(wrap(np.zeros(1, dtype)))._array):
+                keeps_zero.add(dtype)
+
         def apply(*operands: Any) -> Tensor:
             if not kwargs:
                 return declared.call(*operands)  # type: ignore[no-any-return]

@@ -54,6 +54,8 @@ class Entries(NamedTuple):
     def canonical(self) -> Entries:
         """Sorted and free of duplicates. In the same layout, unless evening out its batches could store new zeros."""
         pattern = self.pattern
+        if pattern.coalesced or (pattern.layout.is_compressed and pattern.is_canonical):
+            return self
         return self.coalesced() if pattern.batch_dim and pattern.has_duplicates else self.moved(canonical(pattern))
 
     def distinct(self) -> Entries:
