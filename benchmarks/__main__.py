@@ -1,11 +1,15 @@
 """Time atenshim beside torch and SciPy, check every result, and print the ratios, worst first."""
 
 import argparse
+import atexit
 import json
 import math
 import os
+import re
+import signal
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 from benchmarks.processes import process_rows
@@ -17,23 +21,36 @@ LIBRARIES = ("atenshim", "torch", "scipy")
 STEADY_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**33)}
 
 
-def timed(library, suite, only, inputs):
-    command = [sys.executable, "-m", "benchmarks.worker", library, suite, only, *inputs]
-    return json.loads(
-        subprocess.run(command, env=os.environ | STEADY_MALLOC, stdout=subprocess.PIPE, check=True).stdout
-    )
+class Worker:
+    """Suspended between its turns, since torch's idle threads spin."""
+
+    def __init__(self, library):
+        command, pipe = [sys.executable, "-m", "benchmarks.worker", library], subprocess.PIPE
+        self.process = subprocess.Popen(command, env=os.environ | STEADY_MALLOC, stdin=pipe, stdout=pipe, text=True)
+        atexit.register(self.process.kill)
+
+    def ask(self, request=None):
+        self.process.send_signal(signal.SIGCONT)
+        print(json.dumps(request), file=self.process.stdin, flush=True)
+        answer = json.loads(self.process.stdout.readline() or sys.exit("a benchmark process failed"))
+        self.process.send_signal(signal.SIGSTOP)
+        return answer
 
 
-def compared(suite, ours, *peers):
-    for key, row in ours.items():
-        call, name = key.split("|")
-        theirs = [peer.get(key) for peer in peers]
+def timed(suite, only, inputs):
+    """The libraries take turns at each row, so that a machine's changing speed weighs on all alike."""
+    workers = [Worker(library) for library in LIBRARIES]
+    for name, call in product(inputs, filter(re.compile(only).search, SUITES[suite].calls)):
+        ours, *theirs = firsts = [worker.ask([suite, call, name]) for worker in workers]
         for peer in filter(None, theirs):
-            if not math.isclose(row["check"], peer["check"], rel_tol=2e-3):
-                sys.exit(f"{call} on {name}: the results differ, {row['check']} against {peer['check']}")
+            if not math.isclose(ours["check"], peer["check"], rel_tol=2e-3):
+                sys.exit(f"{call} on {name}: the results differ, {ours['check']} against {peer['check']}")
         if any(theirs):
-            seconds = (peer and peer["seconds"] for peer in (row, *theirs))
-            yield Row(call, Path(name).name, *seconds, unit="us" if suite == "tiny" else "ms")
+            turns = [[first and worker.ask() for worker, first in zip(workers, firsts, strict=True)] for _ in range(3)]
+            seconds = (times[0] and min(times) for times in zip(*turns, strict=True))
+            yield Row(call, Path(name).name, *seconds, "us" if suite == "tiny" else "ms", ours["bytes"])
+    for worker in workers:
+        worker.process.kill()
 
 
 def main():
@@ -52,13 +69,11 @@ def main():
             for name, rows, target in process_rows():
                 tables[name] = rows
                 print(table(name, rows, row_target=target), flush=True)
-        elif inputs := inputs_of(suite, arguments.data):
-            results = [timed(library, suite, arguments.only, inputs) for library in LIBRARIES]
-            if rows := list(compared(suite, *results)):
-                tables[suite] = rows
-                print(table(suite, rows, *SUITES[suite][2:]), flush=True)
+        elif rows := list(timed(suite, arguments.only, inputs := inputs_of(suite, arguments.data))):
+            tables[suite] = rows
+            print(table(suite, rows, *SUITES[suite][2:]), flush=True)
             if suite == "sizes":
-                print(scaling(results[0], *inputs[-2:]), flush=True)
+                print(scaling(rows, *inputs[-2:]), flush=True)
     if arguments.chart:
         chart(tables, arguments.chart)
 

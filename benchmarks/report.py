@@ -11,6 +11,7 @@ class Row(NamedTuple):
     torch: float | None = None
     scipy: float | None = None
     unit: str = "ms"
+    peak_bytes: int = 0
 
     @property
     def ratio(self):
@@ -34,19 +35,16 @@ def table(name, rows, mean_target=None, row_target=None):
     return f"### {name}\n\n{summary}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def scaling(results, small, large):
+def scaling(rows, small, large):
     """How time and memory grow from one input to one with ten times the entries."""
     lines = [
         "### Ten times the entries\n\nTargets: at most 15x the time and 11x the memory.\n",
         "| Call | Time | Memory |\n| --- | ---: | ---: |",
     ]
-    for key, after in results.items():
-        call, name = key.split("|")
-        if name == large:
-            before = results[f"{call}|{small}"]
-            lines.append(
-                f"| {call} | {after['seconds'] / before['seconds']:.1f}x | {after['bytes'] / before['bytes']:.1f}x |"
-            )
+    for before, after in zip(*([row for row in rows if row.input == name] for name in (small, large)), strict=True):
+        lines.append(
+            f"| {after.call} | {after.atenshim / before.atenshim:.1f}x | {after.peak_bytes / before.peak_bytes:.1f}x |"
+        )
     return "\n".join(lines) + "\n"
 
 

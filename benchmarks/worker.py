@@ -1,4 +1,4 @@
-"""Times one suite on one library, in a process of its own, since torch's idle threads spin. Prints JSON."""
+"""Times calls on one library, in a process of its own. Requests and answers are lines of JSON."""
 
 import json
 import re
@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from benchmarks.operands import operand
 from benchmarks.suites import SUITES
 
-BUDGET = 0.25  # seconds for the repeats of one row
+BUDGET = 0.04  # seconds for one turn at one row
 
 
 def fingerprint(result):
@@ -34,47 +34,60 @@ def fingerprint(result):
     return float((np.abs(values.astype(np.float64)) * (1 + place % 7)).sum())
 
 
-def measure(library, call, name):
-    function = call.scipy if library is None else call.torch
-    parameters = function.__code__.co_varnames[: function.__code__.co_argcount]
-    arguments = {parameter: operand(library, name, parameter) for parameter in parameters}
+class Timer:
+    def __init__(self, library, call, name):
+        self.library, self.name, self.fresh = library, name, call.fresh
+        self.function = call.scipy if library is None else call.torch
+        parameters = self.function.__code__.co_varnames[: self.function.__code__.co_argcount]
+        self.arguments = {parameter: operand(library, name, parameter) for parameter in parameters}
 
-    def renewed():
-        for parameter in parameters if call.fresh else ():
+    def renewed(self):
+        for parameter in self.arguments if self.fresh else ():
             if re.fullmatch("(other_)?(coo|csr|csc|bsr)|unsorted|edges|parts", parameter):
-                arguments[parameter] = operand(library, name, parameter)
-        return arguments.values()
+                self.arguments[parameter] = operand(self.library, self.name, parameter)
+        return self.arguments.values()
 
-    check, times, repeats, began = fingerprint(function(*renewed())), [], 1, perf_counter()
-    while len(times) < 3 or (perf_counter() - began < BUDGET and len(times) < 30):
-        args, start = renewed(), perf_counter()
-        for _ in range(repeats):
-            function(*args)
-        times.append((perf_counter() - start) / repeats)
-        repeats = 1 if call.fresh else max(int(0.002 / times[-1]), 1)
-    row = {"seconds": min(times), "check": check}
-    if library is not None and library.__name__ == "atenshim":
-        args = renewed()
-        tracemalloc.start()
-        function(*args)
-        row["bytes"] = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-    return row
+    def first_call(self):
+        """Its result's fingerprint and, for atenshim, the peak bytes of a second call."""
+        answer = {"check": fingerprint(self.function(*self.arguments.values()))}
+        if getattr(self.library, "__name__", "") == "atenshim":
+            args = self.renewed()
+            tracemalloc.start()
+            self.function(*args)
+            answer["bytes"] = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+        return answer
+
+    def turn(self):
+        """The best time of a few."""
+        times, repeats, began = [], 1, perf_counter()
+        while not times or perf_counter() - began < BUDGET or (len(times) < 2 and times[0] < 0.1):
+            args, start = self.renewed(), perf_counter()
+            for _ in range(repeats):
+                self.function(*args)
+            times.append((perf_counter() - start) / repeats)
+            repeats = 1 if self.fresh else max(int(0.002 / times[-1]), 1)
+        return min(times)
 
 
-def main(library_name, suite, only, *inputs):
+def main(library_name):
     warnings.simplefilter("ignore")
-    library, rows = None if library_name == "scipy" else import_module(library_name), {}
-    for name in inputs:
-        for label, call in SUITES[suite].calls.items():
-            if re.search(only, label) and (library or call.scipy):
-                try:
-                    rows[f"{label}|{name}"] = measure(library, call, name)
-                except (RuntimeError, ValueError):
-                    if library_name == "atenshim":
-                        raise  # a peer may lack the call
-    print(json.dumps(rows))
+    library, timer = None if library_name == "scipy" else import_module(library_name), None
+    for line in sys.stdin:
+        if (row := json.loads(line)) is None:
+            answer = timer.turn()
+        elif library is None and SUITES[row[0]].calls[row[1]].scipy is None:
+            answer = None
+        else:
+            timer = Timer(library, SUITES[row[0]].calls[row[1]], row[2])
+            try:
+                answer = timer.first_call()
+            except (RuntimeError, ValueError):
+                if library_name == "atenshim":
+                    raise
+                answer = None  # a peer may lack the call
+        print(json.dumps(answer), flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1])

@@ -1,7 +1,9 @@
 """How every loop is compiled."""
 
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,6 +14,8 @@ Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 # An unsigned subscript spares Numba's check for a negative one.
 unsigned: Any = np.uint64
+# Numba's cache follows a loop's own file only, so the name that it files code under follows what loops share.
+_SHARED_CODE = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in ("compiler.py", "simd.py")))
 
 
 def _distrusting_cache(dispatcher: Any) -> Any:
@@ -40,6 +44,7 @@ def call_llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
 
 def loop(function: Loop) -> Loop:
     """Compile on first call, without the GIL, and keep the machine code on disk."""
+    function.__qualname__ += f"_{_SHARED_CODE:x}"
     options = {"nogil": True, "error_model": "numpy"}
     # Numba's cache does not tell checked code from unchecked, and it raises where no directory is writable.
     if not numba.config.BOUNDSCHECK:

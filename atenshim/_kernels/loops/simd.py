@@ -3,8 +3,6 @@
 A row is cut into tiles, and a tile is held in one vector, which is a few register-sized pieces. The last piece ends
 where the tile does, overlapping the one before if need be. So any width needs no scalar loop and no masked store,
 which some processors run many times slower, and no memory past the tile is touched.
-
-Numba's disk cache follows a loop's own file only: after editing this one, touch the loops that use it.
 """
 
 from collections.abc import Callable, Iterable
