@@ -24,10 +24,8 @@ def _in_eigenbasis(g: tuple[Tensor | None, ...], out: tuple[Tensor, ...], hermit
     if g[1] is None:  # and so repeated eigenvalues do no harm
         return g_values.diag_embed().to(vectors.dtype)
     pull = vectors.mH @ g_vectors
-    if hermitian:  # the vectors can only rotate
-        pull = (pull - pull.mH) / 2
-    else:  # they keep unit length
-        pull = pull - vectors.mH @ (vectors * diagonals(pull).real.unsqueeze(-2))
+    # A Hermitian matrix's vectors can only rotate; any other's keep unit length.
+    pull = (pull - pull.mH) / 2 if hermitian else pull - vectors.mH @ (vectors * diagonals(pull).real.unsqueeze(-2))
     turns = pull / differences(values).conj()
     return turns.triu(1) + turns.tril(-1) + g_values.diag_embed()
 

@@ -1,4 +1,4 @@
-"""Randomised truncated SVD (Halko, Martinsson and Tropp, 2011). It only multiplies by the matrix, which may be sparse."""
+"""Randomised low-rank decompositions. They only multiply by the matrix, so it may be sparse."""
 
 from __future__ import annotations
 

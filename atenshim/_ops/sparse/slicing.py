@@ -51,7 +51,7 @@ def _within(coord: Array, span: range) -> Array:
     def test(block: Array) -> Array:
         offsets = block - span.start
         in_range = offsets.view(f"u{offsets.itemsize}") < max(span.stop - span.start, 0)  # a negative one is huge
-        return in_range if span.step == 1 else in_range & (offsets // span.step * span.step == offsets)  # type: ignore[no-any-return]
+        return in_range if span.step == 1 else in_range & (offsets // span.step * span.step == offsets)
 
     return map_arrays(test, (coord,), np.dtype(bool))
 
