@@ -105,7 +105,7 @@ OTHER_SPARSE = {
     "CSR to COO": Call(lambda csr: csr.to_sparse(), lambda csr: csr.tocoo()),
     "CSR to BSR": Call(
         lambda csr: csr[: len(csr) // 2 * 2, : len(csr) // 2 * 2].to_sparse_bsr((2, 2)),
-        lambda csr: csr[: csr.shape[0] // 2 * 2, : csr.shape[0] // 2 * 2].tobsr((2, 2)),
+        lambda csr: csr[: csr.shape[0] // 2 * 2, : csr.shape[0] // 2 * 2].tobsr((2, 2)).sorted_indices(),
     ),
     "transpose + coalesce": Call(lambda coo: coo.t().coalesce(), lambda coo: coo.T.tocsr()),
     "COO + COO": Call(lambda coo, other_coo: coo + other_coo, lambda coo, other_coo: coo + other_coo),

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -12,3 +14,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--force-loops", action="store_true", help="run the Numba loops on every size, with bounds checks")
+
+
+def pytest_configure(config):
+    if config.getoption("--force-loops"):
+        os.environ.update(ATENSHIM_TUNED_THRESHOLD="0", NUMBA_BOUNDSCHECK="1")

@@ -15,7 +15,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { python: "3.11", envs: "lint,compat,loops,downstream" }
+          - { python: "3.11", envs: "lint,compat,downstream" }
           - { python: "3.11", envs: "parity" }
           - { python: "3.11", envs: "install,lowest,nonumba" }
           - { python: "3.12", envs: "py312" }

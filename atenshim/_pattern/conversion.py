@@ -5,9 +5,10 @@ from math import prod
 import numpy as np
 
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.ordering import compress_rows, factorize
+from atenshim._kernels.ordering import compress_rows
+from atenshim._kernels.rows import take_rows
 from atenshim._pattern.keys import ravel, unravel
-from atenshim._pattern.pattern import Compressed, Pattern, Rearrangement, grid
+from atenshim._pattern.pattern import Compressed, Coo, Pattern, Rearrangement, grid
 from atenshim.c10 import Layout, ScalarType
 
 
@@ -46,16 +47,21 @@ def _compress(pattern: Pattern, layout: Layout, block: tuple[int, ...], index_dt
     *batch_coords, rows, columns = pattern.coords
     batch, (lines, span) = pattern.shape[:-2], grid(layout, pattern.shape, block)
     outer = (rows // block[0], columns // block[1]) if block else (rows, columns)
-    keys = ravel((*batch_coords, *outer[:: -1 if layout.by_column else 1]), (*batch, lines, span), pattern.count)
-    cells, target = factorize(keys, prod(batch) * lines * span)
-    if batch and len(cells):
-        padded = _padded(cells.astype(np.int64), prod(batch), lines * span)
-        cells, target = padded, padded.searchsorted(cells)[target]
+    major, minor = outer[:: -1 if layout.by_column else 1]
+    line = ravel((*batch_coords, major), (*batch, lines), pattern.count)
+    merged, source, target = Coo((prod(batch) * lines, span), (line, minor), pattern.count).coalescing()
+    line, indices = merged.coords
+    if batch and merged.count:
+        cells = _padded(merged.keys.astype(np.int64), prod(batch), lines * span)
+        places = cells.searchsorted(merged.keys)
+        target, (line, indices) = places if target is None else places[target], unravel(cells, merged.shape)
     if block:
-        target = ravel((target, rows % block[0], columns % block[1]), (len(cells), *block), pattern.count)
-    line, indices = unravel(cells, (prod(batch) * lines, span))
+        inner = (rows - outer[0] * block[0]) * block[1] + (columns - outer[1] * block[1])
+        blocks = np.arange(pattern.count) if target is None else target
+        within = inner if source is None else take_rows(inner, source)
+        target = ravel((blocks, within), (len(indices), prod(block)), pattern.count)
     pointers = compress_rows(line, prod(batch) * lines)
-    return Rearrangement(Compressed(layout, pattern.shape, pointers, indices, block, index_dtype, True), None, target)
+    return Rearrangement(Compressed(layout, pattern.shape, pointers, indices, block, index_dtype, True), source, target)
 
 
 def _padded(cells: Array, batches: int, batch_size: int) -> Array:

@@ -38,13 +38,15 @@ def test_products_gathers_and_scatters(dtype, width):
 
 def test_every_width_is_cut_into_tiles_that_its_vector_can_hold(monkeypatch):
     simd = pytest.importorskip("atenshim._kernels.loops.simd", exc_type=ImportError)
-    span_at = simd.tile_span.py_func
     monkeypatch.setattr(simd, "loop", lambda function: function())
     lanes_for = simd.tiled(lambda lanes: lambda: lanes)
     for element in (simd.types.float32, simd.types.float64):
         for width in range(1, 700):
-            vector, start = simd.Vector(element, lanes_for(width, element.bitwidth // 8)), 0
-            while start < width:
-                span = span_at(width, vector.lanes, start)
-                assert max(vector.lanes - vector.piece_lanes, vector.piece_lanes) <= span <= vector.lanes
-                start += span
+            vector = simd.Vector(element, lanes_for(width, element.bitwidth // 8))
+            lanes, covered = vector.lanes, 0
+            for step in range(simd.steps.py_func(0, 1, width, lanes)):
+                _, _, offset, span = simd.tile_at.py_func(step, 0, 1, width, lanes)
+                assert offset == covered
+                assert max(lanes - vector.piece_lanes, vector.piece_lanes) <= span <= lanes
+                covered += span
+            assert covered == width

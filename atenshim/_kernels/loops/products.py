@@ -11,8 +11,9 @@ from atenshim._kernels.loops.simd import (
     multiply,
     multiply_add,
     prefetch_tile,
+    steps,
     store,
-    tile_span,
+    tile_at,
     tiled,
     zeros,
 )
@@ -42,16 +43,15 @@ def spmm(lanes: int) -> Callable[..., None]:
     def rows(
         start: int, stop: int, pointers: Array, columns: Array, values: Array, x: Array, width: int, out: Array
     ) -> None:
-        zero, last, tile = zeros(x, lanes), unsigned(len(columns) - 1), 0
-        while tile < width:
-            span = tile_span(width, lanes, tile)
-            for row in range(start, stop):
+        zero, last = zeros(x, lanes), unsigned(len(columns) - 1)
+        for step in range(steps(start, stop, width, lanes)):
+            top, bottom, tile, span = tile_at(step, start, stop, width, lanes)
+            for row in range(top, bottom):
                 total = zero
                 for k in range(unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])):
                     prefetch_tile(zero, x, columns[min(k + unsigned(_AHEAD), last)] * width + tile)
                     total = multiply_add(values[k], load(zero, x, columns[k] * width + tile, span), total)
                 store(total, out, row * width + tile, span)
-            tile += span
 
     return rows
 
@@ -61,10 +61,10 @@ def spmm_largest(lanes: int) -> Callable[..., None]:
     def rows(
         start: int, stop: int, pointers: Array, columns: Array, values: Array, x: Array, width: int, out: Array
     ) -> None:
-        zero, last, tile = zeros(x, lanes), unsigned(len(columns) - 1), 0
-        while tile < width:
-            span = tile_span(width, lanes, tile)
-            for row in range(start, stop):
+        zero, last = zeros(x, lanes), unsigned(len(columns) - 1)
+        for step in range(steps(start, stop, width, lanes)):
+            top, bottom, tile, span = tile_at(step, start, stop, width, lanes)
+            for row in range(top, bottom):
                 first, end = unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])
                 best = (
                     multiply(values[first], load(zero, x, columns[first] * width + tile, span)) if first < end else zero
@@ -73,7 +73,6 @@ def spmm_largest(lanes: int) -> Callable[..., None]:
                     prefetch_tile(zero, x, columns[min(k + unsigned(_AHEAD), last)] * width + tile)
                     best = maximum(best, multiply(values[k], load(zero, x, columns[k] * width + tile, span)))
                 store(best, out, row * width + tile, span)
-            tile += span
 
     return rows
 
@@ -83,16 +82,15 @@ def sddmm(lanes: int) -> Callable[..., None]:
     def rows(
         start: int, stop: int, pointers: Array, columns: Array, left: Array, right: Array, width: int, out: Array
     ) -> None:
-        zero, last, tile = zeros(left, lanes), unsigned(len(columns) - 1), 0
-        while tile < width:
-            span = tile_span(width, lanes, tile)
-            for row in range(start, stop):
+        zero, last = zeros(left, lanes), unsigned(len(columns) - 1)
+        for step in range(steps(start, stop, width, lanes)):
+            top, bottom, tile, span = tile_at(step, start, stop, width, lanes)
+            for row in range(top, bottom):
                 own = load(zero, left, row * width + tile, span)
                 for k in range(unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])):
                     prefetch_tile(zero, right, columns[min(k + unsigned(_AHEAD), last)] * width + tile)
                     part = dot(own, load(zero, right, columns[k] * width + tile, span), span)
                     out[k] = out[k] + part if tile else part
-            tile += span
 
     return rows
 

@@ -4,7 +4,17 @@ from collections.abc import Callable
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
-from atenshim._kernels.loops.simd import load, multiply, multiply_add, prefetch_tile, store, tile_span, tiled, zeros
+from atenshim._kernels.loops.simd import (
+    load,
+    multiply,
+    multiply_add,
+    prefetch_tile,
+    steps,
+    store,
+    tile_at,
+    tiled,
+    zeros,
+)
 
 _AHEAD = 16  # rows between asking for one and needing it
 
@@ -30,13 +40,12 @@ def add(start: int, stop: int, values: Array, index: Array, _width: int, out: Ar
 @tiled
 def take_wide(lanes: int) -> Callable[..., None]:
     def rows(start: int, stop: int, values: Array, index: Array, width: int, out: Array) -> None:
-        zero, tile = zeros(out, lanes), 0
-        while tile < width:
-            span = tile_span(width, lanes, tile)
-            for k in range(start, stop):
+        zero = zeros(out, lanes)
+        for step in range(steps(start, stop, width, lanes)):
+            top, bottom, tile, span = tile_at(step, start, stop, width, lanes)
+            for k in range(top, bottom):
                 prefetch_tile(zero, values, index[unsigned(min(k + _AHEAD, stop - 1))] * width + tile)
                 store(load(zero, values, index[unsigned(k)] * width + tile, span), out, k * width + tile, span)
-            tile += span
 
     return rows
 
@@ -44,15 +53,14 @@ def take_wide(lanes: int) -> Callable[..., None]:
 @tiled
 def add_wide(lanes: int) -> Callable[..., None]:
     def rows(start: int, stop: int, values: Array, index: Array, width: int, out: Array) -> None:
-        zero, one, tile = zeros(out, lanes), out.dtype.type(1), 0
-        while tile < width:
-            span = tile_span(width, lanes, tile)
-            for k in range(start, stop):
+        zero, one = zeros(out, lanes), out.dtype.type(1)
+        for step in range(steps(start, stop, width, lanes)):
+            top, bottom, tile, span = tile_at(step, start, stop, width, lanes)
+            for k in range(top, bottom):
                 prefetch_tile(zero, out, index[unsigned(min(k + _AHEAD, stop - 1))] * width + tile)
                 target = index[unsigned(k)] * width + tile
                 total = multiply_add(one, load(zero, values, k * width + tile, span), load(zero, out, target, span))
                 store(total, out, target, span)
-            tile += span
 
     return rows
 

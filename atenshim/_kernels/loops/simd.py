@@ -16,7 +16,7 @@ from numba.extending import intrinsic, models, register_model
 from atenshim._kernels.loops.compiler import call_llvm, loop
 
 _I32 = ir.IntType(32)
-_PIECE_BYTES, _TILE_BYTES = 32, 256
+_PIECE_BYTES, _TILE_BYTES, _BLOCK_ROWS = 32, 256, 64
 
 
 def tiled(build: Callable[[int], Callable[..., None]]) -> Callable[[int, int], Callable[..., None]]:
@@ -37,10 +37,17 @@ def tiled(build: Callable[[int], Callable[..., None]]) -> Callable[[int, int], C
 
 
 @loop
-def tile_span(width: int, lanes: int, start: int) -> int:
-    """The length of the tile that starts there: what is left of the row, shared evenly among the tiles it needs."""
-    left = width - start
-    return left if left <= lanes else -(-left // -(-left // lanes))
+def steps(start: int, stop: int, width: int, lanes: int) -> int:
+    return -(-(stop - start) // _BLOCK_ROWS) * -(-width // lanes)
+
+
+@loop
+def tile_at(step: int, start: int, stop: int, width: int, lanes: int) -> tuple[int, int, int, int]:
+    """A step's rows, and its tile's offset and span. Each tile of a block of rows comes while the block is cached."""
+    tiles = -(-width // lanes)
+    first, number = start + step // tiles * _BLOCK_ROWS, step % tiles
+    offset = width * number // tiles
+    return first, min(first + _BLOCK_ROWS, stop), offset, width * (number + 1) // tiles - offset
 
 
 class Vector(types.Type):  # type: ignore[misc]

@@ -8,12 +8,14 @@ from atenshim._core.arguments import int_tuple
 from atenshim._core.registry import aten, sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
+from atenshim._kernels.arrays import index_type
 from atenshim._kernels.ordering import concatenated_ranges
 from atenshim._ops.diagonals import clamped_offset, matrix_dims, triangle_offset
 from atenshim._ops.rows import take_rows
 from atenshim._ops.sparse.elementwise import finished
 from atenshim._ops.sparse.entries import Entries, entries
 from atenshim._pattern.conversion import convert
+from atenshim._pattern.matching import locate
 from atenshim._pattern.pattern import Coo
 from atenshim.c10 import Layout, ScalarType
 from atenshim.c10.limits import check_shape
@@ -22,9 +24,15 @@ from atenshim.c10.limits import check_shape
 @sparse_kernel("diagonal")
 def _diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     dims, stored = matrix_dims(dim1, dim2, input.ndim), entries(input).scalars()
-    (rows, columns), shape = (stored.pattern.coords[dim] for dim in dims), input._shape
+    shape = input._shape
     offset = clamped_offset(offset, shape[dims[0]], shape[dims[1]])
     length = max(min(shape[dims[0]] + min(offset, 0), shape[dims[1]] - max(offset, 0)), 0)
+    if dims == (0, 1) and stored.pattern.plain() and length <= stored.pattern.count and stored.pattern.is_canonical:
+        along = np.arange(length, dtype=index_type(max(shape)))  # fewer cells to look up than entries to test
+        found = locate(stored.pattern, (along + max(-offset, 0), along + max(offset, 0)), length)
+        hits = (found >= 0).nonzero()[0]
+        return stored.taken(found[hits], [hits], [length], ordered=True).tensor()
+    rows, columns = (stored.pattern.coords[dim] for dim in dims)
     hits = (columns - rows == offset).nonzero()[0]
     others = [dim for dim in range(input.ndim) if dim not in dims]
     coords = [*(stored.pattern.coords[dim][hits] for dim in others), (rows if offset >= 0 else columns)[hits]]

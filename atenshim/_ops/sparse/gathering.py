@@ -13,11 +13,13 @@ from atenshim._core.registry import sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.cells import Cells
+from atenshim._kernels.rows import take_rows
 from atenshim._ops.index_checks import MASK_DTYPES, advanced_cells, cells_along, slices_along
 from atenshim._ops.rows import take_rows_or_zero
 from atenshim._ops.sparse.conversion import dense_result
 from atenshim._ops.sparse.elementwise import finished, is_sparse
 from atenshim._ops.sparse.entries import Entries, entries
+from atenshim._pattern.conversion import convert
 from atenshim._pattern.keys import ravel, unravel
 from atenshim._pattern.matching import locate, matches
 from atenshim.c10 import ScalarType
@@ -41,10 +43,14 @@ def _picked(input: Tensor, cells: Cells) -> Tensor:
         pattern, values = stored.canonical()
         found = locate(pattern, flat_coordinates(cells), prod(cells.index_shape))
         return take_rows_or_zero(values, found).reshape(cells.picked_shape)
-    if pattern.plain() is not None and len(cells.index_shape) == 1 and cells.dims == (pattern.layout.by_column,):
-        return stored.picked_lines(cells.coordinates[0]).tensor()
+    if pattern.plain() is not None and len(cells.index_shape) == 1:
+        if cells.dims == (pattern.layout.by_column,):
+            return stored.picked_lines(cells.coordinates[0]).tensor()
+        if max(pattern.shape) <= 4 * pattern.count:
+            crosswise = stored.moved(convert(pattern, pattern.transposed().layout, (), pattern.index_dtype))
+            return finished(crosswise.picked_lines(cells.coordinates[0]), input)
     which, found = matches(pattern, cells.dims, cell_keys(cells))
-    coords, at = [pattern.coords[dim][found] for dim in others], cells.place
+    coords, at = [take_rows(pattern.coords[dim], found) for dim in others], cells.place
     coords[at:at] = unravel(which, cells.index_shape)
     return finished(stored.taken(found, coords, cells.picked_shape[: len(coords)], len(found) < 2), input)
 
