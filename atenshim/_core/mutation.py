@@ -10,6 +10,7 @@ import numpy as np
 from atenshim._core.derivative import is_recorded, record
 from atenshim._core.grad_mode import mode
 from atenshim._core.graph import Gradients
+from atenshim._core.origin import Origin
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.views import View, chained, rearrangement, replay
@@ -48,7 +49,7 @@ def check_recordable(target: Tensor) -> None:
         raise RuntimeError("a view of a leaf Variable that requires grad is being used in an in-place operation.")
 
 
-def overwrite(target: Tensor, source: Tensor, from_target: bool = False) -> Tensor:
+def overwrite(target: Tensor, source: Tensor, from_target: bool = False, by_item: bool = False) -> Tensor:
     """Give `target` the values of `source`, which is of its dtype and kind.
 
     A strided source broadcasts to the target. A sparse one is taken over, so it must be the caller's own.
@@ -62,6 +63,8 @@ def overwrite(target: Tensor, source: Tensor, from_target: bool = False) -> Tens
     if target._sparse is None:
         writable_array(target)[...] = source._array
     else:
+        if target._origin is not None:
+            target._origin = _write_back(target._origin, target, source, by_item)
         _overwrite_sparse(target, source)
     if recorded and view is None:
         node = record("CopyBackwards", [None if from_target else target, source], [target], _copy_gradients)
@@ -70,6 +73,15 @@ def overwrite(target: Tensor, source: Tensor, from_target: bool = False) -> Tens
     elif recorded and view is not None:
         _record_view_write(view, source)
     return target
+
+
+def _write_back(origin: Origin, old: Tensor, new: Tensor, by_item: bool) -> Origin | None:
+    """Pass a write to a sparse slice on to its source. Returns the slice's origin from now on."""
+    if (root := origin.root()) is None or not (by_item or origin.takes_every_write) or new._shape != old._shape:
+        return None
+    before = snapshot(root, [])[0] if is_recorded((root, new)) else root
+    overwrite(root, origin.updated_root(before, old, new, root._version), from_target=True)
+    return origin._replace(writes=root._version)
 
 
 def _copy_gradients(grads: Gradients, wanted: Sequence[bool]) -> Gradients:
@@ -134,6 +146,7 @@ def become(target: Tensor, source: Tensor) -> Tensor:
             step = rearrangement(target._array, source._array)  # a view keeps its history, even under no_grad
             view.steps = step and chained(old.steps, step)
         target._hold_data_of(source)
+        target._origin = None
         if view is None:
             target._counter = counter
         target._view, target._tracked = view, target._requires_grad or view is not None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from atenshim._core.base import TensorBase
 from atenshim._core.grad_mode import enable_grad
 from atenshim._core.graph import Edge, Node, RemovableHandle
+from atenshim._core.origin import Origin
 from atenshim._core.storage import SparseStorage
 from atenshim._core.views import View, replay
 from atenshim._kernels.arrays import Array
@@ -26,6 +27,7 @@ class Tensor(_Base):
     _node: Node | None = None
     _output = 0
     _view: View | None = None
+    _origin: Origin | None = None
     _grad: Tensor | None = None
     _hooks: dict[int, Callable[[Tensor], Tensor | None]] | None = None
     _post_accumulate_hooks: dict[int, Callable[[Tensor], None]] | None = None
@@ -146,7 +148,7 @@ class Tensor(_Base):
         counter = self._shared_version()
         self._hold_data_of(source)
         counter.escaped = source._shared_version().escaped = True
-        self._counter, self._view = counter, None
+        self._counter, self._view, self._origin = counter, None, None
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
         """Call `hook(grad)` when this tensor's gradient is known. A tensor that it returns replaces the gradient."""

@@ -58,7 +58,7 @@ def _reduce_middle(ufunc: np.ufunc, cube: Array, dtype: np.dtype[Any]) -> Array:
     if ufunc is np.add and inner == 1 and length <= _FAN * 2 and cube.dtype == dtype and dtype.kind == "f":
         run_blocks(lambda rows: np.einsum("ij->i", cube[rows, :, 0], out=out[rows, 0, 0]), outer, length)
     elif ufunc is np.add and inner == 1 and length == _PIECE and cube.dtype == dtype and dtype.kind == "f":
-        rows = cube.reshape(outer, -1, 2 * _FAN)  # einsum's vector sum is quicker than pairwise, and accurate this short
+        rows = cube.reshape(outer, -1, 2 * _FAN)  # einsum sums quicker than pairwise, and as well when this short
         run_blocks(lambda block: np.einsum("ijk->ij", rows[block]).sum(1, out=out[block, 0, 0]), outer, length, False)
     else:
         _map_cubes(lambda axis, block: ufunc.reduce(block, axis, dtype, keepdims=True), [cube], out)

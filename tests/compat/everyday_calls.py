@@ -70,6 +70,14 @@ def assigned(key_of):
     return call
 
 
+def written_through(write):
+    def call(c, x):
+        write(c, target := x.clone())
+        return target
+
+    return call
+
+
 def distinct_rows(c, x):
     return torch.tensor(c.rng.permutation(len(x))[: c.below(len(x) + 1)])
 
@@ -114,6 +122,12 @@ CALLS = {
     "assign to a mask": assigned(Chooser.mask),
     "assign to rows": assigned(distinct_rows),
     "assign to rows and a slice": assigned(lambda c, x: (distinct_rows(c, x), c.slice(x.size(1)))),
+    "write to a slice": written_through(lambda c, x: x[c.slice(len(x))][None, ..., :2].mul_(3)),
+    "write to pieces": written_through(lambda c, x: [piece.neg_() for piece in x.split(2, c.dim(x))]),
+    "write to a diagonal": written_through(lambda c, x: x.diagonal(c.below(2)).add_(1)),
+    "write to a reshape": written_through(lambda _, x: x.view(-1).__setitem__(slice(1, 3), 9)),
+    "write to a transpose": written_through(lambda _, x: x.transpose(0, 1).__setitem__(0, 9)),
+    "augmented assignment": written_through(lambda _, x: x.__setitem__(slice(1, None), x[1:].__imul__(2))),
     "index_put accumulating": lambda c, x: x.index_put((c.positions(len(x), (4,)),), c.operand(x.shape[1:]), True),
     "index_add": lambda c, x: x.index_add(0, c.positions(len(x), (3,)), c.operand((3, *x.shape[1:]))),
     "index_fill": lambda c, x: x.index_fill(dim := c.dim(x), c.positions(x.size(dim)), c.below(2)),

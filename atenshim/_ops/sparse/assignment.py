@@ -51,7 +51,7 @@ def _replaced(input: Tensor, stored: Entries, gone: Array, coords: Sequence[Arra
     return finished(result.coalesced(), input)
 
 
-def _with_slice(input: Tensor, key: views.BasicIndex, value: Tensor) -> Tensor:
+def with_slice(input: Tensor, key: views.BasicIndex, value: Tensor) -> Tensor:
     while key and key[-1] == WHOLE:
         key = key[:-1]
     stored = _indexed_to_suit(input, sum(item is not None for item in key), value)
@@ -119,10 +119,10 @@ def _assign(input: Tensor, key: Any, value: Tensor) -> Tensor:
     parsed = parse_key(input._shape, key)
     before, value = snapshot(input, [value]) if is_recorded((input, value)) else (input, value)
     if not parsed.advanced:
-        result = _with_slice(before, parsed.basic, value.to(input.dtype))
+        result = with_slice(before, parsed.basic, value.to(input.dtype))
     elif parsed.keeps_all:
         result = before.index_put(parsed.advanced, value)
     else:
         part = views.basic_index(before, parsed.basic).index_put(parsed.advanced, value)
-        result = _with_slice(before, parsed.basic, part)
-    return overwrite(input, result._in_layout_of(input), from_target=True)
+        result = with_slice(before, parsed.basic, part)
+    return overwrite(input, result._in_layout_of(input), from_target=True, by_item=True)
