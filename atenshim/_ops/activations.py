@@ -61,6 +61,10 @@ def _leaking(values: Array, input: Array, slope: Array) -> Any:
     return zeroed_unless(is_positive, values) + zeroed_unless(~is_positive, values * slope)
 
 
+def _leaky(input: Array, slope: Array) -> Any:
+    return np.maximum(input, input * slope) if not slope.ndim and 0 < slope <= 1 else _leaking(input, input, slope)
+
+
 _leaky_relu_backward = Elementwise(
     "leaky_relu_backward",
     _leaking,
@@ -70,7 +74,7 @@ _leaky_relu_backward = Elementwise(
 )
 _leaky_relu = Elementwise(
     "leaky_relu",
-    lambda input, slope: np.maximum(input, input * slope) if 0 < slope <= 1 else _leaking(input, input, slope),
+    _leaky,
     input=lambda g, input, slope: _leaky_relu_backward(g, input, slope),
     slope=lambda g, input: g * input.clamp(max=0),
 )

@@ -13,7 +13,7 @@ EXACT, BY_VALUE = Comparison(), Comparison(structure=False)
 
 # For each id in docs/differences.md that concerns structure alone: what marks such a difference.
 STRUCTURAL = {
-    "product-pattern": ("indices[", " values", "is_coalesced", "index dtype"),
+    "product-pattern": ("indices[", "stores the entry", " values", "is_coalesced", "index dtype"),
     "coalesced-flag": ("is_coalesced(): atenshim has True",),
 }
 
