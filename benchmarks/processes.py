@@ -1,5 +1,6 @@
 """Whole processes: importing, and each example with a warm and with an empty kernel cache."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from time import perf_counter
 
 from benchmarks.report import Row
 
+ROOT = Path(__file__).parents[1]
 EXAMPLES = ("gcn", "graph_attention", "recommender", "bm25", "poisson")
 
 
@@ -30,11 +32,12 @@ def _best(*arguments, repeats=3):
 
 def process_rows():
     """Each table's name, its rows, and its target for every row."""
+    compileall.compile_dir(ROOT / "atenshim", quiet=1)  # as installing does
     ours, theirs = (_best("-c", f"import {library}", repeats=5)[0] for library in ("atenshim", "torch"))
     yield "import", [Row("import", "", ours, theirs)], 5
     warm, cold, memory = [], [], []
     for example in EXAMPLES:
-        script = str(Path(__file__).parents[1] / "examples" / f"{example}.py")
+        script = str(ROOT / "examples" / f"{example}.py")
         (seconds, peak), (torch_seconds, torch_peak) = _best("-m", "atenshim", "run", script), _best(script)
         with tempfile.TemporaryDirectory() as cache:
             cold.append(

@@ -1,6 +1,7 @@
 """Allocation and floating-point state, shared by every kernel."""
 
 import contextvars
+from importlib import import_module
 from math import prod
 from typing import Any, TypeAlias
 
@@ -34,3 +35,8 @@ def index_type(largest: int) -> np.dtype[Any]:
 
 
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
+
+
+def float_limits(dtype: np.dtype[Any]) -> Any:
+    """np.finfo, which does not know bfloat16."""
+    return (np if dtype.kind in "fc" else import_module("ml_dtypes")).finfo(dtype)

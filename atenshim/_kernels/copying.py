@@ -22,7 +22,7 @@ def copy_into(out: Array, source: Array) -> None:
         source.ndim == 2
         and source.flags.f_contiguous
         and source.dtype == out.dtype
-        and is_tuned(out.size // 8, out.dtype)
+        and is_tuned(out.size // 2, out.dtype)
     ):
         from atenshim._kernels.loops import copying as loops
 

@@ -29,6 +29,14 @@ def map_arrays(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any], ou
     return out
 
 
+def at_least_zero(input: Array) -> Array:
+    """NumPy's maximum is vectorised only for two arrays."""
+    if input.size < 512:
+        return np.maximum(input, 0, out=...)
+    out = np.zeros_like(input)
+    return np.maximum(input, out, out=out)
+
+
 def zeroed_unless(keep: Array, values: Array) -> Array:
     """np.where(keep, values, 0) without a branch per element. Multiplying the bits clears NaN and inf too."""
     if values.itemsize > 8:

@@ -9,8 +9,8 @@ from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.copying import flat, joined
 from atenshim._kernels.ordering import expand_pointers, find, runs
 from atenshim._kernels.pool import run_ranges, split_by_entries
-from atenshim._kernels.rows import place_rows
-from atenshim._kernels.tuning import is_tuned
+from atenshim._kernels.rows import place_rows, take_rows_or_zero
+from atenshim._kernels.tuning import SCIPY_FROM, is_tuned
 
 
 class Side(NamedTuple):
@@ -26,6 +26,8 @@ def merge(a: Side, b: Side, span: int, union: bool) -> tuple[Array, Array, Array
     """
     if is_tuned(len(a.columns) + len(b.columns)):
         return _merge_in_loops(a, b, union)
+    if span and SCIPY_FROM <= len(a.columns) + len(b.columns) < 2**31:
+        return _merge_in_scipy(a, b, span, union)
     keys_a, keys_b = (
         expand_pointers(side.pointers) * np.int64(span) + side.columns if span else side.columns for side in (a, b)
     )
@@ -42,6 +44,24 @@ def merge(a: Side, b: Side, span: int, union: bool) -> tuple[Array, Array, Array
     if not span:
         return a.pointers[:0], keys, left, right
     return keys.searchsorted(np.arange(len(a.pointers)) * span), keys % span, left, right
+
+
+def _merge_in_scipy(a: Side, b: Side, span: int, union: bool) -> tuple[Array, Array, Array, Array]:
+    """SciPy drops zeros, so it adds the entries' numbers, from 1: one side's in the low half and one's in the high."""
+    from scipy.sparse import csr_array
+
+    left, right = (
+        csr_array(
+            (np.arange(1, len(side.columns) + 1) << shift, side.columns, side.pointers), (len(a.pointers) - 1, span)
+        )
+        for side, shift in ((a, 0), (b, 32))
+    )
+    both = left + right
+    pointers, columns, in_a, in_b = both.indptr, both.indices, (both.data & 0xFFFFFFFF) - 1, (both.data >> 32) - 1
+    if not union:
+        shared = ((in_a | in_b) >= 0).nonzero()[0]
+        return shared.searchsorted(pointers), columns[shared], a.cargo[in_a[shared]], b.cargo[in_b[shared]]
+    return pointers, columns, take_rows_or_zero(a.cargo, in_a), take_rows_or_zero(b.cargo, in_b)
 
 
 def _merge_in_loops(a: Side, b: Side, union: bool) -> tuple[Array, Array, Array, Array]:

@@ -6,7 +6,7 @@ from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.copying import flat
 from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries, split_evenly
 from atenshim._kernels.rows import take_rows
-from atenshim._kernels.tuning import is_tuned
+from atenshim._kernels.tuning import SCIPY_FROM, is_tuned
 
 _PACK_FROM = 512
 _GRAIN = 1 << 18  # entries: these loops do so little with each that a smaller share is not worth a thread
@@ -121,7 +121,7 @@ def compress_rows(rows: Array, bound: int) -> Array:
 
         run_ranges(loops.compress, split_evenly(bound, len(rows) // max(bound, 1) + 1, _GRAIN), rows, pointers)
     else:
-        np.bincount(rows, minlength=bound).cumsum(out=pointers[1:])
+        pointers[1:] = np.add.accumulate(np.bincount(rows, minlength=bound))
     return pointers
 
 
@@ -159,6 +159,18 @@ def find_in_rows(pointers: Array, columns: Array, wanted_rows: Array, wanted_col
     return out
 
 
+def _order_by_row(rows: Array, bound: int) -> tuple[Array, Array]:
+    if len(rows) < SCIPY_FROM:
+        ordered, order = sort_keys(rows, bound)
+        return compress_rows(ordered, bound), order
+    from scipy.sparse import csc_array
+
+    # Transposing a matrix with one entry in each column is a stable counting sort.
+    steps = np.arange(len(rows) + 1, dtype=index_type(len(rows)))
+    by_row = csc_array((np.ones(len(rows), bool), rows, steps), (bound, len(rows))).tocsr()
+    return by_row.indptr, by_row.indices
+
+
 def group_by_row(
     rows: Array, columns: Array, bound: int, origins: Array | None = None
 ) -> tuple[Array, Array, Array | None]:
@@ -166,8 +178,8 @@ def group_by_row(
     if is_increasing(rows[:64], strictly=False) and is_increasing(rows, strictly=False):
         return compress_rows(rows, bound), columns, origins
     if not is_tuned(len(rows)):
-        ordered, order = sort_keys(rows, bound)
-        return compress_rows(ordered, bound), columns[order], order if origins is None else origins[order]
+        pointers, order = _order_by_row(rows, bound)
+        return pointers, columns.take(order), order if origins is None else origins.take(order)
     from atenshim._kernels.loops import ordering as loops
 
     positions, parts = index_type(len(rows)), min(get_num_threads(), len(rows) // max(bound, _GRAIN) + 1)

@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from atenshim._kernels.arrays import Array
+from atenshim._kernels.copying import flat
 from atenshim._kernels.maps import run_blocks
+from atenshim._kernels.tuning import is_tuned
 
 _SMALL = 1 << 10  # elements, up to which any arrangement costs more than it saves
-_SHORT = 48  # elements, up to which a row is too short for an inner loop
+_SHORT = 64  # elements, up to which a row is too short for an inner loop
 _LONG = 1 << 10  # terms, from which adding in sequence drifts
 _FAN = 64  # terms that one step of a long reduction adds in sequence
 _RUN = 1 << 11  # elements in the inner loop of such a step
@@ -37,6 +39,16 @@ def reduce(ufunc: np.ufunc, array: Array, axes: tuple[int, ...], dtype: np.dtype
         stop = max(start - 1, 0)
     result = np.asarray(work.transpose([memory_order.index(axis) for axis in range(array.ndim)]), order="C")
     return result if keepdims else result.squeeze(axes)
+
+
+def accumulate(ufunc: np.ufunc, array: Array, axis: int, wide: np.dtype[Any]) -> Array:
+    """ufunc.accumulate in `wide`, as a new contiguous array of the input's dtype."""
+    if ufunc is np.add and array.ndim == 1 and is_tuned(len(array), array.dtype):
+        from atenshim._kernels.loops import segments as loops
+
+        loops.running_sum(flat(array), out := np.empty(len(array), array.dtype))
+        return out
+    return np.ascontiguousarray(ufunc.accumulate(array, axis, wide), array.dtype)
 
 
 def _cube(array: Array, start: int, stop: int) -> Array:

@@ -46,7 +46,7 @@ def factorize_triangular(matrix: Csr, values: Array, upper: bool, unit: bool) ->
     diagonal = np.ones(size, wide.dtype) if unit else wide[matrix.rows == matrix.columns]
     if np.count_nonzero(diagonal) < size:
         raise Singular
-    if not is_tuned(len(values), wide.dtype):
+    if not is_tuned(len(values), wide.dtype, width=8):
         from scipy.sparse import eye_array
 
         whole = matrix.scipy(wide).copy()

@@ -41,7 +41,7 @@ def terms(a: Csr, b: Csr, rows: tuple[int, int]) -> tuple[Array, Array, Array]:
 def spgemm(a: Csr, a_values: Array, b: Csr, b_values: Array) -> tuple[Csr, Array]:
     dtype, shape, work = a_values.dtype, (a.shape[0], b.shape[1]), terms_before_rows(a, b)
     a_values, b_values = widened(a_values), widened(b_values)
-    multiply = _in_loops if is_tuned(int(work[-1]), a_values.dtype) else _by_sorting
+    multiply = _in_loops if is_tuned(int(work[-1]), a_values.dtype, width=8) else _by_sorting
     pointers, columns, values = multiply(a, a_values, b, b_values, work)
     return Csr(shape, pointers, columns), values.astype(dtype, copy=False)
 

@@ -54,7 +54,7 @@ class Stream:
         self.seek(key, loop(key, position, *args))
 
     def words(self, count: int) -> Array:
-        if not is_tuned(count // 4):
+        if not is_tuned(count):
             return self._seeded()[0].random_raw(count).astype(np.uint32)
         from atenshim._kernels.loops import stream as loops
 
@@ -80,7 +80,7 @@ class Stream:
     def below(self, count: int, probability: float) -> Array:
         """`doubles(count) < probability`, compared as integers."""
         bound = math.ceil(probability * 2**53)
-        if not is_tuned(count // 2):
+        if not is_tuned(count, width=8):
             bits = self.long_words(count)
             bits &= _MANTISSA
             return bits < bound
@@ -103,7 +103,7 @@ class Stream:
             partners = items[:-1] + self.words(max(count - 1, 0)) % np.arange(count, 1, -1, dtype=np.uint32)
         else:  # the remainder of one word would be visibly biased
             partners = (self.long_words(count) % np.arange(1, count + 1, dtype=np.uint64)).view(np.int64)
-        if is_tuned(count):
+        if is_tuned(count, width=4):
             from atenshim._kernels.loops import stream as loops
 
             loops.swap(items, partners)

@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
-# Stored entries, or their equivalent in work, from which a loop repays importing Numba.
-threshold = int(os.environ.get("ATENSHIM_TUNED_THRESHOLD", 1 << 16))
+# The work from which a loop repays importing Numba, which takes most of a second: entries times their width, where
+# an entry counts as two at least.
+threshold = int(os.environ.get("ATENSHIM_TUNED_THRESHOLD", 1 << 20))
+# The entries from which SciPy's compiled conversions repay its import and its checks.
+SCIPY_FROM = 1 << 12
 
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
@@ -27,4 +30,4 @@ def has_numba() -> bool:
 
 def is_tuned(entries: int, dtype: np.dtype[Any] | None = None, width: int = 1) -> bool:
     """Whether to run a loop over `entries` rows of `width` values; `dtype` is None for work on indices alone."""
-    return entries * max(width, 16) >= threshold * 16 and (dtype is None or dtype in _FLOATS) and has_numba()
+    return entries * max(width, 2) >= threshold and (dtype is None or dtype in _FLOATS) and has_numba()

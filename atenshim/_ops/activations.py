@@ -11,7 +11,7 @@ from atenshim._core.registry import aten, function, op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.maps import zeroed_unless
+from atenshim._kernels.maps import at_least_zero, zeroed_unless
 from atenshim._ops.elementwise import Elementwise, check_category, check_tensors, flat, unary
 from atenshim._ops.exponentials import logistic
 from atenshim._ops.factories import checked_number
@@ -31,9 +31,7 @@ _threshold = Elementwise(
     accepts="if",
     input=lambda g, input, threshold: _threshold_backward(g, input, threshold),
 )
-relu = unary(
-    "relu", lambda input: np.maximum(input, 0), accepts="if", input=lambda g, out: _threshold_backward(g, out, 0)
-)
+relu = unary("relu", at_least_zero, accepts="if", input=lambda g, out: _threshold_backward(g, out, 0))
 
 
 def _settings(name: str, input: Tensor, accepts: str, *numbers: Number) -> list[Any]:

@@ -85,12 +85,15 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
     if operator.index(minlength) < 0:
         raise RuntimeError(f"bincount(): minlength should be >= 0, but is {minlength}")
     if weights is None or not len(bins):
-        weights = input.new_ones((), dtype=ScalarType.Long).expand(len(bins))
+        weights = None
     elif weights._shape != bins.shape:
         raise RuntimeError(f"bincount(): weights of size {list(weights.shape)} do not suit {len(bins)} elements")
     elif weights.dtype is not ScalarType.Float:
         weights = weights.to(ScalarType.Double)
-    totals = zeros(max(int(bins.max()) + 1 if len(bins) else 0, minlength), dtype=weights.dtype)
+    length = max(int(bins.max()) + 1 if len(bins) else 0, minlength)
+    totals = zeros(length, dtype=ScalarType.Long if weights is None else weights.dtype)
+    if weights is None:
+        return totals.copy_(wrap(np.bincount(bins.astype(np.intp, copy=False), minlength=length)))
     add_rows_into(totals._array, bins.astype(np.intp, copy=False), weights._array)
     return totals
 

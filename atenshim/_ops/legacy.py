@@ -16,7 +16,7 @@ from atenshim._ops.sparse.constructors import sparse_coo_tensor
 from atenshim.c10 import Device, Layout, ScalarType, get_default_dtype
 from atenshim.c10.defaults import set_default_dtype
 from atenshim.c10.device import CPU, CUDA_AS_CPU, DeviceLike, usable_device
-from atenshim.c10.scalar_type import FROM_NUMPY
+from atenshim.c10.scalar_type import STORED
 
 Subclass = TypeVar("Subclass", bound=Tensor)
 
@@ -111,7 +111,7 @@ def _named_type(kind: object) -> TensorType:
         return kind
     if not isinstance(kind, str):
         raise TypeError(f"dtype must be a type, str, or dtype object, not {kind!r}")
-    for dtype in FROM_NUMPY.values():
+    for dtype in STORED:
         for layout in (Layout.Strided, Layout.Sparse) if kind.endswith(f".{dtype.name}Tensor") else ():
             for device in ("cpu", "cuda"):
                 if kind == _type_name(dtype, layout, device):

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import ml_dtypes
 import numpy as np
 
 from atenshim._core.derivative import primitive
 from atenshim._core.registry import op
 from atenshim._core.tensor import Tensor
-from atenshim._kernels.arrays import Array
+from atenshim._kernels.arrays import Array, float_limits
 from atenshim._kernels.rows import widened
 from atenshim._ops.elementwise import TO_BOOL, unary
 
@@ -31,7 +30,7 @@ def nan_to_num(
 ) -> Tensor:
     if not input.dtype.is_inexact:
         return input.clone()
-    largest = float(ml_dtypes.finfo(input.dtype.numpy).max)  # type: ignore[no-untyped-call]
+    largest = float(float_limits(input.dtype.numpy).max)
     return _nan_to_num(
         input,
         0.0 if nan is None else float(nan),

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TypeGuard
 
-import ml_dtypes
 import numpy as np
 
 from atenshim._core.registry import export, function, op
 from atenshim._core.tensor import Tensor
+from atenshim._kernels.arrays import float_limits
 from atenshim._ops.index_checks import require_tensor
 from atenshim._ops.options import as_dtype
 from atenshim.c10 import ScalarType, get_default_dtype
@@ -86,7 +86,7 @@ class finfo(_Limits):
         dtype = get_default_dtype() if type is None else as_dtype(type).to_real()
         if not dtype.is_floating_point:
             raise TypeError(f"torch.finfo() requires a floating point input type. Use torch.iinfo to handle '{dtype}'")
-        limits = ml_dtypes.finfo(dtype.numpy)  # type: ignore[no-untyped-call]
+        limits = float_limits(dtype.numpy)
         self.bits, self.dtype = dtype.itemsize * 8, dtype.row.python_name
         self.min, self.max, self.eps = float(limits.min), float(limits.max), float(limits.eps)
         self.tiny = self.smallest_normal = float(limits.smallest_normal)

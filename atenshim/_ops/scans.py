@@ -12,7 +12,7 @@ from atenshim._core.derivative import primitive
 from atenshim._core.registry import op
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.reductions import reduce
+from atenshim._kernels.reductions import accumulate, reduce
 from atenshim._ops.elementwise import check_category
 from atenshim._ops.exponentials import log_add_exp
 from atenshim._ops.picks import ValuesIndices, picked, positions
@@ -24,8 +24,7 @@ def _accumulated(ufunc: np.ufunc, input: Tensor, dim: int) -> Array:
     """In double precision, as torch does, since each result carries the rounding of all before it."""
     array, dtype = input._array, input.dtype
     wide = np.promote_types(dtype.opmath.numpy, np.float64) if dtype.is_inexact else array.dtype
-    work = array.astype(wide, order="C")  # casting inside `accumulate` is several times slower
-    return ufunc.accumulate(work, dim, wide, out=work).astype(array.dtype, copy=False)
+    return accumulate(ufunc, array, dim, wide)
 
 
 def _sums_from_end(input: Tensor, dim: int) -> Tensor:

@@ -22,7 +22,7 @@ from atenshim._kernels.ordering import (
     sort_keys,
 )
 from atenshim._kernels.segments import Runs, Segments
-from atenshim._kernels.tuning import is_tuned
+from atenshim._kernels.tuning import SCIPY_FROM, is_tuned
 from atenshim._pattern.keys import ravel
 from atenshim._pattern.pattern import Compressed, Coo, Pattern
 
@@ -95,7 +95,8 @@ def merged(a: Pattern, b: Pattern, cargo: tuple[Array, Array], union: bool) -> t
         sides = Side(a.pointers, a.indices, cargo[0]), Side(b.pointers, b.indices, cargo[1])
         pointers, indices, left, right = merge(*sides, max(a.span, 1), union)
         return Compressed(a.layout, a.shape, pointers, indices, (), a.index_dtype, True), left, right
-    if len(a.shape) == 2 and is_tuned(a.count + b.count) and 0 < a.shape[0] <= a.count + b.count:
+    count = a.count + b.count
+    if len(a.shape) == 2 and 0 < a.shape[0] <= count and (count >= SCIPY_FROM or is_tuned(count)):
         rows_a, rows_b = a.matrix(), b.matrix()
         sides = Side(rows_a.pointers, rows_a.columns, cargo[0]), Side(rows_b.pointers, rows_b.columns, cargo[1])
         pointers, indices, left, right = merge(*sides, a.shape[1], union)

@@ -2,13 +2,10 @@
 
 from typing import NamedTuple
 
-import ml_dtypes
-import numpy as np
-
 
 class DTypeRow(NamedTuple):
     python_name: str
-    numpy: type | None = None  # None where atenshim has no storage
+    numpy: str | None = None  # a dotted name, since ml_dtypes is slow to import; None where there is no storage
     in_scipy: bool = False
     aliases: tuple[str, ...] = ()
 
@@ -20,22 +17,22 @@ class LayoutRow(NamedTuple):
 
 
 DTYPES: dict[str, DTypeRow] = {
-    "Byte": DTypeRow("uint8", np.uint8, True),
-    "Char": DTypeRow("int8", np.int8, True),
-    "Short": DTypeRow("int16", np.int16, True, ("short",)),
-    "Int": DTypeRow("int32", np.int32, True, ("int",)),
-    "Long": DTypeRow("int64", np.int64, True, ("long",)),
-    "Half": DTypeRow("float16", np.float16, False, ("half",)),
-    "Float": DTypeRow("float32", np.float32, True, ("float",)),
-    "Double": DTypeRow("float64", np.float64, True, ("double",)),
+    "Byte": DTypeRow("uint8", "numpy.uint8", True),
+    "Char": DTypeRow("int8", "numpy.int8", True),
+    "Short": DTypeRow("int16", "numpy.int16", True, ("short",)),
+    "Int": DTypeRow("int32", "numpy.int32", True, ("int",)),
+    "Long": DTypeRow("int64", "numpy.int64", True, ("long",)),
+    "Half": DTypeRow("float16", "numpy.float16", False, ("half",)),
+    "Float": DTypeRow("float32", "numpy.float32", True, ("float",)),
+    "Double": DTypeRow("float64", "numpy.float64", True, ("double",)),
     "ComplexHalf": DTypeRow("complex32", aliases=("chalf",)),
-    "ComplexFloat": DTypeRow("complex64", np.complex64, True, ("cfloat",)),
-    "ComplexDouble": DTypeRow("complex128", np.complex128, True, ("cdouble",)),
-    "Bool": DTypeRow("bool", np.bool_, True),
-    "BFloat16": DTypeRow("bfloat16", ml_dtypes.bfloat16),
-    "UInt16": DTypeRow("uint16", np.uint16, True),
-    "UInt32": DTypeRow("uint32", np.uint32, True),
-    "UInt64": DTypeRow("uint64", np.uint64, True),
+    "ComplexFloat": DTypeRow("complex64", "numpy.complex64", True, ("cfloat",)),
+    "ComplexDouble": DTypeRow("complex128", "numpy.complex128", True, ("cdouble",)),
+    "Bool": DTypeRow("bool", "numpy.bool", True),
+    "BFloat16": DTypeRow("bfloat16", "ml_dtypes.bfloat16"),
+    "UInt16": DTypeRow("uint16", "numpy.uint16", True),
+    "UInt32": DTypeRow("uint32", "numpy.uint32", True),
+    "UInt64": DTypeRow("uint64", "numpy.uint64", True),
 }
 
 LAYOUTS: dict[str, LayoutRow] = {

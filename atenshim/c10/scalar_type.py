@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from enum import Enum
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,9 @@ class ScalarType(Enum):
     def numpy(self) -> np.dtype[Any]:
         if self.row.numpy is None:
             raise NotImplementedError(f"atenshim has no storage for dtype {self} (ScalarType.{self.name})")
-        return np.dtype(self.row.numpy)
+        module, name = self.row.numpy.split(".")
+        scalar: type[np.generic] = getattr(import_module(module), name)
+        return np.dtype(scalar)
 
     @property
     def itemsize(self) -> int:
@@ -109,10 +112,15 @@ _REAL_PARTS = {
 }
 
 
+STORED = [member for member in ScalarType if member.row.numpy is not None]
+
+
 class _FromNumPy(dict[np.dtype[Any], ScalarType]):
     def __missing__(self, dtype: np.dtype[Any]) -> ScalarType:
-        supported = ", ".join(str(known) for known in self)
+        if dtype.name == "bfloat16":  # it joins once someone has imported ml_dtypes
+            return self.setdefault(dtype, ScalarType.BFloat16)
+        supported = ", ".join(member.row.python_name for member in STORED)
         raise TypeError(f"can't convert np.ndarray of type {dtype}. The supported types are: {supported}")
 
 
-FROM_NUMPY = _FromNumPy({member.numpy: member for member in ScalarType if member.row.numpy is not None})
+FROM_NUMPY = _FromNumPy({member.numpy: member for member in STORED if member is not ScalarType.BFloat16})

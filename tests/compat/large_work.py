@@ -9,7 +9,7 @@ import atenshim as torch
 SIZE = 3000
 
 
-def matrix(seed=0, dtype=torch.float32, entries=150_000, whole=True):
+def matrix(seed=0, dtype=torch.float32, entries=600_000, whole=True):
     """Uncoalesced COO. Whole numbers sum exactly in any order."""
     rng = np.random.default_rng(seed)
     values = rng.integers(-3, 4, entries) if whole else rng.standard_normal(entries)

@@ -100,5 +100,5 @@ def test_torch_is_atenshim_under_every_name(run):
 
 
 def test_importing_atenshim_imports_nothing_heavy_and_redirects_nothing():
-    code = "import sys, atenshim; print(sorted({'scipy', 'numba', 'llvmlite', 'dask', 'torch'} & {*sys.modules}))"
+    code = "import sys, atenshim; print(sorted({'scipy', 'numba', 'ml_dtypes', 'dask', 'torch'} & {*sys.modules}))"
     assert printed_by(code) == "[]"

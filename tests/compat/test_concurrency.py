@@ -34,7 +34,7 @@ def uses_of(shared, x):
     ]
 
 
-@pytest.mark.parametrize(("layout", "entries"), [*((layout, 500) for layout in LAYOUTS), (torch.sparse_coo, 70_000)])
+@pytest.mark.parametrize(("layout", "entries"), [*((layout, 500) for layout in LAYOUTS), (torch.sparse_coo, 600_000)])
 def test_eight_threads_share_a_new_sparse_tensor_in_their_own_grad_modes(layout, entries):
     def make():
         coo = large_work.matrix(dtype=torch.float64, entries=entries)

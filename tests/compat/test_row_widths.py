@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import atenshim as torch
+from atenshim._kernels import tuning
 
-pytestmark = pytest.mark.loops
-ROWS, ENTRIES = 300, 70_000
+ROWS, ENTRIES = 150, 3000
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,8 @@ ROWS, ENTRIES = 300, 70_000
         *((np.float64, width) for width in (2, 33)),
     ],
 )
-def test_products_gathers_and_scatters(dtype, width):
+def test_products_gathers_and_scatters(dtype, width, monkeypatch):
+    monkeypatch.setattr(tuning, "threshold", 0)
     rng = np.random.default_rng(width)
     rows, columns = np.divmod(rng.choice(ROWS * ROWS, ENTRIES, replace=False), ROWS)
     values, x = rng.integers(-3, 4, ENTRIES).astype(dtype), rng.integers(-3, 4, (ROWS, width)).astype(dtype)

@@ -49,7 +49,9 @@ def with_gradients(args):
 
 
 def deliberate(name):
-    return ["product-pattern"] * (name in ("mul", "mul_")) + ["coalesced-flag"] * (name.endswith("_") or name == "_to_sparse")
+    return ["product-pattern"] * (name in ("mul", "mul_")) + ["coalesced-flag"] * (
+        name.endswith("_") or name == "_to_sparse"
+    )
 
 
 def test_the_list_is_whole():

@@ -49,3 +49,11 @@ def min_of_runs(start: int, stop: int, pointers: Array, values: Array, out: Arra
         for k in range(unsigned(pointers[row]), unsigned(pointers[row + 1])):
             best = values[k] if (values[k] < best) | (values[k] != values[k]) else best
         out[row] = best
+
+
+@loop
+def running_sum(values: Array, out: Array) -> None:
+    total = 0.0
+    for k in range(unsigned(len(values))):
+        total += values[k]
+        out[k] = total

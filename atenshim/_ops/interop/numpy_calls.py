@@ -68,7 +68,7 @@ def _by_op(ufunc: np.ufunc, inputs: Sequence[Any], dtype: Any = None) -> Any:
 
 @attach
 def __array_wrap__(self: Tensor, array: Array, *_context: Any) -> Any:  # noqa: ARG001
-    return as_tensor(array) if array.dtype in FROM_NUMPY else array
+    return as_tensor(array) if array.dtype in FROM_NUMPY or array.dtype.name == "bfloat16" else array
 
 
 @attach
