@@ -89,19 +89,16 @@ def _product(input: Any, other: Any) -> Tensor:
 @sparse_kernel(mul)
 def _mul(input: Any, other: Any) -> Tensor:
     """Absent times anything, NaN included, is absent."""
-    tensors = [x for x in (input, other) if isinstance(x, Tensor)]
-    if len(tensors) == 1:
+    if not all(isinstance(operand, Tensor) and operand.ndim for operand in (input, other)):
         return as_whole(_MUL, _product, input, other)
-    if input._shape == other._shape and any(_is_strided_leaf(x) for x in tensors) and any(x.is_sparse for x in tensors):
-        with no_grad():  # torch gives such a leaf a sparse gradient
-            result = _product(input, other)
-        _MUL.attach((input, other), result)
-        return result
-    return as_whole(_MUL, _product, input, other) if not (input.ndim and other.ndim) else _product(input, other)
-
-
-def _is_strided_leaf(tensor: Tensor) -> bool:
-    return tensor._sparse is None and is_recorded((tensor,)) and tensor.is_leaf and tensor.ndim > 0
+    sparse, factor = (input, other) if is_sparse(input) else (other, input)
+    is_strided_leaf = not is_sparse(factor) and is_recorded((factor,)) and factor.is_leaf
+    if not (is_strided_leaf and sparse.is_sparse and factor._shape == sparse._shape):
+        return _product(input, other)
+    with no_grad():  # torch gives such a leaf a sparse gradient
+        result = _product(input, other)
+    _MUL.attach((input, other), result)
+    return result
 
 
 @sparse_kernel(div)
@@ -162,6 +159,8 @@ def _combination(apply: Callable[..., Tensor], sign: int) -> Callable[..., Tenso
         return dense_map(apply.__name__, scaled, operands)
 
     def kernel(input: Any, other: Any, *, alpha: Number = 1) -> Tensor:
+        if not (isinstance(input, Tensor) and isinstance(other, Tensor)):  # torch lacks this, so it is masked
+            return combine(input, other, alpha)
         return as_whole(_ADD, lambda a, b, _: combine(a, b, alpha), input, other, sign * alpha)
 
     declared = declaration_of(apply)
