@@ -12,13 +12,12 @@ import sys
 from itertools import product
 from pathlib import Path
 
+from benchmarks import STEADY_MALLOC
 from benchmarks.processes import process_rows
 from benchmarks.report import Row, chart, scaling, table
 from benchmarks.suites import SUITES, inputs_of
 
 LIBRARIES = ("atenshim", "torch", "scipy")
-# Fresh-page faults swing a row threefold, so freed memory is kept, for all three libraries alike.
-STEADY_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**33)}
 
 
 class Worker:

@@ -5,11 +5,14 @@ Each side runs in processes of its own, so that neither's threads or allocator d
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import timeit
 
 import numpy as np
+
+from benchmarks import STEADY_MALLOC
 
 TARGET = 1.2  # the port's time over the C++ time
 ROWS, DEGREE, WIDTH = 50_000, 16, 32
@@ -58,7 +61,9 @@ def measure(side, threads, repeats):
 
 def measure_apart(side, threads, repeats):
     command = [sys.executable, "-W", "ignore::UserWarning", "-m", __spec__.name, f"--side={side}"]
-    printed = subprocess.check_output([*command, f"--threads={threads}", f"--repeats={repeats}"], text=True)
+    printed = subprocess.check_output(
+        [*command, f"--threads={threads}", f"--repeats={repeats}"], text=True, env=os.environ | STEADY_MALLOC
+    )
     return json.loads(printed.splitlines()[-1])
 
 

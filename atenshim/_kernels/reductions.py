@@ -16,7 +16,7 @@ from atenshim._kernels.maps import run_blocks
 from atenshim._kernels.tuning import is_tuned
 
 _SMALL = 1 << 10  # elements, up to which any arrangement costs more than it saves
-_SHORT = 64  # elements, up to which a row is too short for an inner loop
+_SHORT = 48  # elements, up to which a row is too short for an inner loop
 _LONG = 1 << 10  # terms, from which adding in sequence drifts
 _FAN = 64  # terms that one step of a long reduction adds in sequence
 _RUN = 1 << 11  # elements in the inner loop of such a step

@@ -327,3 +327,13 @@ def set_(
     become(input, wrap(array))
     version.escaped = input._shared_version().escaped = True  # two counters now cover one memory
     return input
+
+
+@attach
+def const_data_ptr(self: Tensor, dtype: ScalarType) -> Array:
+    """`data_ptr(dtype)`, read-only. A sparse tensor need not check such indices again on every use."""
+    unwatched = self._alias()
+    del unwatched._counter
+    array: Array = unwatched.data_ptr(dtype).view()
+    array.flags.writeable = False
+    return array

@@ -61,7 +61,12 @@ def matches(pattern: Pattern, dims: Sequence[int], wanted: Array) -> tuple[Array
 
 def locate(pattern: Pattern, coords: Sequence[Array], count: int) -> Array:
     """The entry of a canonical pattern at each of `count` cells, or -1."""
-    if len(coords) == 2 and not pattern.block and is_tuned(count) and max(pattern.shape) <= 4 * (count + pattern.count):
+    if (
+        len(coords) == 2
+        and not pattern.block
+        and is_tuned(count + pattern.count)
+        and max(pattern.shape) <= 4 * (count + pattern.count)
+    ):
         by_column = pattern.layout.by_column
         matrix = pattern.matrix(by_column)
         return find_in_rows(matrix.pointers, matrix.columns, coords[by_column], coords[not by_column])

@@ -13,7 +13,8 @@ from atenshim.c10 import (
     TORCH_CHECK_VALUE,
 )
 
-loop = numba.njit(nogil=True, cache=True)
+loop = numba.njit(nogil=True, cache=True, fastmath={"contract"})  # C++ compilers fuse multiply and add too
+size_t = np.uint64  # an unsigned subscript skips the check for a negative one
 
 
 @loop
@@ -69,14 +70,14 @@ class SegmentMax(autograd.Function):
 
 
 @loop
-def csr_matmul_loop(begin, end, ptr, index, weight, x, y):
+def csr_matmul_loop(begin, end, ptr, index, weight, x, y, width):
     for row in range(begin, end):
-        y_row = y[row]
-        for entry in range(ptr[row], ptr[row + 1]):
-            x_row = x[index[entry]]
+        y_row = size_t(row * width)
+        for entry in range(size_t(ptr[row]), size_t(ptr[row + 1])):
+            x_row = size_t(index[entry] * width)
             w = weight[entry]
-            for k in range(len(y_row)):
-                y_row[k] += w * x_row[k]
+            for k in range(size_t(width)):
+                y[y_row + k] += w * x[x_row + k]
 
 
 def csr_matmul(a, b):
@@ -93,9 +94,9 @@ def csr_matmul(a, b):
     out = at.zeros([rows, width], b_c.options())
     row_cost = max(width * a._nnz() // max(rows, 1), 1)
     scalar_t = AT_DISPATCH_FLOATING_TYPES(opmath, "csr_matmul")
-    ptr, index = crow.data_ptr(at.kLong), col.data_ptr(at.kLong)
-    weight, x, y = values.data_ptr(scalar_t), b_c.accessor(scalar_t, 2), out.accessor(scalar_t, 2)
-    at.parallel_for(0, rows, at.internal.GRAIN_SIZE // row_cost, csr_matmul_loop, ptr, index, weight, x, y)
+    ptr, index = crow.const_data_ptr(at.kLong), col.const_data_ptr(at.kLong)
+    weight, x, y = values.data_ptr(scalar_t), b_c.data_ptr(scalar_t), out.data_ptr(scalar_t)
+    at.parallel_for(0, rows, at.internal.GRAIN_SIZE // row_cost, csr_matmul_loop, ptr, index, weight, x, y, width)
     return out.to(a.scalar_type())
 
 
@@ -108,9 +109,10 @@ def band_starts_loop(n, reach, starts):
 @loop
 def band_indices_loop(n, reach, starts, index):
     for row in range(n):
-        for entry in range(starts[row], starts[row + 1]):
+        shift = max(row - reach, 0) - starts[row]
+        for entry in range(size_t(starts[row]), size_t(starts[row + 1])):
             index[0, entry] = row
-            index[1, entry] = max(row - reach, 0) + entry - starts[row]
+            index[1, entry] = shift + np.int64(entry)
 
 
 def band(n, reach, *, dtype, layout):

@@ -55,3 +55,10 @@ def test_growing_leaves_earlier_views_on_the_old_memory():
     view = x[:1]
     x.resize_(4).fill_(5)
     assert view.tolist() == [1]
+
+
+def test_const_data_ptr_is_a_read_only_view():
+    x = torch.arange(4)
+    pointer = x[1:].const_data_ptr(torch.int64)
+    x[1] = 9
+    assert (pointer[0], pointer.flags.writeable) == (9, False)

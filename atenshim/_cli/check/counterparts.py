@@ -44,7 +44,7 @@ NAMES = _table(
 
 METHODS = _table(
     {
-        "const_data_ptr mutable_data_ptr": "t.data_ptr(dtype)",
+        "mutable_data_ptr": "t.data_ptr(dtype)",
         "packed_accessor32 packed_accessor64": "t.accessor(dtype, ndim)",
         "index": "t[...]",
         "slice": "at.slice(t, dim, start, end), or t[start:end]",
