@@ -122,7 +122,7 @@ def test_cpp(check):
           TORCH_CHECK(x.is_sparse() && !x . layout (), "at::in_a_string", '"', 1'000);
           TORCH_MINE(x.device().is_cpu(), x.options().dtype(), opts.layout(), opts.dtype(at::kFloat));
           AT_NOTHING(F::conv2d(x), F::relu(x), ::at::conv1d(x), mine::at::thing, n.has_value());
-          return at::cumsum_out(x.q_scale(), x.const_data_ptr<float>(), x.data_ptr<float>(), y->int_repr());
+          return at::cumsum_out(x.q_scale(), x.mutable_data_ptr<float>(), x.data_ptr<float>(), y->int_repr());
         }
         """
     _, report = check({"a.cpp": source, "a.h": "#define TORCH_MINE(...)", "a.cu": "at::cuda::stream()"})
@@ -137,7 +137,7 @@ def test_cpp(check):
         (7, "Tensor::is_sparse()"),
         (7, "Tensor::layout()"),
         (8, "Tensor::device()"),
-        (10, "Tensor::const_data_ptr()"),
+        (10, "Tensor::mutable_data_ptr()"),
     ]
     assert listed(report, "unresolved") == [(4, "at::*"), (10, ".int_repr")]
 
