@@ -70,15 +70,16 @@ def converted(input: Tensor, dtype: ScalarType | None = None, memory_format: Mem
 def to(
     input: Tensor,
     *args: Any,
+    tensor: Tensor | None = None,
     device: DeviceLike | None = None,
     dtype: ScalarType | None = None,
     non_blocking: bool = False,  # noqa: ARG001 - a CPU copy has finished when it returns, which either value allows
     copy: bool = False,
     memory_format: MemoryFormat | None = None,
 ) -> Tensor:
-    """`to(dtype)`, `to(device, dtype)` or `to(other)`, each optionally followed by non_blocking and copy."""
+    """`to(dtype)`, `to(device, dtype)` or `to(tensor)`, each optionally followed by non_blocking and copy."""
     flags = []
-    for arg in args:
+    for arg in args if tensor is None else (tensor, *args):
         if isinstance(arg, ScalarType | type):
             dtype = as_dtype(arg)
         elif isinstance(arg, Tensor):

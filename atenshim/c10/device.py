@@ -28,7 +28,13 @@ class Device:
     type: str
     index: int | None
 
-    def __init__(self, type: DeviceLike, index: int | None = None) -> None:
+    def __init__(
+        self, type: DeviceLike | None = None, index: int | None = None, *, device: DeviceLike | None = None
+    ) -> None:
+        if device is not None:
+            if type is not None or index is not None:
+                raise TypeError("device() takes either `device`, or `type` and `index`")
+            type = device
         name = type.name.lower() if isinstance(type, DeviceType) else f"cuda:{type}" if isinstance(type, int) else type
         if not isinstance(name, str | Device):
             raise TypeError(f"device must be a string, an int or a torch.device, not {name!r}")

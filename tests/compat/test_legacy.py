@@ -48,6 +48,13 @@ def test_default_device_is_the_cpu():
         torch.set_default_device("meta")
 
 
+def test_keyword_spellings_of_device_and_to():
+    assert torch.device(device="cuda:1") == torch.device(type="cuda", index=1)
+    with pytest.raises(TypeError, match="either"):
+        torch.device(device="cpu", index=1)
+    assert torch.ones(2).to(tensor=torch.arange(3)).dtype is torch.int64
+
+
 def test_deterministic_mode_is_remembered():
     torch.set_deterministic_debug_mode("warn")
     assert torch.are_deterministic_algorithms_enabled() and torch.is_deterministic_algorithms_warn_only_enabled()
