@@ -1,6 +1,7 @@
 """Allocation and floating-point state, shared by every kernel."""
 
 import contextvars
+from collections.abc import Callable
 from importlib import import_module
 from math import prod
 from typing import Any, TypeAlias
@@ -10,7 +11,7 @@ import numpy as np
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 _CACHE_LINE = 64
-_ALIGN_FROM_BYTES = 1 << 16
+ALIGN_FROM_BYTES = 1 << 16
 
 # NumPy keeps its error state in a context variable. Running in a copy of this context silences its
 # warnings, as torch is silent, for a tenth of the cost of np.errstate.
@@ -19,15 +20,19 @@ _QUIET.run(np.seterr, all="ignore")
 quiet = _QUIET.copy
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    """Like np.empty, but a large array starts on a cache line, so that vector loads of its rows do not straddle two."""
-    size = prod(shape)
-    if size * dtype.itemsize < _ALIGN_FROM_BYTES:
-        return np.empty(shape, dtype)
-    padded = np.empty(size * dtype.itemsize + _CACHE_LINE, np.uint8)
+def aligned(allocate: Callable[..., Array], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """An array that starts on a cache line, so that vector loads of its rows do not straddle two."""
+    size = prod(shape) * dtype.itemsize
+    padded = allocate(size + _CACHE_LINE, np.uint8)
     start = -padded.ctypes.data % _CACHE_LINE
     # The memoryview makes the aligned part the root array, which is what a tensor reports as its storage.
-    return np.frombuffer(padded.data[start : start + size * dtype.itemsize], dtype).reshape(shape)
+    return np.frombuffer(padded.data[start : start + size], dtype).reshape(shape)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """Like np.empty, but a large array starts on a cache line."""
+    is_small = prod(shape) * dtype.itemsize < ALIGN_FROM_BYTES
+    return np.empty(shape, dtype) if is_small else aligned(np.empty, shape, dtype)
 
 
 def index_type(largest: int) -> np.dtype[Any]:

@@ -13,6 +13,7 @@ from atenshim._core.registry import function, method, op
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap, wrap_sparse
 from atenshim._core.types import Number, Operand, Shape
+from atenshim._kernels import filling
 from atenshim._kernels.arrays import Array, aligned_empty
 from atenshim._ops.casting import cast_array, empty_array_like, empty_channels_last
 from atenshim._ops.options import Options, Request, resolve
@@ -49,7 +50,7 @@ def _exact(value: Any, dtype: ScalarType) -> type:
 def _filled(value: Any, dtype: ScalarType, allocate: Callable[..., Array] = aligned_empty) -> Callable[..., Array]:
     def make(shape: tuple[int, ...], numpy_dtype: np.dtype[Any]) -> Array:
         array = allocate(shape, numpy_dtype)
-        array[...] = value if type(value) is int and value in (0, 1) else checked_number(value, dtype)
+        filling.fill(array, value if type(value) is int and value in (0, 1) else checked_number(value, dtype))
         return array
 
     return make
@@ -75,7 +76,9 @@ def empty_sparse(
 
 
 def _zeros(shape: Shape, request: Request) -> Tensor:
-    return request.strided(shape, np.zeros) if request.layout is Layout.Strided else empty_sparse(request, shape)
+    if request.layout is Layout.Strided:
+        return request.strided(shape, filling.aligned_zeros)
+    return empty_sparse(request, shape)
 
 
 @function
@@ -90,7 +93,7 @@ def empty(
     memory_format: MemoryFormat | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
-    """Zeroed, in fact: fresh pages cost the same, and no stale memory leaks into a result."""
+    """Zeroed, in fact, so that no stale memory leaks into a result."""
     shape, request = int_tuple(sizes, size), resolve(options)
     if memory_format in (None, MemoryFormat.Contiguous):
         return _zeros(shape, request)

@@ -1,0 +1,34 @@
+"""Arrays of one value, filled on the pool once they are large."""
+
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from atenshim._kernels.arrays import ALIGN_FROM_BYTES, Array, aligned, aligned_empty
+from atenshim._kernels.pool import get_num_threads, run_ranges
+
+_SHARE_BYTES = 1 << 20  # filling less takes no longer than waking a thread
+_FRESH_FROM_BYTES = 1 << 25  # malloc maps new pages for this much, which come zeroed and cost nothing until touched
+
+
+def fill(array: Array, value: Any) -> None:
+    """array[...] = value, for a number or a 0-dim array."""
+    if array.nbytes < 2 * _SHARE_BYTES or not array.flags.forc:
+        array[...] = value
+        return
+    items, parts = array.ravel("K"), min(get_num_threads(), array.nbytes // _SHARE_BYTES)
+    bounds = [len(items) * part // parts for part in range(parts + 1)]
+    run_ranges(lambda start, stop: items[start:stop].fill(value), bounds)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """Like np.zeros, but a large array starts on a cache line."""
+    size = prod(shape) * dtype.itemsize
+    if size < ALIGN_FROM_BYTES:
+        return np.zeros(shape, dtype)
+    if not 2 * _SHARE_BYTES <= size < _FRESH_FROM_BYTES:
+        return aligned(np.zeros, shape, dtype)
+    array = aligned_empty(shape, dtype)
+    fill(array.reshape(-1).view(np.uint8), 0)  # as bytes, which is a memset
+    return array
