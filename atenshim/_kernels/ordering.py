@@ -56,6 +56,19 @@ def rises_within_rows(pointers: Array, columns: Array) -> bool:
     return not np.count_nonzero(falls)
 
 
+def narrowed_rows(pointers: Array, columns: Array, size: int) -> tuple[Array | None, bool]:
+    """`narrowed` and `rises_within_rows`, in one pass over memory."""
+    if not (columns.flags.c_contiguous and is_tuned(len(columns))):
+        copy = narrowed(columns, size)
+        return copy, copy is not None and rises_within_rows(pointers, copy)
+    from atenshim._kernels.loops import ordering as loops
+
+    out, is_bad, is_disordered = np.empty(len(columns), index_type(size)), np.zeros(1, bool), np.zeros(1, bool)
+    bounds = split_by_entries(pointers, grain=_GRAIN)
+    run_ranges(loops.narrow_rows, bounds, pointers, columns, size, out, is_bad, is_disordered)
+    return None if is_bad[0] else out, not is_disordered[0]
+
+
 def sort_keys(keys: Array, bound: int) -> tuple[Array, Array]:
     """The keys, all below `bound`, in order, and the stable permutation that puts them so."""
     position_bits = len(keys).bit_length()

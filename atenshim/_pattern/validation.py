@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
-from atenshim._kernels.ordering import narrowed, rises_within_rows
+from atenshim._kernels.ordering import narrowed, narrowed_rows
 from atenshim._pattern.pattern import Compressed, Coo, Pattern, grid
 from atenshim.c10 import Layout
 from atenshim.c10.scalar_type import FROM_NUMPY
@@ -21,14 +21,15 @@ def index_names(layout: Layout) -> tuple[str, ...]:
 def validated(layout: Layout, shape: Sequence[int], arrays: Sequence[Array], block: tuple[int, ...]) -> Pattern:
     if layout is Layout.Sparse:
         (indices,) = arrays
-        coords = [_checked_copy(indices[dim], size, "indices", dim) for dim, size in enumerate(shape)]
+        coords = [_checked_coordinate(indices[dim], size, dim) for dim, size in enumerate(shape)]
         return Coo(shape, coords, indices.shape[1], coalesced=indices.shape[1] < 2)
     pointers, indices = arrays
     pointers_name, indices_name = index_names(layout)
     span, plain_dim = grid(layout, shape, block)[1], len(shape) - (2 if layout.by_column else 1)
     flat_pointers = _checked_pointers(pointers.reshape(-1, pointers.shape[-1]), indices.shape[-1], pointers_name)
-    flat_indices = _checked_copy(indices.reshape(-1), span, indices_name, plain_dim)
-    canonical = rises_within_rows(flat_pointers, flat_indices)  # now, while the indices are in cache
+    flat_indices, canonical = narrowed_rows(flat_pointers, indices.reshape(-1), span)
+    if flat_indices is None:
+        raise _out_of_range(indices, span, indices_name, plain_dim)
     return Compressed(layout, shape, flat_pointers, flat_indices, block, FROM_NUMPY[indices.dtype], canonical)
 
 
@@ -41,12 +42,16 @@ def require_canonical(pattern: Pattern) -> None:
     raise RuntimeError(f"{index_names(pattern.layout)[1]} must be sorted and distinct within each {line}")
 
 
-def _checked_copy(indices: Array, size: int, name: str, dim: int) -> Array:
-    if (copy := narrowed(indices, size)) is not None:
-        return copy
+def _checked_coordinate(indices: Array, size: int, dim: int) -> Array:
+    if (copy := narrowed(indices, size)) is None:
+        raise _out_of_range(indices, size, "indices", dim)
+    return copy
+
+
+def _out_of_range(indices: Array, size: int, name: str, dim: int) -> RuntimeError:
     if (lowest := indices.min()) < 0:
-        raise RuntimeError(f"found negative index {lowest} in {name} for dim {dim}")
-    raise RuntimeError(
+        return RuntimeError(f"found negative index {lowest} in {name} for dim {dim}")
+    return RuntimeError(
         f"size is inconsistent with {name}: for dim {dim}, size is {size} but found index {indices.max()}"
     )
 

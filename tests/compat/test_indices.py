@@ -129,3 +129,19 @@ def test_building_again_on_the_same_indices_follows_them():
     indices.numpy()[0] = [0, 1]
     assert (built() @ torch.eye(2)).tolist() == [[1, 0], [0, 2]]
     assert [built(is_coalesced=True).is_coalesced(), built().is_coalesced()] == [True, False]
+
+
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64], ids=str)
+@pytest.mark.parametrize("row", [0, 255, 256, 599])
+def test_one_fault_is_found_in_any_row(row, dtype):
+    def build(columns_of_row):
+        columns = torch.tensor([0, 2], dtype=dtype).repeat(600, 1)
+        columns[row] = torch.tensor(columns_of_row)
+        return csr(torch.arange(0, 1201, 2, dtype=dtype), columns.view(-1), (600, 3), check_invariants=True)
+
+    assert build([1, 2])._nnz() == 1200
+    lowest, highest = torch.iinfo(dtype).min, torch.iinfo(dtype).max
+    faults = {(2, 1): "sorted", (1, 1): "distinct", (0, 3): "index 3", (lowest, 0): "negative", (0, highest): "found"}
+    for columns, message in faults.items():
+        with pytest.raises(RuntimeError, match=message):
+            build(columns)

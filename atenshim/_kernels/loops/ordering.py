@@ -7,6 +7,7 @@ from atenshim._kernels.loops.compiler import loop, unsigned
 from atenshim._kernels.loops.simd import load, prefetch, store, zeros
 
 _AHEAD, _WINDOW = 24, 16
+_CACHED_ROWS = 256  # of a usual length, these fit in the first-level cache
 
 
 @loop
@@ -135,23 +136,34 @@ def find_in_rows(
 
 @loop
 def narrow(start: int, stop: int, source: Array, size: int, out: Array, is_bad: Array) -> None:
-    outside = False
+    signs = 0
     for k in range(unsigned(start), unsigned(stop)):
-        outside |= (source[k] < 0) | (source[k] >= size)
+        signs |= source[k] | (size - 1 - source[k])  # one of the two is negative for an index out of range
         out[k] = source[k]
-    if outside:
+    if signs < 0:
         is_bad[0] = True
 
 
 @loop
 def find_disorder(start: int, stop: int, pointers: Array, columns: Array, is_disordered: Array) -> None:
     """Columns may fail to rise only where a row starts."""
-    first, end, falls = pointers[start], pointers[stop], 0
+    first, end, falls = pointers[start], pointers[stop], pointers.dtype.type(0)  # a narrow count fills wider vectors
     for k in range(unsigned(first + 1), unsigned(end)):
-        falls += columns[k] <= columns[k - unsigned(1)]
+        falls = pointers.dtype.type(falls + (columns[k] <= columns[k - unsigned(1)]))
+    allowed = 0
     for row in range(unsigned(start + 1), unsigned(stop)):
         k = pointers[row]
         if k > first and k < pointers[row + unsigned(1)]:
-            falls -= columns[unsigned(k)] <= columns[unsigned(k - 1)]
-    if falls:
+            allowed += columns[unsigned(k)] <= columns[unsigned(k - 1)]
+    if falls > allowed:
         is_disordered[0] = True
+
+
+@loop
+def narrow_rows(
+    start: int, stop: int, pointers: Array, source: Array, size: int, out: Array, is_bad: Array, is_disordered: Array
+) -> None:
+    for first in range(start, stop, _CACHED_ROWS):
+        end = min(first + _CACHED_ROWS, stop)
+        narrow(pointers[first], pointers[end], source, size, out, is_bad)
+        find_disorder(first, end, pointers, out, is_disordered)
