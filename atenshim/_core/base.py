@@ -145,10 +145,11 @@ class TensorBase:
         return strides if dim is None else strides[wrap_dim(dim, len(shape), scalar_ok=False)]
 
     def is_contiguous(self, memory_format: MemoryFormat = MemoryFormat.Contiguous) -> bool:
-        if self.layout.is_compressed:
-            raise RuntimeError(f"{self.layout} tensors do not have is_contiguous")
-        if self.is_sparse or self.is_meta:
-            return not self.is_sparse
+        if (described := self._sparse or self._absent) is not None:
+            if described.layout.is_compressed:
+                raise RuntimeError(f"{self.layout} tensors do not have is_contiguous")
+            if self.is_sparse or self.is_meta:
+                return not self.is_sparse
         if memory_format in (MemoryFormat.Contiguous, MemoryFormat.Preserve):
             return self._array.flags.c_contiguous
         rank = 4 if memory_format is MemoryFormat.ChannelsLast else 5

@@ -113,22 +113,9 @@ def storage_offset(input: Tensor) -> int:
     return root_buffer(input)[1] if input.layout is Layout.Strided and not input.is_meta else 0
 
 
-def _require_storage(tensor: Tensor) -> None:
+def require_storage(tensor: Tensor) -> None:
     if tensor.layout is not Layout.Strided:
-        raise NotImplementedError(f"a {tensor.layout} tensor has no storage of its own; use its values or indices")
-
-
-@attach
-def data_ptr(self: Tensor, dtype: ScalarType | None = None) -> Any:
-    """The address of the first element. With a dtype it is ATen's `data_ptr<T>()`: a flat array from there on."""
-    _require_storage(self)
-    self._shared_version().escaped = True
-    if dtype is None:
-        return 0 if self.is_meta or not self.numel() else address(self._array)
-    if dtype is not self.dtype:
-        raise RuntimeError(f"expected scalar type {getattr(dtype, 'name', dtype)} but found {self.dtype.name}")
-    buffer, offset = root_buffer(self)
-    return buffer[offset : offset + extent(self._shape, self.stride())]
+        raise NotImplementedError(f"only a strided tensor has storage; use a {tensor.layout} one's values or indices")
 
 
 @export
@@ -184,7 +171,7 @@ def is_storage(obj: object) -> bool:
 
 @attach
 def storage(self: Tensor) -> Any:
-    _require_storage(self)
+    require_storage(self)
     return TypedStorage(root_buffer(self)[0], self._shared_version())
 
 
@@ -304,7 +291,7 @@ def set_(
     input: Tensor, source: Any = None, storage_offset: int = 0, size: Shape | None = None, stride: Shape | None = None
 ) -> Tensor:
     """Make the tensor a view of another's memory, or of a storage. Without a source it becomes empty."""
-    _require_storage(input)
+    require_storage(input)
     if source is None:
         source = input.new_zeros(0)
     if not isinstance(source, Tensor | UntypedStorage):
@@ -327,13 +314,3 @@ def set_(
     become(input, wrap(array))
     version.escaped = input._shared_version().escaped = True  # two counters now cover one memory
     return input
-
-
-@attach
-def const_data_ptr(self: Tensor, dtype: ScalarType) -> Array:
-    """`data_ptr(dtype)`, read-only. A sparse tensor need not check such indices again on every use."""
-    unwatched = self._alias()
-    del unwatched._counter
-    array: Array = unwatched.data_ptr(dtype).view()
-    array.flags.writeable = False
-    return array

@@ -13,6 +13,7 @@ from atenshim._core.types import Shape
 from atenshim._kernels.arrays import Array
 from atenshim._ops.construction import from_numpy
 from atenshim._ops.options import resolve
+from atenshim._ops.storage import contiguous_strides, extent
 from atenshim.c10 import Layout, TensorOptions
 from atenshim.c10.limits import check_shape
 from atenshim.c10.scalar_type import FROM_NUMPY
@@ -48,9 +49,8 @@ def from_blob(data: Any, sizes: Shape, *rest: Any) -> Tensor:
         raise RuntimeError(f"from_blob(): size {list(shape)} needs as many non-negative strides, not {list(strides)}")
     dtype = request.dtype
     if strides is None:
-        strides = tuple(int(np.prod(shape[dim + 1 :], dtype=object)) for dim in range(len(shape)))
-    reach = 0 if 0 in shape else 1 + sum((size - 1) * step for size, step in zip(shape, strides, strict=True))
-    if reach * dtype.itemsize > memory.size:
+        strides = contiguous_strides(shape)
+    if (reach := extent(shape, strides)) * dtype.itemsize > memory.size:
         raise RuntimeError(
             f"from_blob(): a {dtype} tensor of size {list(shape)} and strides {list(strides)} needs "
             f"{reach * dtype.itemsize} bytes, but the data has {memory.size}"

@@ -193,10 +193,16 @@ def adopt(tensor: Tensor, values: Tensor) -> Tensor:
 
 def exposed_values(tensor: Tensor) -> Tensor:
     """The values as a user gets them: a view, in torch's shape, through which no write can be recorded."""
-    storage, values = storage_of(tensor), entries(tensor).values
-    if values._shape != storage.values.shape:
-        values = values.reshape(storage.values.shape)
-        values._array = storage.values  # flattening may have copied
+    storage = storage_of(tensor)
+    if tensor._tracked and is_recorded((tensor,)):
+        values = entries(tensor).values
+        if values._shape != storage.values.shape:
+            values = values.reshape(storage.values.shape)
+            values._array = storage.values  # flattening may have copied
+    else:  # the pattern is not asked for, which can cost a pass over the indices
+        values = wrap(storage.values)
+        values._counter = tensor._shared_version()
+        values._counter.check_loans(storage.values)
     values._view, values._tracked = View(tensor, None), True
     return values
 
