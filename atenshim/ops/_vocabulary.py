@@ -12,6 +12,7 @@ from atenshim.c10 import *  # noqa: F403
 from atenshim.c10 import Device, TensorOptions
 from atenshim.ops._argument_checks import *  # noqa: F403
 from atenshim.ops._blob import from_blob as from_blob
+from atenshim.ops._loop import loop as loop
 from atenshim.ops._parallel import *  # noqa: F403
 
 # A C++ guard object is a `with` block. Below autograd is where an op goes when nothing is recorded.

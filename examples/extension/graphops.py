@@ -1,6 +1,5 @@
 """The port of graphops.cpp. Importing it defines `atenshim.ops.graphops`."""
 
-import numba
 import numpy as np
 
 from atenshim import autograd, library
@@ -13,11 +12,10 @@ from atenshim.c10 import (
     TORCH_CHECK_VALUE,
 )
 
-loop = numba.njit(nogil=True, cache=True, fastmath={"contract"})  # C++ compilers fuse multiply and add too
 size_t = np.uint64  # an unsigned subscript skips the check for a negative one
 
 
-@loop
+@at.loop(cache=True)
 def segment_max_loop(x, ptr, best, where):
     for segment in range(len(ptr) - 1):
         best_row, where_row = best[segment], where[segment]
@@ -69,7 +67,7 @@ class SegmentMax(autograd.Function):
         return grad_src.scatter_add_(0, arg, grad_out).narrow(0, 0, ctx.rows), None
 
 
-@loop
+@at.loop(cache=True)
 def csr_matmul_loop(begin, end, ptr, index, weight, x, y, width):
     for row in range(begin, end):
         y_row = size_t(row * width)
@@ -94,19 +92,19 @@ def csr_matmul(a, b):
     out = at.zeros([rows, width], b_c.options())
     row_cost = max(width * a._nnz() // max(rows, 1), 1)
     scalar_t = AT_DISPATCH_FLOATING_TYPES(opmath, "csr_matmul")
-    ptr, index = crow.const_data_ptr(at.kLong), col.const_data_ptr(at.kLong)
+    ptr, index = crow.data_ptr(at.kLong), col.data_ptr(at.kLong)
     weight, x, y = values.data_ptr(scalar_t), b_c.data_ptr(scalar_t), out.data_ptr(scalar_t)
     at.parallel_for(0, rows, at.internal.GRAIN_SIZE // row_cost, csr_matmul_loop, ptr, index, weight, x, y, width)
     return out.to(a.scalar_type())
 
 
-@loop
+@at.loop(cache=True)
 def band_starts_loop(n, reach, starts):
     for row in range(n):
         starts[row + 1] = starts[row] + min(row + reach + 1, n) - max(row - reach, 0)
 
 
-@loop
+@at.loop(cache=True)
 def band_indices_loop(n, reach, starts, index):
     for row in range(n):
         shift = max(row - reach, 0) - starts[row]
@@ -126,7 +124,7 @@ def band(n, reach, *, dtype, layout):
     starts = np.zeros(n + 1, np.int64)
     band_starts_loop(n, reach, starts)
     nnz = starts[n]
-    indices = at.empty([2, nnz], at.kLong)
+    indices = at.from_blob(np.empty(2 * nnz, np.int64), [2, nnz])  # unlike at::empty, at.empty zeroes its memory
     band_indices_loop(n, reach, starts, indices.accessor(at.kLong, 2))
 
     values = at.ones([nnz], options.layout(at.kStrided))
