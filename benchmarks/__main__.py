@@ -1,44 +1,24 @@
 """Time atenshim beside torch and SciPy, check every result, and print the ratios, worst first."""
 
 import argparse
-import atexit
-import json
 import math
 import os
 import re
-import signal
-import subprocess
 import sys
 from itertools import product
 from pathlib import Path
 
-from benchmarks import STEADY_MALLOC
 from benchmarks.processes import process_rows
 from benchmarks.report import Row, chart, scaling, table
 from benchmarks.suites import SUITES, inputs_of
+from benchmarks.turns import Worker
 
 LIBRARIES = ("atenshim", "torch", "scipy")
 
 
-class Worker:
-    """Suspended between its turns, since torch's idle threads spin."""
-
-    def __init__(self, library):
-        command, pipe = [sys.executable, "-m", "benchmarks.worker", library], subprocess.PIPE
-        self.process = subprocess.Popen(command, env=os.environ | STEADY_MALLOC, stdin=pipe, stdout=pipe, text=True)
-        atexit.register(self.process.kill)
-
-    def ask(self, request=None):
-        self.process.send_signal(signal.SIGCONT)
-        print(json.dumps(request), file=self.process.stdin, flush=True)
-        answer = json.loads(self.process.stdout.readline() or sys.exit("a benchmark process failed"))
-        self.process.send_signal(signal.SIGSTOP)
-        return answer
-
-
 def timed(suite, only, inputs):
     """The libraries take turns at each row, so that a machine's changing speed weighs on all alike."""
-    workers = [Worker(library) for library in LIBRARIES]
+    workers = [Worker("benchmarks.worker", library) for library in LIBRARIES]
     for name, call in product(inputs, filter(re.compile(only).search, SUITES[suite].calls)):
         ours, *theirs = firsts = [worker.ask([suite, call, name]) for worker in workers]
         for peer in filter(None, theirs):

@@ -1,21 +1,21 @@
-"""The port in examples/extension against its C++ original: `python -m benchmarks.extension`.
-
-Each side runs in processes of its own, so that neither's threads or allocator disturb the other.
-"""
+"""The port in examples/extension against its C++ original: `python -m benchmarks.extension`."""
 
 import argparse
 import json
-import os
-import subprocess
+import math
+import statistics
 import sys
-import timeit
+from functools import cache
+from itertools import product
 
 import numpy as np
 
-from benchmarks import STEADY_MALLOC
+from benchmarks.turns import Worker
 
 TARGET = 1.2  # the port's time over the C++ time
-ROWS, DEGREE, WIDTH = 50_000, 16, 32
+# Rows, entries in a row, columns of the dense operand, dtype. The last shows what a call costs before it does any work.
+INPUTS = ((50_000, 16, 32, "float32"), (120_000, 10, 24, "float32"), (30_000, 40, 12, "float64"), (10, 4, 8, "float32"))
+OPS = ("segment_max", "segment_max and backward", "csr_matmul", "band")
 
 
 def load(side):
@@ -32,59 +32,64 @@ def load(side):
     return torch
 
 
-def workloads(torch):
+@cache
+def workloads(torch, rows, degree, width, dtype):
     random, ops = np.random.default_rng(0), torch.ops.graphops
 
     def normal(*shape):
-        return torch.tensor(random.standard_normal(shape, np.float32))
+        return torch.tensor(random.standard_normal(shape, dtype))
 
-    indptr = torch.tensor(np.concatenate([[0], random.poisson(DEGREE, ROWS).cumsum()]))
+    indptr = torch.tensor(np.concatenate([[0], random.poisson(degree, rows).cumsum()]))
     entries = int(indptr[-1])
-    columns = torch.tensor(random.integers(ROWS, size=entries))
-    matrix = torch.sparse_csr_tensor(indptr, columns, normal(entries), (ROWS, ROWS), check_invariants=False)
-    features, messages = normal(ROWS, WIDTH), normal(entries, WIDTH)
+    columns = torch.tensor(random.integers(rows, size=entries))
+    matrix = torch.sparse_csr_tensor(indptr, columns, normal(entries), (rows, rows), check_invariants=False)
+    features, messages = normal(rows, width), normal(entries, width)
     leaf = messages.clone().requires_grad_()
-    return {
-        "segment_max": lambda: ops.segment_max(messages, indptr),
-        "segment_max and backward": lambda: torch.autograd.grad(ops.segment_max(leaf, indptr)[0], leaf, features),
-        "csr_matmul": lambda: ops.csr_matmul(matrix, features),
-        "band": lambda: ops.band(ROWS, DEGREE // 2, layout=torch.sparse_csr),
-    }
+    calls = (
+        lambda: ops.segment_max(messages, indptr)[0],
+        lambda: torch.autograd.grad(ops.segment_max(leaf, indptr)[0], leaf, features)[0],
+        lambda: ops.csr_matmul(matrix, features),
+        lambda: ops.band(rows, degree // 2, dtype=features.dtype, layout=torch.sparse_csr),
+    )
+    return dict(zip(OPS, calls, strict=True))
 
 
-def measure(side, threads, repeats):
+def serve(side, threads):
+    """Answer a request for a row with its result's fingerprint, and an empty one with a turn at that row."""
+    from benchmarks.worker import best_time, fingerprint
+
     torch = load(side)
     torch.set_num_threads(threads)
-    # The first call, which may compile, is never the quickest.
-    return {name: min(timeit.repeat(call, number=1, repeat=repeats + 1)) for name, call in workloads(torch).items()}
+    for line in sys.stdin:
+        if row := json.loads(line):
+            call = workloads(torch, *row[0])[row[1]]
+        print(json.dumps(fingerprint(call()) if row else best_time(call)), flush=True)
 
 
-def measure_apart(side, threads, repeats):
-    command = [sys.executable, "-W", "ignore::UserWarning", "-m", __spec__.name, f"--side={side}"]
-    printed = subprocess.check_output(
-        [*command, f"--threads={threads}", f"--repeats={repeats}"], text=True, env=os.environ | STEADY_MALLOC
-    )
-    return json.loads(printed.splitlines()[-1])
+def compare(threads, turns):
+    sides = [Worker(__spec__.name, f"--side={side}", f"--threads={threads}") for side in ("cpp", "port")]
+    print("| Op | Input | C++, ms | Port, ms | Port / C++ | Median of turns |\n|---|---|---:|---:|---:|---:|")
+    for shape, op in product(INPUTS, OPS):
+        if not math.isclose(*(checks := [side.ask([shape, op]) for side in sides]), rel_tol=1e-5):
+            sys.exit(f"{op} on {shape}: the results differ, {checks[0]} against {checks[1]}")
+        times = [[side.ask() for side in sides] for _ in range(turns)]
+        cpp, port = 1e3 * np.min(times, axis=0)
+        median = statistics.median(ours / theirs for theirs, ours in times)
+        mark = " (over)" if port > TARGET * cpp else ""
+        name = "{:,} x {}, {} {}".format(*shape)
+        print(f"| {op} | {name} | {cpp:.3g} | {port:.3g} | {port / cpp:.2f}{mark} | {median:.2f} |", flush=True)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--repeats", type=int, default=15, help="calls in each process; the best counts")
-    parser.add_argument("--rounds", type=int, default=3, help="processes for each side, taken in turn")
+    parser.add_argument("--turns", type=int, default=30, help="that each side takes at each row")
     parser.add_argument("--side", choices=["cpp", "port"], help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.side:
-        print(json.dumps(measure(options.side, options.threads, options.repeats)))
-        return
-    runs = {"cpp": [], "port": []}
-    for _ in range(options.rounds):
-        for side, times in runs.items():
-            times.append(measure_apart(side, options.threads, options.repeats))
-    print(f"| Op | C++, ms | Port, ms | Port / C++ | Within {TARGET}x |\n|---|---|---|---|---|")
-    for name in runs["cpp"][0]:
-        cpp, port = (1e3 * min(run[name] for run in times) for times in runs.values())
-        print(f"| {name} | {cpp:.2f} | {port:.2f} | {port / cpp:.2f} | {'yes' if port <= TARGET * cpp else 'no'} |")
+        serve(options.side, options.threads)
+    else:
+        compare(options.threads, options.turns)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import json
 import re
 import sys
 import tracemalloc
-import warnings
 from importlib import import_module
 from time import perf_counter
 
@@ -34,6 +33,18 @@ def fingerprint(result):
     return float((np.abs(values.astype(np.float64)) * (1 + place % 7)).sum())
 
 
+def best_time(function, renewed=tuple, repeatable=True):
+    """One turn: the best time of a few. `renewed()` gives the arguments, and is not timed."""
+    times, repeats, began = [], 1, perf_counter()
+    while not times or perf_counter() - began < BUDGET or (len(times) < 2 and times[0] < 0.1):
+        args, start = renewed(), perf_counter()
+        for _ in range(repeats):
+            function(*args)
+        times.append((perf_counter() - start) / repeats)
+        repeats = max(int(0.002 / times[-1]), 1) if repeatable else 1
+    return min(times)
+
+
 class Timer:
     def __init__(self, library, call, name):
         self.library, self.name, self.fresh = library, name, call.fresh
@@ -58,24 +69,12 @@ class Timer:
             tracemalloc.stop()
         return answer
 
-    def turn(self):
-        """The best time of a few."""
-        times, repeats, began = [], 1, perf_counter()
-        while not times or perf_counter() - began < BUDGET or (len(times) < 2 and times[0] < 0.1):
-            args, start = self.renewed(), perf_counter()
-            for _ in range(repeats):
-                self.function(*args)
-            times.append((perf_counter() - start) / repeats)
-            repeats = 1 if self.fresh else max(int(0.002 / times[-1]), 1)
-        return min(times)
-
 
 def main(library_name):
-    warnings.simplefilter("ignore")
     library, timer = None if library_name == "scipy" else import_module(library_name), None
     for line in sys.stdin:
         if (row := json.loads(line)) is None:
-            answer = timer.turn()
+            answer = best_time(timer.function, timer.renewed, repeatable=not timer.fresh)
         elif library is None and SUITES[row[0]].calls[row[1]].scipy is None:
             answer = None
         else:
