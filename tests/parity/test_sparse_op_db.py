@@ -1,5 +1,7 @@
 """Every op that torch declares sparse, on torch's own sparse samples."""
 
+from unittest import SkipTest
+
 import pytest
 import torch
 from torch.testing._internal.common_utils import TestCase as TorchTestCase
@@ -33,12 +35,10 @@ def converted(tensor, layout):
 
 def sparse_samples(info, layout, dtype):
     try:
-        for sample in list(info.sample_inputs_sparse(layout, "cpu", dtype)):
-            yield sample.input, sample
-    except (pytest.skip.Exception, Exception):  # torch has no sparse samples for this op
-        for sample in info.sample_inputs("cpu", dtype):
-            if isinstance(sample.input, torch.Tensor):
-                yield from ((input, sample) for input in converted(sample.input.detach(), layout))
+        return [(sample.input, sample) for sample in info.sample_inputs_sparse(layout, "cpu", dtype)]
+    except (NotImplementedError, SkipTest):  # torch's two ways to say that it has no sparse samples for an op
+        strided = (sample for sample in info.sample_inputs("cpu", dtype) if isinstance(sample.input, torch.Tensor))
+        return [(input, sample) for sample in strided for input in converted(sample.input.detach(), layout)]
 
 
 @pytest.mark.parametrize(("info", "layout"), CASES)
