@@ -1,6 +1,7 @@
 """Loops behind `_kernels.products`. Dense operands are flat, with rows of `width` values."""
 
 from collections.abc import Callable
+from typing import Any
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
@@ -38,19 +39,25 @@ def scatter_product(rows: Array, columns: Array, values: Array, x: Array, out: A
         out[unsigned(rows[k])] += values[k] * x[unsigned(columns[k])]
 
 
+@loop
+def _tile_of_entry(like: Any, x: Array, columns: Array, k: int, width: int, tile: int, span: int) -> Any:
+    """A tile of the row of `x` that entry k names. It also asks for that of a later entry."""
+    prefetch_tile(like, x, columns[min(k + unsigned(_AHEAD), unsigned(len(columns) - 1))] * width + tile)
+    return load(like, x, columns[k] * width + tile, span)
+
+
 @tiled
 def spmm(lanes: int) -> Callable[..., None]:
     def rows(
         start: int, stop: int, pointers: Array, columns: Array, values: Array, x: Array, width: int, out: Array
     ) -> None:
-        zero, last = zeros(x, lanes), unsigned(len(columns) - 1)
+        zero = zeros(x, lanes)
         for step in range(steps(start, stop, width, lanes)):
             top, bottom, tile, span = tile_at(step, start, stop, width, lanes)
             for row in range(top, bottom):
                 total = zero
                 for k in range(unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])):
-                    prefetch_tile(zero, x, columns[min(k + unsigned(_AHEAD), last)] * width + tile)
-                    total = multiply_add(values[k], load(zero, x, columns[k] * width + tile, span), total)
+                    total = multiply_add(values[k], _tile_of_entry(zero, x, columns, k, width, tile, span), total)
                 store(total, out, row * width + tile, span)
 
     return rows
@@ -61,17 +68,16 @@ def spmm_largest(lanes: int) -> Callable[..., None]:
     def rows(
         start: int, stop: int, pointers: Array, columns: Array, values: Array, x: Array, width: int, out: Array
     ) -> None:
-        zero, last = zeros(x, lanes), unsigned(len(columns) - 1)
+        zero = zeros(x, lanes)
         for step in range(steps(start, stop, width, lanes)):
             top, bottom, tile, span = tile_at(step, start, stop, width, lanes)
             for row in range(top, bottom):
                 first, end = unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])
-                best = (
-                    multiply(values[first], load(zero, x, columns[first] * width + tile, span)) if first < end else zero
-                )
+                best = zero
+                if first < end:
+                    best = multiply(values[first], _tile_of_entry(zero, x, columns, first, width, tile, span))
                 for k in range(first + unsigned(1), end):
-                    prefetch_tile(zero, x, columns[min(k + unsigned(_AHEAD), last)] * width + tile)
-                    best = maximum(best, multiply(values[k], load(zero, x, columns[k] * width + tile, span)))
+                    best = maximum(best, multiply(values[k], _tile_of_entry(zero, x, columns, k, width, tile, span)))
                 store(best, out, row * width + tile, span)
 
     return rows
@@ -82,14 +88,13 @@ def sddmm(lanes: int) -> Callable[..., None]:
     def rows(
         start: int, stop: int, pointers: Array, columns: Array, left: Array, right: Array, width: int, out: Array
     ) -> None:
-        zero, last = zeros(left, lanes), unsigned(len(columns) - 1)
+        zero = zeros(left, lanes)
         for step in range(steps(start, stop, width, lanes)):
             top, bottom, tile, span = tile_at(step, start, stop, width, lanes)
             for row in range(top, bottom):
                 own = load(zero, left, row * width + tile, span)
                 for k in range(unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])):
-                    prefetch_tile(zero, right, columns[min(k + unsigned(_AHEAD), last)] * width + tile)
-                    part = dot(own, load(zero, right, columns[k] * width + tile, span), span)
+                    part = dot(own, _tile_of_entry(zero, right, columns, k, width, tile, span), span)
                     out[k] = out[k] + part if tile else part
 
     return rows
