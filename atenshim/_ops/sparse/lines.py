@@ -80,7 +80,11 @@ class LinesOf:
         shape = kept_shape(self.pattern.shape, self.dims)
         pattern, zeros, kept = self.pattern, np.zeros(self.kept.count, np.int32), iter(self.kept.coords)
         if (plain := pattern.plain()) is not None and self.dims == (1 - pattern.layout.by_column,):
-            return Entries(plain.with_lines(compress_rows(next(kept), plain.lines), zeros, 1, True), per_line)
+            if self.kept.count == plain.lines:
+                pointers = np.arange(plain.lines + 1, dtype=plain.pointers.dtype)
+            else:
+                pointers = compress_rows(next(kept), plain.lines)
+            return Entries(plain.with_lines(pointers, zeros, 1, True), per_line)
         coords = [zeros if dim in self.dims else next(kept) for dim in range(len(shape))]
         return Entries(Coo(shape, coords, self.kept.count, coalesced=True), per_line)
 
