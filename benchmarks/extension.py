@@ -83,7 +83,7 @@ def compare(threads, turns):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--turns", type=int, default=30, help="that each side takes at each row")
+    parser.add_argument("--turns", type=int, default=100, help="that each side takes at each row")
     parser.add_argument("--side", choices=["cpp", "port"], help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.side:
