@@ -13,7 +13,8 @@ from tests.compat.sparse_specs import LAYOUTS, twins
 
 @contextmanager
 def collector_off():
-    gc.collect()
+    while gc.collect():  # what earlier tests left, such as compiled loops, can take several rounds to go
+        pass
     gc.disable()
     try:
         yield
