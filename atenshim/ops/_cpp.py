@@ -14,7 +14,7 @@ from atenshim.c10 import Device, DeviceType, Layout, MemoryFormat, ScalarType, T
 from atenshim.ops import _vocabulary
 from atenshim.ops._declared import SPELLINGS, Spelling
 
-_OPTIONS = {TensorOptions, ScalarType, Layout, Device, DeviceType}
+_OPTIONS = (TensorOptions, ScalarType, Layout, Device, DeviceType)
 _LONG_FORM: dict[str, Any] = {
     "dtype": ScalarType | None,
     "layout": Layout | None,
@@ -26,7 +26,7 @@ _LONG_FORM: dict[str, Any] = {
 def _split_at_options(args: Sequence[Any]) -> tuple[Sequence[Any], dict[str, Any], Sequence[Any]]:
     """A factory's arguments before its options, the options as keywords, and the arguments after them."""
     for start, arg in enumerate(args):
-        if arg is not None and type(arg) not in _OPTIONS:
+        if arg is not None and not isinstance(arg, _OPTIONS):
             continue
         four = args[start : start + 4]
         if len(four) == 4 and all(map(isinstance, four, _LONG_FORM.values())):

@@ -237,3 +237,10 @@ def test_what_five_real_extensions_use():
         unsqueeze_ split item detach random_ log topk isnan index_copy_"""
     assert [name for name in functions.split() if not hasattr(at, name)] == []
     assert [name for name in methods.split() if not hasattr(torch.Tensor, name)] == []
+
+
+def test_a_subclass_of_options_is_options():
+    class Options(at.TensorOptions):
+        pass
+
+    assert at.zeros([2], Options(at.kDouble)).scalar_type() == at.kDouble
