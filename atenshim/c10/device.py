@@ -35,6 +35,9 @@ class Device:
             if type is not None or index is not None:
                 raise TypeError("device() takes either `device`, or `type` and `index`")
             type = device
+        if isinstance(type, Device) and index is None:
+            self.type, self.index = type.type, type.index
+            return
         name = type.name.lower() if isinstance(type, DeviceType) else f"cuda:{type}" if isinstance(type, int) else type
         if not isinstance(name, str | Device):
             raise TypeError(f"device must be a string, an int or a torch.device, not {name!r}")

@@ -52,7 +52,7 @@ class TensorOptions:
     @overload
     def device(self, value: DeviceLike) -> TensorOptions: ...
     def device(self, value: DeviceLike | None = None) -> Any:
-        return self._access("device", value if value is None or isinstance(value, Device) else Device(value), CPU)
+        return self._access("device", None if value is None else Device(value), CPU)
 
     @overload
     def requires_grad(self) -> bool: ...

@@ -20,7 +20,7 @@ _PERMANENT: dict[str, Library] = {}  # by namespace, for the calls that are give
 
 def _operator(qualified_name: str) -> Operator:
     name = qualified_name.removesuffix(".default")
-    return _OPERATORS.setdefault(name, Operator(name))
+    return _OPERATORS.get(name) or _OPERATORS.setdefault(name, Operator(name))
 
 
 def _qualified_name(op: Any) -> str:
@@ -119,7 +119,7 @@ def _undefine(operator: Operator, members: dict[str, Any], name: str, overload: 
 
 def _library_for(qualified_name: str, lib: Library | None) -> Library:
     namespace = qualified_name.partition("::")[0]
-    return lib or _PERMANENT.setdefault(namespace, Library(namespace, "FRAGMENT"))
+    return lib or _PERMANENT.get(namespace) or _PERMANENT.setdefault(namespace, Library(namespace, "FRAGMENT"))
 
 
 def _now_or_as_decorator(register: Callable[[Kernel], object], func: Kernel | None) -> Any:
