@@ -11,6 +11,7 @@ from itertools import product
 import numpy as np
 
 from benchmarks.turns import Worker
+from benchmarks.worker import best_time, fingerprint
 
 TARGET = 1.2  # the port's time over the C++ time
 # Rows, entries in a row, columns of the dense operand, dtype. The last shows what a call costs before it does any work.
@@ -56,8 +57,6 @@ def workloads(torch, rows, degree, width, dtype):
 
 def serve(side, threads):
     """Answer a request for a row with its result's fingerprint, and an empty one with a turn at that row."""
-    from benchmarks.worker import best_time, fingerprint
-
     torch = load(side)
     torch.set_num_threads(threads)
     for line in sys.stdin:

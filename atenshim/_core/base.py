@@ -6,7 +6,7 @@ from math import prod
 from typing import TYPE_CHECKING, Any, Self, overload
 
 from atenshim._core.arguments import wrap_dim
-from atenshim._core.size import Size, trusted_size
+from atenshim._core.size import Size, contiguous_strides, trusted_size
 from atenshim._core.storage import Absent, SparseStorage, Version
 from atenshim._kernels.arrays import Array
 from atenshim.c10 import Device, Layout, MemoryFormat, ScalarType, TensorOptions
@@ -139,7 +139,7 @@ class TensorBase:
         if self.is_sparse:
             strides = (0,) * len(shape)
         elif self.is_meta or 0 in shape:
-            strides = tuple(prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape)))
+            strides = contiguous_strides(shape)
         else:
             strides = tuple(step // self._array.itemsize for step in self._array.strides)
         return strides if dim is None else strides[wrap_dim(dim, len(shape), scalar_ok=False)]

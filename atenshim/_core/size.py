@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from math import prod
 from typing import Any, SupportsIndex, overload
@@ -45,3 +45,7 @@ class Size(tuple[int, ...]):
 
 
 trusted_size: partial[Size] = partial(tuple.__new__, Size)  # for sizes that are known to be ints
+
+
+def contiguous_strides(shape: Sequence[int]) -> tuple[int, ...]:
+    return tuple(prod(max(size, 1) for size in shape[dim + 1 :]) for dim in range(len(shape)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from atenshim._kernels.arrays import ALIGN_FROM_BYTES, Array, aligned, aligned_empty
-from atenshim._kernels.pool import get_num_threads, run_ranges
+from atenshim._kernels.pool import run_ranges, split_evenly
 
 _SHARE_BYTES = 1 << 20  # filling less takes no longer than waking a thread
 _FRESH_FROM_BYTES = 1 << 25  # malloc maps new pages for this much, which come zeroed and cost nothing until touched
@@ -17,9 +17,10 @@ def fill(array: Array, value: Any) -> None:
     if array.nbytes < 2 * _SHARE_BYTES or not array.flags.forc:
         array[...] = value
         return
-    items, parts = array.ravel("K"), min(get_num_threads(), array.nbytes // _SHARE_BYTES)
-    bounds = [len(items) * part // parts for part in range(parts + 1)]
-    run_ranges(lambda start, stop: items[start:stop].fill(value), bounds)
+    items = array.ravel("K")
+    run_ranges(
+        lambda start, stop: items[start:stop].fill(value), split_evenly(items.size, items.itemsize, _SHARE_BYTES)
+    )
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from atenshim._kernels.arrays import Array, aligned_empty
 from atenshim._kernels.copying import flat
+from atenshim._kernels.filling import aligned_zeros
 from atenshim._kernels.maps import map_arrays
 from atenshim._kernels.pool import run_ranges, split_evenly
 from atenshim._kernels.tuning import is_tuned
@@ -97,8 +98,7 @@ def combine_rows_into(ufunc: np.ufunc, out: Array, index: Array, values: Array) 
 def add_rows(values: Array, index: Array, rows: int) -> Array:
     """Row i of the result is the sum of the values whose index is i. Bools merge by `or`."""
     wide = widened(values)
-    out = aligned_empty((rows, *values.shape[1:]), wide.dtype)
-    out.fill(0)
+    out = aligned_zeros((rows, *values.shape[1:]), wide.dtype)
     add_rows_into(out, index, wide)
     return out.astype(values.dtype, copy=False)
 

@@ -14,6 +14,7 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Dims, Shape
 from atenshim._kernels.arrays import Array
 from atenshim._ops.construction import tensor
+from atenshim._ops.index_checks import require_tensor
 from atenshim._ops.joining import cat
 from atenshim._ops.options import Options, resolve
 from atenshim._ops.sparse.conversion import dense_result
@@ -44,8 +45,7 @@ class _Kind(NamedTuple):
     real: Literal["input", "output", None] = None
 
     def checked_input(self, input: Tensor, norm: str | None) -> Tensor:
-        if not isinstance(input, Tensor):
-            raise TypeError(f"{self.name}(): argument 'input' must be Tensor, not {type(input).__name__}")
+        require_tensor(self.name, "input", input)
         if norm not in (None, "backward", "forward", "ortho"):
             raise RuntimeError(f"{self.name}: Invalid normalization mode: {norm!r}")
         if input.dtype.opmath is not input.dtype or (self.real == "input" and input.is_complex()):

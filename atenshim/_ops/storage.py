@@ -16,6 +16,7 @@ from atenshim._core.arguments import int_tuple, wrap_dim
 from atenshim._core.derivative import view
 from atenshim._core.mutation import become
 from atenshim._core.registry import attach, export, function, method, op
+from atenshim._core.size import contiguous_strides
 from atenshim._core.storage import Version
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Shape
@@ -88,10 +89,6 @@ def strided_array(buffer: Array, offset: int, size: Sequence[int], stride: Seque
     # The stride of a dim of size one may be anything, even too large for NumPy.
     steps = [min(step, len(buffer)) * buffer.itemsize for step in stride]
     return np.ndarray(tuple(size), buffer.dtype, buffer.view(np.uint8), offset * buffer.itemsize, steps)
-
-
-def contiguous_strides(shape: Sequence[int]) -> tuple[int, ...]:
-    return tuple(prod(max(size, 1) for size in shape[dim + 1 :]) for dim in range(len(shape)))
 
 
 @function

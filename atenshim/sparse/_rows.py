@@ -8,6 +8,7 @@ from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
 from atenshim._ops import meta
 from atenshim._ops.construction import as_tensor
+from atenshim._ops.index_checks import require_tensor
 from atenshim._ops.sparse.constructors import sparse_coo_tensor
 from atenshim._ops.sparse.entries import exposed_values
 from atenshim.c10 import Layout
@@ -25,8 +26,7 @@ def row_tensor(indices: Any, values: Any, size: Shape) -> Tensor:
 
 def components(input: Tensor) -> tuple[Tensor, ...]:
     """The index and value tensors, in constructor order and on the same memory. A strided tensor is its own values."""
-    if not isinstance(input, Tensor):
-        raise TypeError(f"components(): argument 'input' must be Tensor, not {type(input).__name__}")
+    require_tensor("components", "input", input)
     if input.layout is Layout.Strided:
         return (input,)
     *indices, values = meta.components(input)

@@ -2,9 +2,7 @@
 
 import multiprocessing
 import os
-import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -12,6 +10,7 @@ import atenshim as torch
 from atenshim._kernels import pool
 from tests.compat import large_work
 from tests.compat.processes import printed, printed_by, start_python
+from tests.compat.racing import race
 from tests.compat.sparse_specs import LAYOUTS
 
 
@@ -55,13 +54,7 @@ def test_eight_threads_share_a_new_sparse_tensor_in_their_own_grad_modes(layout,
                 if result.requires_grad:
                     result.sum().backward()
 
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-5)
-    try:
-        with ThreadPoolExecutor(8) as threads:
-            list(threads.map(work, range(8)))
-    finally:
-        sys.setswitchinterval(interval)
+    race(work, threads=8)
     assert torch.equal(together.grad, 4 * alone.grad)
 
 

@@ -1,12 +1,11 @@
 import gc
-import sys
 import weakref
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import atenshim as torch
 from atenshim.utils.checkpoint import checkpoint, checkpoint_sequential
+from tests.compat.racing import race
 
 
 class Exp(torch.autograd.Function):
@@ -97,13 +96,7 @@ def test_threads_share_leaves_and_keep_their_own_modes(size):
                 if loss.requires_grad:
                     loss.backward()
 
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-5)
-    try:
-        with ThreadPoolExecutor(8) as pool:
-            list(pool.map(work, range(8)))
-    finally:
-        sys.setswitchinterval(interval)
+    race(work, threads=8)
     assert dense.grad.unique().tolist() == [320]
     assert table.grad.to_dense()[1].tolist() == [160, 160]
 
