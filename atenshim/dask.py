@@ -13,8 +13,8 @@ import numpy as np
 
 from atenshim._core.tensor import Tensor
 from atenshim._extras import required
-from atenshim._ops.footprint import stored_bytes
-from atenshim._ops.interop.numpy_calls import BY_OPS
+from atenshim._interop.numpy_calls import BY_OPS
+from atenshim._primitives.footprint import stored_bytes
 from atenshim.c10 import ScalarType
 
 required("dask.array", "atenshim.dask", install="atenshim[dask]")

@@ -1,6 +1,6 @@
 """torch.fft."""
 
-from atenshim._ops.fourier import (
+from atenshim._ops.linalg.fourier import (
     fft,
     fft2,
     fftfreq,

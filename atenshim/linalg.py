@@ -18,6 +18,7 @@ from atenshim._ops.linalg.lu import linalg_lu as lu
 from atenshim._ops.linalg.lu import linalg_lu_factor as lu_factor
 from atenshim._ops.linalg.lu import linalg_lu_factor_ex as lu_factor_ex
 from atenshim._ops.linalg.lu import linalg_lu_solve as lu_solve
+from atenshim._ops.linalg.matmul import matmul
 from atenshim._ops.linalg.matrices import LinAlgError
 from atenshim._ops.linalg.norms import linalg_cond as cond
 from atenshim._ops.linalg.norms import linalg_matrix_norm as matrix_norm
@@ -38,8 +39,7 @@ from atenshim._ops.linalg.svd import linalg_svdvals as svdvals
 from atenshim._ops.linalg.tensors import linalg_diagonal as diagonal
 from atenshim._ops.linalg.tensors import linalg_tensorinv as tensorinv
 from atenshim._ops.linalg.tensors import linalg_tensorsolve as tensorsolve
-from atenshim._ops.matmul import matmul
-from atenshim._ops.norms import linalg_vector_norm as vector_norm
+from atenshim._ops.reduction.norms import linalg_vector_norm as vector_norm
 
 __all__ = [
     "LinAlgError",

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from atenshim._missing import missing_name
-from atenshim._ops.generator import (
+from atenshim._primitives.generator import (
     Generator,
     default_generator,
     get_rng_state,

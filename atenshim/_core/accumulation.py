@@ -41,7 +41,7 @@ def accumulate_grad(tensor: Tensor, handed_over: list[Tensor]) -> None:
 def _private(handed_over: list[Tensor]) -> Tensor:
     """The gradient in memory of its own: a copy, unless it is large and nothing else can reach its memory."""
     grad = handed_over.pop()
-    if not mode.recording and grad._absent is None:
+    if not mode.recording and grad._placeholder is None:
         pattern = None if grad._sparse is None else grad._sparse.pattern
         arrays = [grad._array if grad._sparse is None else grad._sparse.values]
         if arrays[0].nbytes >= _TAKE_OVER_FROM_BYTES:

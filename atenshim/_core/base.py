@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, overload
 
 from atenshim._core.arguments import wrap_dim
 from atenshim._core.size import Size, contiguous_strides, trusted_size
-from atenshim._core.storage import Absent, SparseStorage, Version
+from atenshim._core.storage import Placeholder, SparseStorage, Version
 from atenshim._kernels.arrays import Array
 from atenshim.c10 import Device, Layout, MemoryFormat, ScalarType, TensorOptions
 from atenshim.c10.device import CPU
@@ -20,8 +20,8 @@ class _NoArray:
     def __get__(self, tensor: TensorBase | None, _owner: type | None = None) -> Any:
         if tensor is None:
             return self
-        if tensor._absent is not None:
-            tensor._absent.bring_back(tensor)
+        if tensor._placeholder is not None:
+            tensor._placeholder.bring_back(tensor)
             return tensor._array
         if tensor._sparse is None:
             raise RuntimeError("the tensor is undefined")
@@ -29,14 +29,14 @@ class _NoArray:
 
 
 class TensorBase:
-    """Holds one of `_array` (strided), `_sparse` and `_absent`. Defaults live on the class, so creation is cheap."""
+    """Holds one of `_array` (strided), `_sparse` and `_placeholder`. Class defaults keep creation cheap."""
 
     if TYPE_CHECKING:
         _array: Array
     else:
         _array = _NoArray()
     _sparse: SparseStorage | None = None
-    _absent: Absent | None = None
+    _placeholder: Placeholder | None = None
     _counter: Version | None = None
 
     def _shared_version(self) -> Version:
@@ -50,7 +50,7 @@ class TensorBase:
     def _hold_data_of(self, source: TensorBase) -> Self:
         """Alias the source's data, whatever its kind."""
         mine, theirs = self.__dict__, source.__dict__
-        for name in ("_array", "_sparse", "_absent"):
+        for name in ("_array", "_sparse", "_placeholder"):
             if name in theirs:
                 mine[name] = theirs[name]
             else:
@@ -60,33 +60,33 @@ class TensorBase:
 
     @property
     def shape(self) -> Size:
-        described = self._sparse or self._absent
+        described = self._sparse or self._placeholder
         return trusted_size(self._array.shape) if described is None else described.shape
 
     @property
     def _shape(self) -> tuple[int, ...]:
         """`shape` as a plain tuple, which is quicker to make and to slice."""
-        described = self._sparse or self._absent
+        described = self._sparse or self._placeholder
         return self._array.shape if described is None else tuple(described.shape)
 
     @property
     def dtype(self) -> ScalarType:
-        described = self._sparse or self._absent
+        described = self._sparse or self._placeholder
         return FROM_NUMPY[self._array.dtype] if described is None else described.dtype
 
     @property
     def layout(self) -> Layout:
-        described = self._sparse or self._absent
+        described = self._sparse or self._placeholder
         return Layout.Strided if described is None else described.layout
 
     @property
     def device(self) -> Device:
-        described = self._sparse or self._absent
+        described = self._sparse or self._placeholder
         return CPU if described is None else described.device
 
     @property
     def ndim(self) -> int:
-        described = self._sparse or self._absent
+        described = self._sparse or self._placeholder
         return self._array.ndim if described is None else len(described.shape)
 
     @property
@@ -145,7 +145,7 @@ class TensorBase:
         return strides if dim is None else strides[wrap_dim(dim, len(shape), scalar_ok=False)]
 
     def is_contiguous(self, memory_format: MemoryFormat = MemoryFormat.Contiguous) -> bool:
-        if (described := self._sparse or self._absent) is not None:
+        if (described := self._sparse or self._placeholder) is not None:
             if described.layout.is_compressed:
                 raise RuntimeError(f"{self.layout} tensors do not have is_contiguous")
             if self.is_sparse or self.is_meta:
@@ -193,4 +193,4 @@ class TensorBase:
         return TensorOptions(self.dtype).layout(self.layout).device(self.device)
 
     def defined(self) -> bool:
-        return "_array" in self.__dict__ or (self._sparse or self._absent) is not None
+        return "_array" in self.__dict__ or (self._sparse or self._placeholder) is not None

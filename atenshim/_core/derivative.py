@@ -13,7 +13,7 @@ from atenshim._core.grad_mode import mode
 from atenshim._core.graph import Backward, Gradients, Node, Saved, node_name
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.views import View
-from atenshim._kernels.arrays import Array, quiet
+from atenshim._kernels.arrays import Array, ignoring_float_errors
 
 P = ParamSpec("P")
 Rule = Callable[..., "Tensor | None"]
@@ -156,11 +156,11 @@ def primitive(*, outputs: int = 1, holomorphic: bool = False, takes_sparse: bool
         @functools.wraps(forward)
         def call(*args: Any) -> Any:
             if not is_recorded(args):
-                result = quiet().run(forward, *args)
+                result = ignoring_float_errors().run(forward, *args)
                 return wrap(result) if type(result) is np.ndarray else _as_tensors(result)
             mode.recording = False
             try:
-                result = _as_tensors(quiet().run(forward, *args))
+                result = _as_tensors(ignoring_float_errors().run(forward, *args))
             finally:
                 mode.recording = True
             derivative.attach(args, result)
@@ -195,3 +195,10 @@ def view(rule: Rule, takes_sparse: bool = False) -> Callable[[Callable[..., Arra
         return cast(Callable[..., Tensor], functools.wraps(forward)(call))
 
     return declare
+
+
+def recorded_as(op_name: str, result: Tensor, overload: int = 0) -> Tensor:
+    """Name a new result's `grad_fn` after the op that the user called, rather than the primitive under it."""
+    if result._node is not None:
+        result._node._name = f"{node_name(op_name)[:-1]}{overload}"
+    return result

@@ -10,7 +10,7 @@ from atenshim._core.derivative import is_recorded
 from atenshim._core.diagnosis import diagnose
 from atenshim._core.mutation import become, overwrite, snapshot
 from atenshim._core.tensor import Tensor
-from atenshim._kernels.arrays import quiet
+from atenshim._kernels.arrays import ignoring_float_errors
 from atenshim.c10 import can_cast
 
 if TYPE_CHECKING:
@@ -32,7 +32,10 @@ def in_place_form(declared: Op) -> Callable[..., Tensor]:
                 and (input._view is None or not is_recorded((input._base,)))
             ):
                 try:
-                    if quiet().run(declared.write_through, input, *args, **kwargs) is not NotImplemented:
+                    if (
+                        ignoring_float_errors().run(declared.write_through, input, *args, **kwargs)
+                        is not NotImplemented
+                    ):
                         return input
                 except Exception as error:
                     diagnose(name, declared.strided, (input, *args), kwargs, error)

@@ -14,7 +14,7 @@ from atenshim._core.forms import in_place_form, metadata_form, write_out
 from atenshim._core.old_signatures import with_old_signature
 from atenshim._core.return_types import with_return_type
 from atenshim._core.tensor import Tensor
-from atenshim._kernels.arrays import quiet
+from atenshim._kernels.arrays import ignoring_float_errors
 from atenshim.c10 import Layout, MemoryFormat, ScalarType
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -75,8 +75,8 @@ def _dispatcher(declared: Op) -> Callable[..., Any]:
             if kwargs:
                 return call_with_keywords(args, dict(kwargs))
             if declared.sparse is not None and has_sparse(args):
-                return quiet().run(declared.sparse, *args)
-            return quiet().run(strided, *args)
+                return ignoring_float_errors().run(declared.sparse, *args)
+            return ignoring_float_errors().run(strided, *args)
         except Exception as error:  # looking for foreign or wrong operands only now keeps the usual call quick
             adopted = [adopt_operand(arg) for arg in args] if isinstance(error, TypeError | AttributeError) else args
             if all(map(operator.is_, adopted, args)):
@@ -96,7 +96,7 @@ def _dispatcher(declared: Op) -> Callable[..., Any]:
                 "but one of the arguments requires grad."
             )
         body = declared.sparse if declared.sparse is not None and has_sparse(operands) else strided
-        result = quiet().run(body, *args, **kwargs)
+        result = ignoring_float_errors().run(body, *args, **kwargs)
         return result if out is None else write_out(declared.name, result, out)
 
     return call

@@ -124,7 +124,7 @@ class SparseStorage:
         return self._public
 
 
-class Absent(ABC):
+class Placeholder(ABC):
     """Describes a tensor whose data is not in memory."""
 
     shape: Size
@@ -134,4 +134,4 @@ class Absent(ABC):
 
     @abstractmethod
     def bring_back(self, tensor: TensorBase) -> None:
-        """Give `tensor` its `_array` and clear its `_absent`, or raise."""
+        """Give `tensor` its `_array` and clear its `_placeholder`, or raise."""

@@ -38,7 +38,7 @@ class Tensor(_Base):
     def _alias(self, with_history: bool = False) -> Tensor:
         """A plain Tensor on the same memory and version counter."""
         alias: Tensor = _new(Tensor)
-        if self._sparse is None and self._absent is None:
+        if self._sparse is None and self._placeholder is None:
             alias._array, alias._counter = self._array, self._counter or self._shared_version()
         else:
             alias._hold_data_of(self)

@@ -17,7 +17,7 @@ ALIGN_FROM_BYTES = 1 << 16
 # warnings, as torch is silent, for a tenth of the cost of np.errstate.
 _QUIET = contextvars.Context()
 _QUIET.run(np.seterr, all="ignore")
-quiet = _QUIET.copy
+ignoring_float_errors = _QUIET.copy
 
 
 def aligned(allocate: Callable[..., Array], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

@@ -8,8 +8,8 @@ from math import prod
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
-from atenshim._kernels.copying import copy_into, flat
-from atenshim._kernels.rows import add_rows_into, combine_rows_into, take_rows, widened
+from atenshim._kernels.copying import contiguous_1d, copy_into
+from atenshim._kernels.rows import add_rows_into, combine_rows_into, take_rows, upcast_halves
 from atenshim._kernels.tuning import is_tuned
 
 _WHOLE = slice(None)
@@ -53,7 +53,7 @@ class Cells:
         rows = self.coordinates[0]
         for dim, coordinate in zip(self.dims[1:], self.coordinates[1:], strict=True):
             rows = rows.astype(np.int64, copy=False) * self.shape[dim] + coordinate
-        return flat(rows)
+        return contiguous_1d(rows)
 
     def read(self, array: Array) -> Array:
         array = array if array.ndim else array.reshape(1)
@@ -91,7 +91,7 @@ class Cells:
             rank = len(self.index_shape)
             values = np.moveaxis(values, range(self.place, self.place + rank), range(rank))
         leading, row_shape = target.shape[:indexed], target.shape[indexed:]
-        values = widened(values).reshape(-1, *row_shape)
+        values = upcast_halves(values).reshape(-1, *row_shape)
         if target.flags.c_contiguous and target.dtype == values.dtype:
             _combine_rows(ufunc, target.reshape(-1, *row_shape), rows, values)
             return
@@ -100,7 +100,7 @@ class Cells:
         if len(rows) * 16 < prod(leading):
             distinct, rows = np.unique(rows, return_inverse=True)
             touched = np.unravel_index(distinct, leading)
-        scratch = np.ascontiguousarray(widened(target[touched]))
+        scratch = np.ascontiguousarray(upcast_halves(target[touched]))
         _combine_rows(ufunc, scratch.reshape(-1, *row_shape), rows, values)
         target[touched] = scratch
 
@@ -112,6 +112,6 @@ def _combine_rows(ufunc: np.ufunc, out: Array, index: Array, values: Array) -> N
     elif ufunc is not np.multiply and is_tuned(len(index), out.dtype, width):
         from atenshim._kernels.loops.extremes import keep_extremes
 
-        keep_extremes(flat(values), index, width, ufunc is np.maximum, out.reshape(-1))
+        keep_extremes(contiguous_1d(values), index, width, ufunc is np.maximum, out.reshape(-1))
     else:
         combine_rows_into(ufunc, out, index, values)

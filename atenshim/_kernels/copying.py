@@ -35,7 +35,7 @@ def copy_into(out: Array, source: Array) -> None:
         )
 
 
-def flat(array: Array) -> Array:
+def contiguous_1d(array: Array) -> Array:
     """1-D and contiguous, which is the one array type that loops are compiled for."""
     if array.flags.c_contiguous:
         return array.reshape(-1)
@@ -43,7 +43,7 @@ def flat(array: Array) -> Array:
     return out.reshape(-1)
 
 
-def joined(parts: Sequence[Array]) -> Array:
+def concatenate_1d(parts: Sequence[Array]) -> Array:
     """np.concatenate for 1-D arrays of one dtype."""
     starts = list(accumulate(map(len, parts), initial=0))
     out = np.empty(starts[-1], parts[0].dtype)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
-from atenshim._kernels.copying import flat, joined
+from atenshim._kernels.copying import concatenate_1d, contiguous_1d
 from atenshim._kernels.ordering import expand_pointers, find, runs
 from atenshim._kernels.pool import run_ranges, split_by_entries
 from atenshim._kernels.rows import place_rows, take_rows_or_zero
@@ -16,11 +16,11 @@ from atenshim._kernels.tuning import SCIPY_FROM, is_tuned
 class Side(NamedTuple):
     pointers: Array
     columns: Array
-    cargo: Array  # a 4- or 8-byte item per entry, of one size on both sides
+    payload: Array  # a 4- or 8-byte item per entry, of one size on both sides
 
 
 def merge(a: Side, b: Side, span: int, union: bool) -> tuple[Array, Array, Array, Array]:
-    """Pointers, columns, and either side's cargo at each entry, or zero.
+    """Pointers, columns, and either side's payload at each entry, or zero.
 
     Columns are below `span`. A span of 0 says that they also increase from row to row.
     """
@@ -36,11 +36,11 @@ def merge(a: Side, b: Side, span: int, union: bool) -> tuple[Array, Array, Array
         keys.sort()
         keys = runs(keys)[0]
         left, right = (
-            place_rows(side.cargo, keys.searchsorted(own), len(keys)) for side, own in ((a, keys_a), (b, keys_b))
+            place_rows(side.payload, keys.searchsorted(own), len(keys)) for side, own in ((a, keys_a), (b, keys_b))
         )
     else:
         in_a, in_b = find(keys_b, keys_a)
-        keys, left, right = keys_a[in_a], a.cargo[in_a], b.cargo[in_b]
+        keys, left, right = keys_a[in_a], a.payload[in_a], b.payload[in_b]
     if not span:
         return a.pointers[:0], keys, left, right
     return keys.searchsorted(np.arange(len(a.pointers)) * span), keys % span, left, right
@@ -60,17 +60,18 @@ def _merge_in_scipy(a: Side, b: Side, span: int, union: bool) -> tuple[Array, Ar
     pointers, columns, in_a, in_b = both.indptr, both.indices, (both.data & 0xFFFFFFFF) - 1, (both.data >> 32) - 1
     if not union:
         shared = ((in_a | in_b) >= 0).nonzero()[0]
-        return shared.searchsorted(pointers), columns[shared], a.cargo[in_a[shared]], b.cargo[in_b[shared]]
-    return pointers, columns, take_rows_or_zero(a.cargo, in_a), take_rows_or_zero(b.cargo, in_b)
+        return shared.searchsorted(pointers), columns[shared], a.payload[in_a[shared]], b.payload[in_b[shared]]
+    return pointers, columns, take_rows_or_zero(a.payload, in_a), take_rows_or_zero(b.payload, in_b)
 
 
 def _merge_in_loops(a: Side, b: Side, union: bool) -> tuple[Array, Array, Array, Array]:
     """Each range of rows fills the room that it could at most need, and the filled parts are then joined."""
     from atenshim._kernels.loops import merging as loops
 
-    positions, bits = index_type(len(a.columns) + len(b.columns)), f"u{a.cargo.itemsize}"
+    positions, bits = index_type(len(a.columns) + len(b.columns)), f"u{a.payload.itemsize}"
     a_arrays, b_arrays = (
-        (side.pointers.astype(positions, copy=False), side.columns, flat(side.cargo).view(bits)) for side in (a, b)
+        (side.pointers.astype(positions, copy=False), side.columns, contiguous_1d(side.payload).view(bits))
+        for side in (a, b)
     )
     both = a_arrays[0] + b_arrays[0]
     room, bounds, ends = both if union else a_arrays[0], split_by_entries(both), np.zeros_like(both)
@@ -82,5 +83,5 @@ def _merge_in_loops(a: Side, b: Side, union: bool) -> tuple[Array, Array, Array,
             parts.append(slice(room[start], ends[stop]))
             ends[start + 1 : stop + 1] -= room[start] - total
             total = ends[stop]
-    columns, left, right = (joined([output[part] for part in parts or [slice(0)]]) for output in outputs)
-    return ends, columns, left.view(a.cargo.dtype), right.view(b.cargo.dtype)
+    columns, left, right = (concatenate_1d([output[part] for part in parts or [slice(0)]]) for output in outputs)
+    return ends, columns, left.view(a.payload.dtype), right.view(b.payload.dtype)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
-from atenshim._kernels.copying import flat
+from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries, split_evenly
 from atenshim._kernels.rows import take_rows
 from atenshim._kernels.tuning import SCIPY_FROM, is_tuned
@@ -28,7 +28,7 @@ def are_equal(a: Array, b: Array) -> bool:
     return not differs[0]
 
 
-def narrowed(indices: Array, size: int) -> Array | None:
+def checked_compact_copy(indices: Array, size: int) -> Array | None:
     """A copy in the smallest index type for `size`, or None unless all are in [0, size)."""
     if indices.flags.c_contiguous and is_tuned(len(indices)):
         from atenshim._kernels.loops import ordering as loops
@@ -59,7 +59,7 @@ def rises_within_rows(pointers: Array, columns: Array) -> bool:
 def narrowed_rows(pointers: Array, columns: Array, size: int) -> tuple[Array | None, bool]:
     """`narrowed` and `rises_within_rows`, in one pass over memory."""
     if not (columns.flags.c_contiguous and is_tuned(len(columns))):
-        copy = narrowed(columns, size)
+        copy = checked_compact_copy(columns, size)
         return copy, copy is not None and rises_within_rows(pointers, copy)
     from atenshim._kernels.loops import ordering as loops
 
@@ -167,7 +167,13 @@ def find_in_rows(pointers: Array, columns: Array, wanted_rows: Array, wanted_col
 
     out = np.empty(len(wanted_rows), pointers.dtype)
     run_ranges(
-        loops.find_in_rows, split_evenly(len(out), 8), pointers, columns, flat(wanted_rows), flat(wanted_columns), out
+        loops.find_in_rows,
+        split_evenly(len(out), 8),
+        pointers,
+        columns,
+        contiguous_1d(wanted_rows),
+        contiguous_1d(wanted_columns),
+        out,
     )
     return out
 

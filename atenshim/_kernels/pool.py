@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from atenshim._kernels.arrays import Array, quiet
+from atenshim._kernels.arrays import Array, ignoring_float_errors
 
 
 def _default_threads() -> int:
@@ -69,7 +69,9 @@ class _Pool:
         # Where no thread can start, as at exit or under a process limit, the caller does the work.
         with self.starting, suppress(RuntimeError):
             while self.workers < helpers:
-                threading.Thread(target=quiet().run, args=(self.serve,), name="atenshim", daemon=True).start()
+                threading.Thread(
+                    target=ignoring_float_errors().run, args=(self.serve,), name="atenshim", daemon=True
+                ).start()
                 self.workers += 1
         for _ in range(min(helpers, self.workers)):
             self.jobs.put(job)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.copying import flat
+from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.maps import run_blocks
 from atenshim._kernels.tuning import is_tuned
 
@@ -46,7 +46,7 @@ def accumulate(ufunc: np.ufunc, array: Array, axis: int, wide: np.dtype[Any]) ->
     if ufunc is np.add and array.ndim == 1 and is_tuned(len(array), array.dtype):
         from atenshim._kernels.loops import segments as loops
 
-        loops.running_sum(flat(array), out := np.empty(len(array), array.dtype))
+        loops.running_sum(contiguous_1d(array), out := np.empty(len(array), array.dtype))
         return out
     return np.ascontiguousarray(ufunc.accumulate(array, axis, wide), array.dtype)
 

@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from atenshim._kernels.arrays import Array, aligned_empty
-from atenshim._kernels.copying import flat
+from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.filling import aligned_zeros
 from atenshim._kernels.maps import map_arrays
 from atenshim._kernels.pool import run_ranges, split_evenly
@@ -13,7 +13,7 @@ from atenshim._kernels.tuning import is_tuned
 from atenshim.c10.scalar_type import FROM_NUMPY
 
 
-def widened(values: Array) -> Array:
+def upcast_halves(values: Array) -> Array:
     """Halves as float32, in which they accumulate."""
     return values.astype(FROM_NUMPY[values.dtype].opmath.numpy, copy=False) if values.itemsize == 2 else values
 
@@ -24,7 +24,7 @@ def take_rows(values: Array, index: Array) -> Array:
     if not values.flags.c_contiguous:
         if len(index) < len(values):  # ndarray.take would copy all of it first
             return np.ascontiguousarray(values[index])
-        values = flat(values).reshape(values.shape)
+        values = contiguous_1d(values).reshape(values.shape)
     if values.itemsize not in (4, 8) or not width or not is_tuned(len(index), width=width):
         return values.take(index, axis=0)
     from atenshim._kernels.loops import rows as loops
@@ -33,7 +33,9 @@ def take_rows(values: Array, index: Array) -> Array:
     out = aligned_empty((len(index), *values.shape[1:]), values.dtype)
     bounds = split_evenly(len(index), width)
     loop = loops.take if width == 1 else loops.take_wide(width, values.itemsize)
-    run_ranges(loop, bounds, flat(values).view(bits), flat(index), width, flat(out).view(bits))
+    run_ranges(
+        loop, bounds, contiguous_1d(values).view(bits), contiguous_1d(index), width, contiguous_1d(out).view(bits)
+    )
     return out
 
 
@@ -45,7 +47,13 @@ def take_rows_or_zero(values: Array, index: Array) -> Array:
     from atenshim._kernels.loops import rows as loops
 
     out, bits = aligned_empty((len(index), *values.shape[1:]), values.dtype), f"u{values.itemsize}"
-    run_ranges(loops.take_or_zero, split_evenly(len(index)), flat(values).view(bits), index, flat(out).view(bits))
+    run_ranges(
+        loops.take_or_zero,
+        split_evenly(len(index)),
+        contiguous_1d(values).view(bits),
+        index,
+        contiguous_1d(out).view(bits),
+    )
     return out
 
 
@@ -65,7 +73,7 @@ def add_rows_into(out: Array, index: Array, values: Array) -> None:
         )
         sums = [out.reshape(-1), *(aligned_empty((out.size,), out.dtype) for _ in range(parts - 1))]
         operands, loop = (
-            (flat(values), flat(index), width),
+            (contiguous_1d(values), contiguous_1d(index), width),
             loops.add if width == 1 else loops.add_wide(width, out.itemsize),
         )
 
@@ -97,7 +105,7 @@ def combine_rows_into(ufunc: np.ufunc, out: Array, index: Array, values: Array) 
 
 def add_rows(values: Array, index: Array, rows: int) -> Array:
     """Row i of the result is the sum of the values whose index is i. Bools merge by `or`."""
-    wide = widened(values)
+    wide = upcast_halves(values)
     out = aligned_zeros((rows, *values.shape[1:]), wide.dtype)
     add_rows_into(out, index, wide)
     return out.astype(values.dtype, copy=False)
@@ -105,13 +113,13 @@ def add_rows(values: Array, index: Array, rows: int) -> Array:
 
 def extreme_rows(values: Array, index: Array, rows: int, largest: bool) -> Array:
     """Row i of the result is the largest or smallest of the values whose index is i, of which it has some."""
-    wide, width = widened(values), prod(values.shape[1:])
+    wide, width = upcast_halves(values), prod(values.shape[1:])
     out = np.empty((rows, *values.shape[1:]), wide.dtype)
     if is_tuned(len(index), wide.dtype, width):
         from atenshim._kernels.loops import extremes as loops
 
         out.fill(-np.inf if largest else np.inf)
-        loops.keep_extremes(flat(wide), flat(index), width, largest, out.reshape(-1))
+        loops.keep_extremes(contiguous_1d(wide), contiguous_1d(index), width, largest, out.reshape(-1))
     else:
         out[index] = wide
         combine_rows_into(np.maximum if largest else np.minimum, out, index, wide)

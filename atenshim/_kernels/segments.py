@@ -8,7 +8,7 @@ import numpy as np
 
 from atenshim._kernels import rows
 from atenshim._kernels.arrays import Array, index_type
-from atenshim._kernels.copying import flat
+from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.lazy import lazy
 from atenshim._kernels.ordering import expand_pointers
 from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries
@@ -81,14 +81,16 @@ class Runs(Segments):
         return self.pointers[1:] - self.pointers[:-1]
 
     def _reduce(self, ufunc: np.ufunc, values: Array) -> Array:
-        wide = rows.widened(values)
+        wide = rows.upcast_halves(values)
         if prod(wide.shape[1:]) != 1 or not is_tuned(len(wide), wide.dtype):
             return ufunc.reduceat(wide, self.pointers[:-1], 0, wide.dtype).astype(values.dtype, copy=False)
         from atenshim._kernels.loops import segments as loops
 
         out = np.empty((self.count, *wide.shape[1:]), wide.dtype)
         loop = {"add": loops.sum_runs, "maximum": loops.max_of_runs, "minimum": loops.min_of_runs}[ufunc.__name__]
-        run_ranges(loop, split_by_entries(self.pointers, grain=1 << 18), self.pointers, flat(wide), out.reshape(-1))
+        run_ranges(
+            loop, split_by_entries(self.pointers, grain=1 << 18), self.pointers, contiguous_1d(wide), out.reshape(-1)
+        )
         return out.astype(values.dtype, copy=False)
 
     def sum(self, values: Array) -> Array:

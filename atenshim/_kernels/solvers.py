@@ -7,7 +7,7 @@ import numpy as np
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.csr import Csr
-from atenshim._kernels.rows import widened
+from atenshim._kernels.rows import upcast_halves
 from atenshim._kernels.tuning import is_tuned
 
 # Solves for a matrix of right-hand sides, with the matrix or (if the flag is set) its transpose.
@@ -27,13 +27,13 @@ def _superlu(matrix: Any, **options: Any) -> Factors:
         factors = splu(matrix.tocsc(), **options)
     except RuntimeError:
         raise Singular from None
-    return lambda b, transposed: factors.solve(widened(b), "T" if transposed else "N").astype(b.dtype, order="C")
+    return lambda b, transposed: factors.solve(upcast_halves(b), "T" if transposed else "N").astype(b.dtype, order="C")
 
 
 def factorize_general(matrix: Csr, values: Array) -> Factors:
     from scipy.sparse.csgraph import structural_rank
 
-    scipy_matrix = matrix.scipy(widened(values)).copy()
+    scipy_matrix = matrix.scipy(upcast_halves(values)).copy()
     # SuperLU can misread memory on a matrix that is singular by its structure alone.
     if len(values) < matrix.shape[0] or (len(values) and structural_rank(scipy_matrix) < matrix.shape[0]):
         raise Singular
@@ -42,7 +42,7 @@ def factorize_general(matrix: Csr, values: Array) -> Factors:
 
 def factorize_triangular(matrix: Csr, values: Array, upper: bool, unit: bool) -> Factors:
     """The matrix holds one triangle, without the diagonal if that is `unit`."""
-    wide, size = widened(values), matrix.shape[0]
+    wide, size = upcast_halves(values), matrix.shape[0]
     diagonal = np.ones(size, wide.dtype) if unit else wide[matrix.rows == matrix.columns]
     if np.count_nonzero(diagonal) < size:
         raise Singular

@@ -6,14 +6,14 @@ import numpy as np
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.maps import run_blocks
-from atenshim._kernels.rows import widened
+from atenshim._kernels.rows import upcast_halves
 
 _SMALL = 1 << 9
 
 
 def _ranks(values: Array) -> Array:
     """Integers in the order of the values."""
-    values = widened(values)
+    values = upcast_halves(values)
     if values.dtype.kind != "f":
         return values.view(np.uint8) if values.dtype.kind == "b" else values
     bits = (values + 0).view(f"i{values.itemsize}")  # adding zero makes -0.0 equal to 0.0
@@ -62,7 +62,7 @@ def top_positions(values: Array, count: int, largest: bool) -> Array:
     def find(lanes: Array) -> Array:
         if length <= 64 or 2 * count >= length:
             return _stable_order(lanes, largest)[:, :count]
-        parted = widened(lanes).argpartition(length - count if largest else count - 1)
+        parted = upcast_halves(lanes).argpartition(length - count if largest else count - 1)
         chosen = np.sort(parted[:, -count:] if largest else parted[:, :count])
         return np.take_along_axis(chosen, _stable_order(np.take_along_axis(lanes, chosen, -1), largest), -1)
 

@@ -5,11 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
-from atenshim._kernels.copying import flat
+from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.csr import Csr
 from atenshim._kernels.ordering import compress_rows, concatenated_ranges, runs, sort_keys
 from atenshim._kernels.pool import run_ranges, split_by_entries
-from atenshim._kernels.rows import add_rows, take_rows, widened
+from atenshim._kernels.rows import add_rows, take_rows, upcast_halves
 from atenshim._kernels.tuning import is_tuned
 
 _TERMS_AT_ONCE = 1 << 20
@@ -40,7 +40,7 @@ def terms(a: Csr, b: Csr, rows: tuple[int, int]) -> tuple[Array, Array, Array]:
 
 def spgemm(a: Csr, a_values: Array, b: Csr, b_values: Array) -> tuple[Csr, Array]:
     dtype, shape, work = a_values.dtype, (a.shape[0], b.shape[1]), terms_before_rows(a, b)
-    a_values, b_values = widened(a_values), widened(b_values)
+    a_values, b_values = upcast_halves(a_values), upcast_halves(b_values)
     multiply = _in_loops if is_tuned(int(work[-1]), a_values.dtype, width=8) else _by_sorting
     pointers, columns, values = multiply(a, a_values, b, b_values, work)
     return Csr(shape, pointers, columns), values.astype(dtype, copy=False)
@@ -68,5 +68,15 @@ def _in_loops(a: Csr, a_values: Array, b: Csr, b_values: Array, work: Array) -> 
     run_ranges(loops.count, bounds, *structure, width, pointers)
     count = int(pointers.cumsum(out=pointers)[-1])
     columns, values = np.empty(count, index_type(width)), np.empty(count, a_values.dtype)
-    run_ranges(loops.fill, bounds, *structure, flat(a_values), flat(b_values), width, pointers, columns, values)
+    run_ranges(
+        loops.fill,
+        bounds,
+        *structure,
+        contiguous_1d(a_values),
+        contiguous_1d(b_values),
+        width,
+        pointers,
+        columns,
+        values,
+    )
     return pointers, columns, values

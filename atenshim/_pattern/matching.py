@@ -90,29 +90,29 @@ def have_same_entries(a: Pattern, b: Pattern) -> bool:
 def are_mergeable(a: Pattern, b: Pattern) -> bool:
     """Whether `merged` takes these as they are."""
     if a.layout.is_compressed:
-        return a.layout is b.layout and a.plain() is not None and a.is_canonical and b.is_canonical
+        return a.layout is b.layout and a.as_csr_or_csc() is not None and a.is_canonical and b.is_canonical
     return a.is_row_major and b.is_row_major
 
 
-def merged(a: Pattern, b: Pattern, cargo: tuple[Array, Array], union: bool) -> tuple[Pattern, Array, Array]:
-    """The union or intersection of two canonical patterns of one shape, and each one's cargo there, or zero."""
+def merged(a: Pattern, b: Pattern, payload: tuple[Array, Array], union: bool) -> tuple[Pattern, Array, Array]:
+    """The union or intersection of two canonical patterns of one shape, and each one's payload there, or zero."""
     if isinstance(a, Compressed) and isinstance(b, Compressed):
-        sides = Side(a.pointers, a.indices, cargo[0]), Side(b.pointers, b.indices, cargo[1])
+        sides = Side(a.pointers, a.indices, payload[0]), Side(b.pointers, b.indices, payload[1])
         pointers, indices, left, right = merge(*sides, max(a.span, 1), union)
         return Compressed(a.layout, a.shape, pointers, indices, (), a.index_dtype, True), left, right
     count = a.count + b.count
     if len(a.shape) == 2 and 0 < a.shape[0] <= count and (count >= SCIPY_FROM or is_tuned(count)):
         rows_a, rows_b = a.matrix(), b.matrix()
-        sides = Side(rows_a.pointers, rows_a.columns, cargo[0]), Side(rows_b.pointers, rows_b.columns, cargo[1])
+        sides = Side(rows_a.pointers, rows_a.columns, payload[0]), Side(rows_b.pointers, rows_b.columns, payload[1])
         pointers, indices, left, right = merge(*sides, a.shape[1], union)
         return Coo(a.shape, (expand_pointers(pointers), indices), len(indices), coalesced=True), left, right
     keys_a, keys_b = a.keys.astype(np.int64, copy=False), b.keys.astype(np.int64, copy=False)
-    sides = Side(np.array([0, a.count]), keys_a, cargo[0]), Side(np.array([0, b.count]), keys_b, cargo[1])
+    sides = Side(np.array([0, a.count]), keys_a, payload[0]), Side(np.array([0, b.count]), keys_b, payload[1])
     _, keys, left, right = merge(*sides, 0, union)
     return Coo.from_keys(a.shape, keys, coalesced=True), left, right
 
 
-def joined(a: Pattern, b: Pattern) -> tuple[Pattern, Array, Array]:
+def broadcast_intersection(a: Pattern, b: Pattern) -> tuple[Pattern, Array, Array]:
     """The intersection of two duplicate-free patterns whose dims of size 1 stretch, and either's entry at each."""
     shared = [dim for dim, (size, other) in enumerate(zip(a.shape, b.shape, strict=True)) if size == other]
     left, right = matches(b, shared, keys_over(a, shared))

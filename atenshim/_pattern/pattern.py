@@ -152,16 +152,16 @@ class Pattern(ABC):
         if (transposed != self._flipped) in self._matrices or (transposed != self._flipped) in self._asked:
             return False
         self._asked.add(transposed != self._flipped)
-        plain = self.plain()
-        if plain is not None:
-            return plain.layout.by_column != transposed
+        compressed = self.as_csr_or_csc()
+        if compressed is not None:
+            return compressed.layout.by_column != transposed
         return len(self.shape) == 2 and not is_increasing(self.coords[transposed][:64], strictly=False)
 
     @lazy
     def _asked(self) -> set[bool]:
         return set()
 
-    def plain(self) -> Compressed | None:
+    def as_csr_or_csc(self) -> Compressed | None:
         """This pattern, if it is a single CSR or CSC matrix."""
         return None
 
@@ -285,16 +285,16 @@ class Compressed(Pattern):
             self.known_canonical = rises_within_rows(self.pointers, self.indices)
         return self.known_canonical
 
-    def plain(self) -> Compressed | None:
+    def as_csr_or_csc(self) -> Compressed | None:
         return None if self.block or self.batch_dim else self
 
     def with_lines(self, pointers: Array, indices: Array, span: int, canonical: bool | None) -> Compressed:
-        """Another plain matrix of this layout and index dtype."""
+        """Another single matrix of this layout and index dtype."""
         shape = (len(pointers) - 1, span)[:: -1 if self.layout.by_column else 1]
         return Compressed(self.layout, shape, pointers, indices, (), self.index_dtype, canonical)
 
     def _grouped(self, major: int, minor: int) -> Csr:
-        if self.plain() is None or self.layout.by_column != (major == -1):
+        if self.as_csr_or_csc() is None or self.layout.by_column != (major == -1):
             return super()._grouped(major, minor)
         return Csr((self.lines, self.span), self.pointers, self.indices)
 

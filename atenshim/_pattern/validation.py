@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
-from atenshim._kernels.ordering import narrowed, narrowed_rows
+from atenshim._kernels.ordering import checked_compact_copy, narrowed_rows
 from atenshim._pattern.pattern import Compressed, Coo, Pattern, grid
 from atenshim.c10 import Layout
 from atenshim.c10.scalar_type import FROM_NUMPY
@@ -43,7 +43,7 @@ def require_canonical(pattern: Pattern) -> None:
 
 
 def _checked_coordinate(indices: Array, size: int, dim: int) -> Array:
-    if (copy := narrowed(indices, size)) is None:
+    if (copy := checked_compact_copy(indices, size)) is None:
         raise _out_of_range(indices, size, "indices", dim)
     return copy
 

@@ -14,10 +14,10 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Number, Shape
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.hashing import MAX_KEYS, KeyedColumns
-from atenshim._ops.generator import stream_of
-from atenshim._ops.rows import take_rows
-from atenshim._ops.sparse.entries import assemble, entries
 from atenshim._pattern.pattern import Coo
+from atenshim._primitives.entries import assemble, entries
+from atenshim._primitives.generator import stream_of
+from atenshim._primitives.rows import take_rows
 from atenshim._tables.changes import ERASED, MODIFIED, UNCHANGED, Rows, Snapshot
 from atenshim._tables.settings import Settings, read_statuses
 from atenshim._tables.state import state_of, store_from

@@ -13,9 +13,9 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Number
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.hashing import fill_normal
-from atenshim._ops.construction import as_tensor
-from atenshim._ops.factories import checked_number
-from atenshim._ops.options import as_dtype
+from atenshim._ops.creation.construction import as_tensor
+from atenshim._ops.creation.factories import checked_number
+from atenshim._primitives.options import as_dtype
 from atenshim._tables.changes import ERASED
 from atenshim.c10 import ScalarType, can_cast
 from atenshim.c10.limits import check_shape

@@ -8,7 +8,7 @@ import atenshim
 from atenshim import Tensor, asarray, empty_like, from_dlpack, full_like, ones_like, zeros_like
 from atenshim._core.arguments import int_tuple
 from atenshim._core.types import Shape
-from atenshim._ops.options import Options
+from atenshim._primitives.options import Options
 
 __all__ = [
     "arange",

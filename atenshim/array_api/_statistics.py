@@ -12,7 +12,7 @@ from atenshim import Tensor, diff, searchsorted
 from atenshim._core.arguments import wrap_dims
 from atenshim._core.tensor import wrap
 from atenshim._core.types import Dims
-from atenshim._ops.sums import kept_shape
+from atenshim._ops.reduction.sums import kept_shape
 from atenshim.c10 import ScalarType
 
 __all__ = [

@@ -7,7 +7,7 @@ from typing import Any
 
 import atenshim
 from atenshim._core.tensor import Tensor
-from atenshim._ops.backward import as_tuple, differentiate
+from atenshim._python.backward import as_tuple, differentiate
 
 
 def backward(

@@ -2,7 +2,7 @@
 
 from contextlib import ContextDecorator
 
-from atenshim._ops.backward import is_anomaly_check_nan_enabled, is_anomaly_enabled, set_anomaly_enabled
+from atenshim._python.backward import is_anomaly_check_nan_enabled, is_anomaly_enabled, set_anomaly_enabled
 
 
 class set_detect_anomaly:

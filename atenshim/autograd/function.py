@@ -14,8 +14,8 @@ from atenshim._core.mutation import check_recordable, overwrite
 from atenshim._core.tensor import Tensor
 from atenshim._core.views import View
 from atenshim._missing import missing_name
-from atenshim._ops.factories import zeros_like
-from atenshim._ops.meta import meta_tensor
+from atenshim._ops.creation.factories import zeros_like
+from atenshim._primitives.meta import meta_tensor
 
 
 class FunctionCtx:

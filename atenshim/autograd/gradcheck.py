@@ -12,7 +12,7 @@ import atenshim
 from atenshim._core.grad_mode import enable_grad
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
-from atenshim._ops.sparse.entries import Entries, entries, values_at
+from atenshim._primitives.entries import Entries, entries, values_at
 from atenshim.autograd._passes import grad
 
 __all__ = ["GradcheckError", "gradcheck", "gradgradcheck"]

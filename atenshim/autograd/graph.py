@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from atenshim._core.graph import Node, packing
 from atenshim._core.tensor import Tensor
 from atenshim._missing import missing_name
-from atenshim._ops.backward import as_tuple
+from atenshim._python.backward import as_tuple
 
 __all__ = ["Node", "increment_version", "saved_tensors_hooks"]
 

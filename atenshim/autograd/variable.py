@@ -3,7 +3,7 @@
 import warnings
 
 from atenshim._core.tensor import Tensor
-from atenshim._ops.factories import zeros
+from atenshim._ops.creation.factories import zeros
 
 
 class _AnyTensor(type):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from atenshim._missing import missing_name
-from atenshim._ops.legacy import tensor_types
+from atenshim._python.legacy import tensor_types
 from atenshim.c10 import Layout
 from atenshim.c10.device import DeviceLike, usable_device
 from atenshim.cuda import amp as amp

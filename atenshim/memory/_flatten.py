@@ -10,7 +10,7 @@ import numpy as np
 
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import aligned_empty
-from atenshim._ops.storage import address
+from atenshim._primitives.buffers import address
 from atenshim.c10 import Layout, ScalarType
 from atenshim.memory._offload import require_tensor
 

@@ -8,11 +8,11 @@ import weakref
 from typing import Any
 
 from atenshim._core.base import TensorBase
-from atenshim._core.storage import Absent, IndexMemory, SparseStorage, Version
+from atenshim._core.storage import IndexMemory, Placeholder, SparseStorage, Version
 from atenshim._core.tensor import Tensor
 from atenshim._core.views import View
 from atenshim._kernels.arrays import Array
-from atenshim._ops.meta import described
+from atenshim._primitives.meta import described
 from atenshim.c10 import Layout, ScalarType
 from atenshim.c10.device import CPU
 from atenshim.memory._spill import Spill, Watched
@@ -21,7 +21,7 @@ _lock = threading.RLock()
 _in_use = weakref.WeakValueDictionary[str, Spill]()  # by path: the files that hold some tensor's only copy
 
 
-class Offloaded(Absent):
+class Offloaded(Placeholder):
     """Aliases such as `detach()` share this, and so come back to the same memory."""
 
     layout, device = Layout.Strided, CPU
@@ -35,7 +35,7 @@ class Offloaded(Absent):
             if isinstance(self.data, Spill):
                 (self.data,) = self.data.read()
             tensor._array = self.data
-            vars(tensor).pop("_absent", None)
+            vars(tensor).pop("_placeholder", None)
 
 
 def _on_disk(name: str) -> Any:
@@ -83,7 +83,7 @@ def require_tensor(input: Tensor) -> Tensor:
 def _spill_of(tensor: Tensor) -> Spill | None:
     if isinstance(tensor._sparse, OffloadedSparse):
         return tensor._sparse.spill
-    data = tensor._absent.data if isinstance(tensor._absent, Offloaded) else None
+    data = tensor._placeholder.data if isinstance(tensor._placeholder, Offloaded) else None
     return data if isinstance(data, Spill) else None
 
 
@@ -146,11 +146,11 @@ def _offload_strided(tensor: Tensor, path: str) -> Spill:
         raise _shared()
     _leave_base(tensor)
     spill = Spill([tensor._array], path)
-    tensor._absent = Offloaded(tensor, spill)
+    tensor._placeholder = Offloaded(tensor, spill)
     del tensor._array
     if (array := watched.survivor()) is not None:
         tensor._array = array
-        del tensor._absent
+        del tensor._placeholder
         raise _shared()
     return spill
 

@@ -1,7 +1,7 @@
 """The size of a tensor's data."""
 
 from atenshim._core.tensor import Tensor
-from atenshim._ops.footprint import stored_bytes
+from atenshim._primitives.footprint import stored_bytes
 from atenshim.memory._offload import OffloadedSparse, require_tensor
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from atenshim._core.tensor import wrap
 from atenshim._files import replacing
 from atenshim._kernels.arrays import Array, aligned_empty
-from atenshim._ops.storage import address, extent, root_buffer, strided_array
+from atenshim._primitives.buffers import address, extent, root_buffer, strided_array
 
 
 class Geometry(NamedTuple):

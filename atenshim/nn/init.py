@@ -10,7 +10,7 @@ import atenshim
 from atenshim._core.grad_mode import no_grad
 from atenshim._core.tensor import Tensor
 from atenshim._missing import missing_name
-from atenshim._ops.generator import Generator
+from atenshim._primitives.generator import Generator
 
 _CONVOLUTIONS = [f"conv{kind}{dims}d" for kind in ("", "_transpose") for dims in (1, 2, 3)]
 _GAINS = {"tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4} | dict.fromkeys(["linear", "sigmoid", *_CONVOLUTIONS], 1)

@@ -12,9 +12,9 @@ from atenshim._core.size import contiguous_strides
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
 from atenshim._kernels.arrays import Array
-from atenshim._ops.construction import from_numpy
-from atenshim._ops.options import resolve
-from atenshim._ops.storage import extent
+from atenshim._ops.creation.construction import from_numpy
+from atenshim._primitives.buffers import extent
+from atenshim._primitives.options import resolve
 from atenshim.c10 import Layout, TensorOptions
 from atenshim.c10.limits import check_shape
 from atenshim.c10.scalar_type import FROM_NUMPY

@@ -13,10 +13,10 @@ from atenshim._core.grad_mode import enable_grad, no_grad
 from atenshim._core.mutation import writable_array
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap, wrap_sparse
-from atenshim._kernels.arrays import Array, quiet
+from atenshim._kernels.arrays import Array, ignoring_float_errors
 from atenshim._kernels.maps import run_blocks
-from atenshim._kernels.rows import take_rows, widened
-from atenshim._ops.sparse.entries import entries
+from atenshim._kernels.rows import take_rows, upcast_halves
+from atenshim._primitives.entries import entries
 from atenshim.optim._stored import aligned, as_reals, trained_values
 from atenshim.optim.optimizer import Group, Optimizer, ParamsT, is_keyed
 
@@ -74,7 +74,7 @@ class ElementwiseOptimizer(Optimizer):
         with enable_grad():
             loss = None if closure is None else closure()
         with no_grad():
-            quiet().run(self._step_groups)
+            ignoring_float_errors().run(self._step_groups)
         return loss
 
     def _step_groups(self) -> None:
@@ -124,7 +124,7 @@ class ElementwiseOptimizer(Optimizer):
 
         def update(arrays: Sequence[Array]) -> None:
             is_plain = arrays[1].dtype.char in "fd"
-            grad, param, *buffers = wide = arrays if is_plain else [widened(as_reals(array)) for array in arrays]
+            grad, param, *buffers = wide = arrays if is_plain else [upcast_halves(as_reals(array)) for array in arrays]
             if group["maximize"]:
                 grad = -grad
             if decay and group.get("decoupled_weight_decay"):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from atenshim._core.tensor import Tensor
-from atenshim._kernels.arrays import quiet
+from atenshim._kernels.arrays import ignoring_float_errors
 
 _DECREASE, _CURVATURE, _RESOLUTION = 1e-4, 0.9, 1e-9
 
@@ -49,7 +49,10 @@ def strong_wolfe(probe: Callable[[float], Probe], start: Probe, length: float, r
         if ahead.slope >= 0:
             break
         nearest = ahead.length + 0.01 * (ahead.length - behind.length)
-        behind, ahead = ahead, probe(quiet().run(_cubic_minimum, behind, ahead, nearest, 10 * ahead.length))
+        behind, ahead = (
+            ahead,
+            probe(ignoring_float_errors().run(_cubic_minimum, behind, ahead, nearest, 10 * ahead.length)),
+        )
         spent += 1
 
     # Close in on it.
@@ -59,7 +62,7 @@ def strong_wolfe(probe: Callable[[float], Probe], start: Probe, length: float, r
         left, right = sorted((best.length, other.length))
         if (right - left) * reach < _RESOLUTION:
             break
-        length, margin = quiet().run(_cubic_minimum, best, other, left, right), 0.1 * (right - left)
+        length, margin = ignoring_float_errors().run(_cubic_minimum, best, other, left, right), 0.1 * (right - left)
         is_at_edge = min(right - length, length - left) < margin
         if is_at_edge and (was_at_edge or not left < length < right):  # the bracket would hardly shrink
             length, is_at_edge = min(max(length, left + margin), right - margin), False

@@ -6,7 +6,7 @@ from atenshim._core.mutation import writable_array
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
-from atenshim._ops.sparse.entries import entries, values_at
+from atenshim._primitives.entries import entries, values_at
 
 
 def trained_values(param: Tensor) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.rows import add_rows_into
-from atenshim._ops.sparse.entries import entries
+from atenshim._primitives.entries import entries
 from atenshim.optim._driver import ElementwiseOptimizer, State, at_rows, buffer
 from atenshim.optim._stored import aligned, trained_values
 from atenshim.optim.optimizer import Group, ParamsT, is_keyed

@@ -15,7 +15,7 @@ import atenshim
 from atenshim._core.size import Size
 from atenshim._core.tensor import Tensor
 from atenshim._missing import describe_missing
-from atenshim._ops.legacy import TensorType
+from atenshim._python.legacy import TensorType
 from atenshim._tables import MapTensor, Rows, Snapshot, restore_table
 from atenshim.c10 import Device, ScalarType
 from atenshim.nn.parameter import Parameter

@@ -15,9 +15,9 @@ from atenshim._core.size import Size
 from atenshim._core.tensor import Tensor
 from atenshim._files import replacing
 from atenshim._kernels.arrays import Array
-from atenshim._ops.meta import components
-from atenshim._ops.pickling import user_attributes
-from atenshim._ops.storage import address, root_buffer
+from atenshim._primitives.buffers import address, root_buffer
+from atenshim._primitives.meta import components
+from atenshim._python.pickling import user_attributes
 from atenshim.c10 import Layout
 from atenshim.nn.parameter import Parameter
 from atenshim.serialization import _tensors

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 from atenshim._core.storage import Version
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
-from atenshim._ops.legacy import _make_subclass
-from atenshim._ops.meta import meta_tensor
-from atenshim._ops.pickling import from_components
-from atenshim._ops.storage import extent, strided_array
+from atenshim._primitives.buffers import extent, strided_array
+from atenshim._primitives.meta import meta_tensor
+from atenshim._python.legacy import _make_subclass
+from atenshim._python.pickling import from_components
 from atenshim.c10 import Layout, ScalarType
 from atenshim.c10.device import DeviceLike, usable_device
 from atenshim.c10.limits import MAX_DIMS, check_shape

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from atenshim._core.tensor import Tensor
-from atenshim._ops.sparse.entries import assemble
+from atenshim._primitives.entries import assemble
 from atenshim.autograd.gradcheck import as_arguments, is_varied, varied_entries
 
 

@@ -1,7 +1,7 @@
 """`sparse.FloatTensor(indices, values, size)` and its family, which make COO tensors."""
 
 from atenshim._core.tensor import Tensor
-from atenshim._ops.legacy import tensor_types
+from atenshim._python.legacy import tensor_types
 from atenshim.c10 import Layout
 
 __all__ = [

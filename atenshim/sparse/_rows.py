@@ -6,11 +6,11 @@ from typing import Any
 
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
-from atenshim._ops import meta
-from atenshim._ops.construction import as_tensor
-from atenshim._ops.index_checks import require_tensor
+from atenshim._ops.creation.construction import as_tensor
 from atenshim._ops.sparse.constructors import sparse_coo_tensor
-from atenshim._ops.sparse.entries import exposed_values
+from atenshim._primitives import meta
+from atenshim._primitives.checks import require_tensor
+from atenshim._primitives.entries import exposed_values
 from atenshim.c10 import Layout
 
 __all__ = ["components", "row_tensor"]

@@ -8,9 +8,9 @@ import numpy as np
 
 from atenshim._core.tensor import Tensor
 from atenshim._extras import required
-from atenshim._ops.interop.scipy_arrays import adopted
-from atenshim._ops.sparse.entries import storage_of
+from atenshim._interop.scipy_arrays import adopted
 from atenshim._pattern.picture import binned, picture_shape, plane
+from atenshim._primitives.entries import storage_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,8 +12,8 @@ import numpy as np
 import atenshim
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
-from atenshim._ops.meta import components
 from atenshim._pattern.validation import index_names
+from atenshim._primitives.meta import components
 from atenshim.c10 import Layout, ScalarType
 
 # Relative and absolute. Other dtypes must be equal.

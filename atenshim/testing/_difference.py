@@ -154,7 +154,7 @@ def densified(tensor: NeutralTensor) -> NeutralTensor:
 
 def _sorted(tensor: NeutralTensor) -> NeutralTensor:
     """With sorted, distinct entries, since the order of any others is unspecified."""
-    from atenshim._ops.sparse.entries import entries
+    from atenshim._primitives.entries import entries
 
     if tensor.coalesced:
         return tensor

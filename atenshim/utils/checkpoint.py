@@ -9,7 +9,7 @@ from typing import Any
 from atenshim._core.grad_mode import enable_grad, is_grad_enabled
 from atenshim._core.graph import Saved
 from atenshim._core.tensor import Tensor
-from atenshim._ops.generator import get_rng_state, set_rng_state
+from atenshim._primitives.generator import get_rng_state, set_rng_state
 from atenshim.autograd.graph import saved_tensors_hooks
 from atenshim.random import fork_rng
 

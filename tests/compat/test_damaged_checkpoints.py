@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import atenshim as torch
-from atenshim._ops.storage import root_buffer
+from atenshim._primitives.buffers import root_buffer
 from tests import checkpoints
 from tests.checkpoints import rezipped, saved
 

@@ -113,7 +113,7 @@ class _Pair(NamedTuple):
         return is_product and mask.is_sparse and not _without(self.labels, mask.labels)
 
     def sampled(self, mask: Term) -> Term:
-        from atenshim._ops.sparse.matmul import sampled_product
+        from atenshim._primitives.products import sampled_product
 
         left, right, _, rows, inner, columns = self
         if mask.labels.index(rows[0]) > mask.labels.index(columns[0]):  # spares the mask a transpose

@@ -5,12 +5,12 @@ from __future__ import annotations
 from atenshim._core.derivative import is_recorded
 from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor
-from atenshim._ops.joining import cat, stack
+from atenshim._ops.creation.random_factories import randn
 from atenshim._ops.linalg.eigen import linalg_eigh
 from atenshim._ops.linalg.qr import linalg_qr
 from atenshim._ops.linalg.solve import linalg_solve
-from atenshim._ops.queries import finfo
-from atenshim._ops.random_factories import randn
+from atenshim._ops.shape.joining import cat, stack
+from atenshim._primitives.number_limits import finfo
 
 
 def _ritz_pairs(A: Tensor, B: Tensor | None, span: Tensor, count: int, largest: bool) -> tuple[Tensor, Tensor]:

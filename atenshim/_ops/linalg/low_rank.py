@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor
+from atenshim._ops.creation.random_factories import randn
 from atenshim._ops.linalg.matrices import check_matrices
 from atenshim._ops.linalg.qr import linalg_qr
 from atenshim._ops.linalg.svd import linalg_svd
-from atenshim._ops.random_factories import randn
 
 
 def _applied(A: Tensor, offset: Tensor | None, X: Tensor) -> Tensor:

@@ -21,7 +21,7 @@ from atenshim._ops.linalg.matrices import (
     strided_matrices,
 )
 from atenshim._ops.linalg.solve import SINGULAR, check_system, linalg_solve_triangular
-from atenshim._ops.sparse.conversion import dense_result
+from atenshim._primitives.densifying import dense_result
 from atenshim.c10 import ScalarType
 
 

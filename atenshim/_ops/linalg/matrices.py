@@ -9,7 +9,7 @@ import numpy as np
 
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
-from atenshim._ops.sparse.conversion import dense_result
+from atenshim._primitives.densifying import dense_result
 from atenshim.c10 import ScalarType
 
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from math import inf
 
-from atenshim._core.arguments import int_tuple, wrap_dim
-from atenshim._core.registry import aten
+from atenshim._core.arguments import int_tuple, wrap_dim, wrap_dims
+from atenshim._core.registry import aten, op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Dims, Shape
 from atenshim._ops.linalg.matrices import check_matrices, require_tensors, strided_matrices
 from atenshim._ops.linalg.solve import linalg_inv_ex
 from atenshim._ops.linalg.svd import linalg_svdvals
-from atenshim._ops.norms import linalg_vector_norm, norm_operand
-from atenshim._ops.sums import kept_shape
+from atenshim._ops.reduction.norms import linalg_vector_norm, norm_operand
+from atenshim._ops.reduction.sums import kept_shape
 from atenshim.c10 import ScalarType
 
 
@@ -85,3 +85,25 @@ def linalg_cond(input: Tensor, p: float | str | None = None) -> Tensor:
     regular = info == 0
     inverse = inverse.where(regular.reshape(*regular._shape, 1, 1), 0)
     return (linalg_matrix_norm(A, p) * linalg_matrix_norm(inverse, p)).where(regular, inf)
+
+
+@op(overloads="Scalar ScalarOpt_dim ScalarOpt_dtype ScalarOpt_dim_dtype out dtype_out")
+def norm(
+    input: Tensor,
+    p: float | str | None = "fro",
+    dim: Dims = None,
+    keepdim: bool = False,
+    dtype: ScalarType | None = None,
+) -> Tensor:
+    if p == "nuc":
+        return _nuclear_norm(norm_operand(input, dtype), dim, keepdim)
+    if isinstance(p, str) and p != "fro":
+        raise RuntimeError(f"norm(): the order must be a number, 'fro' or 'nuc', not {p!r}")
+    return linalg_vector_norm(input, 2 if p is None or isinstance(p, str) else p, dim, keepdim, dtype=dtype)
+
+
+def _nuclear_norm(input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
+    if len(dims := wrap_dims(dim, input.ndim)) != 2:
+        raise RuntimeError(f"the nuclear norm needs two dims, but got {list(dims)}")
+    total = linalg_svdvals(input.to_dense().movedim(dims, (-2, -1))).sum(-1)
+    return total.reshape(kept_shape(input._shape, dims)) if keepdim else total

@@ -10,7 +10,7 @@ from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._ops.linalg.matrices import identity, require_tensors, strided_matrices
 from atenshim._ops.linalg.solve import linalg_inv
-from atenshim._ops.sparse.conversion import dense_result
+from atenshim._primitives.densifying import dense_result
 
 
 @primitive(input=lambda g: g.new_zeros(g.shape))

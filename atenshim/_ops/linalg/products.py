@@ -9,11 +9,12 @@ from atenshim._core.arguments import broadcast_shapes, wrap_dim
 from atenshim._core.registry import aten, function, op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number
-from atenshim._ops.arithmetic import check_alpha
-from atenshim._ops.elementwise import result_dtype
 from atenshim._ops.linalg.contraction import Term, contract
+from atenshim._ops.linalg.matmul import add_product, dot
 from atenshim._ops.linalg.matrices import require_same_dtype, require_tensors
-from atenshim._ops.matmul import add_product, dot, require_dims
+from atenshim._ops.pointwise.arithmetic import check_alpha
+from atenshim._primitives.checks import require_dims
+from atenshim._primitives.elementwise import result_dtype
 
 
 def _paired_dims(dims: int | Sequence[Sequence[int] | int], a: Tensor, b: Tensor) -> list[list[int]]:

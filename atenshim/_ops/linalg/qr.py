@@ -10,9 +10,9 @@ from atenshim._core.derivative import primitive
 from atenshim._core.registry import aten, op
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
-from atenshim._ops.joining import cat
 from atenshim._ops.linalg.matrices import diagonals, or_zeros, strided_matrices
 from atenshim._ops.linalg.solve import linalg_solve_triangular
+from atenshim._ops.shape.joining import cat
 
 
 class QR(NamedTuple):

@@ -21,7 +21,7 @@ from atenshim._ops.linalg.matrices import (
     require_same_dtype,
     strided_matrices,
 )
-from atenshim._ops.sparse.conversion import dense_result
+from atenshim._primitives.densifying import dense_result
 
 SINGULAR = "the input matrix is singular: diagonal element {} of its LU factor is zero."
 

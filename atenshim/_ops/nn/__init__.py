@@ -1,1 +1,12 @@
 """The ATen ops behind torch.nn."""
+
+from atenshim._ops.nn import (
+    activations,
+    distances,
+    dropout,
+    embedding,
+    embedding_bag,
+    linear,
+    losses,
+    normalization,
+)

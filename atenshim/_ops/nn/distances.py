@@ -5,7 +5,7 @@ from __future__ import annotations
 from atenshim._core.arguments import broadcast_shapes
 from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor
-from atenshim._ops.elementwise import result_dtype
+from atenshim._primitives.elementwise import result_dtype
 from atenshim.c10 import ScalarType
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from atenshim._core.registry import function, sparse_kernel
 from atenshim._core.tensor import Tensor
-from atenshim._ops.factories import empty, empty_like
-from atenshim._ops.sparse.entries import assemble, entries
+from atenshim._ops.creation.factories import empty, empty_like
+from atenshim._primitives.entries import assemble, entries
 
 _SELU_FLOOR = -1.7580993408473766  # selu(-inf), which alpha dropout puts in place of zero
 

@@ -11,10 +11,10 @@ from atenshim._core.registry import function, sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels import rows as kernels
 from atenshim._kernels.arrays import Array, index_type
-from atenshim._ops.matmul import require_dims
-from atenshim._ops.rows import add_rows, take_rows
-from atenshim._ops.sparse.entries import assemble
 from atenshim._pattern.pattern import Coo
+from atenshim._primitives.checks import require_dims
+from atenshim._primitives.entries import assemble
+from atenshim._primitives.rows import add_rows, take_rows
 from atenshim.c10 import ScalarType
 
 

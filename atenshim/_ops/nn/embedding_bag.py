@@ -7,11 +7,11 @@ import numpy as np
 from atenshim._core.derivative import primitive
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.rows import widened
+from atenshim._kernels.rows import upcast_halves
 from atenshim._ops.nn.embedding import Lookup, checked_rows, integers
-from atenshim._ops.rows import place_rows, take_rows
-from atenshim._ops.sparse.products import sddmm, spmm
 from atenshim._pattern.pattern import Compressed
+from atenshim._primitives.products import sddmm, spmm
+from atenshim._primitives.rows import place_rows, take_rows
 from atenshim.c10 import Layout
 
 
@@ -45,7 +45,7 @@ def _maxima(weight: Tensor, bags: Compressed) -> Tensor:
     """Each cell comes from, and gives its gradient to, the bag's first row that holds the maximum."""
     lengths, width = np.diff(bags.pointers), weight._shape[1]
     filled = np.flatnonzero(lengths)
-    starts, rows = bags.pointers[filled], widened(weight._array[bags.indices])
+    starts, rows = bags.pointers[filled], upcast_halves(weight._array[bags.indices])
     wins = (rows == np.maximum.reduceat(rows, starts).repeat(lengths[filled], axis=0)) | np.isnan(rows)
     first = np.minimum.reduceat(np.where(wins, np.arange(len(rows))[:, None], len(rows)), starts)
     cells = bags.indices[first].astype(np.intp) * width + np.arange(width)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from atenshim._core.registry import aten, function
 from atenshim._core.tensor import Tensor
-from atenshim._ops.matmul import add_product, matmul, require_dims
+from atenshim._ops.linalg.matmul import add_product, matmul
+from atenshim._primitives.checks import require_dims
 
 
 @aten

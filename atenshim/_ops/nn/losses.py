@@ -11,10 +11,10 @@ from atenshim._core.derivative import is_recorded, primitive
 from atenshim._core.registry import aten, function
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.rows import widened
-from atenshim._ops.activations import log_sigmoid
-from atenshim._ops.elementwise import Elementwise
-from atenshim._ops.rows import place_rows
+from atenshim._kernels.rows import upcast_halves
+from atenshim._ops.nn.activations import log_sigmoid
+from atenshim._primitives.elementwise import Elementwise
+from atenshim._primitives.rows import place_rows
 from atenshim.c10 import ScalarType
 
 
@@ -71,7 +71,7 @@ def checked_classes(input: Tensor, target: Tensor, ignore_index: int | None = No
 )
 def _nll_loss(input: Tensor, cells: Array, weights: Array, divisor: float | None) -> Array:
     """The weighted cells, negated; with a divisor, their sum over it."""
-    losses = -(widened(input._array.reshape(-1)[cells]) * weights)
+    losses = -(upcast_halves(input._array.reshape(-1)[cells]) * weights)
     return np.asarray(losses if divisor is None else losses.sum() / divisor, input._array.dtype)
 
 
@@ -83,7 +83,7 @@ def nll_loss(
     counted, labels = checked_classes(input, target, ignore_index)
     if weight is not None and (weight.dtype is not input.dtype or is_recorded((weight,))):
         raise RuntimeError(f"nll_loss(): weight must be a {input.dtype} tensor that does not require grad")
-    weights = np.ones(len(labels), input.dtype.opmath.numpy) if weight is None else widened(weight._array[labels])
+    weights = np.ones(len(labels), input.dtype.opmath.numpy) if weight is None else upcast_halves(weight._array[labels])
     classes, inner = input._shape[dim], prod(input._shape[2:])
     if inner == 1:
         cells = counted * classes + labels

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from atenshim._core.registry import method
 from atenshim._core.tensor import Tensor, wrap
-from atenshim._ops.meta import components
-from atenshim._ops.sparse.entries import exposed_values, storage_of
 from atenshim._pattern.validation import require_canonical
+from atenshim._primitives.entries import exposed_values, storage_of
+from atenshim._primitives.meta import components
 from atenshim.c10 import Layout
 
 _BY_ROW, _BY_COLUMN = (Layout.SparseCsr, Layout.SparseBsr), (Layout.SparseCsc, Layout.SparseBsc)

@@ -14,20 +14,12 @@ from atenshim._core.registry import declaration_of, sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number, Operand
 from atenshim._kernels.rows import add_rows_into
-from atenshim._ops.arithmetic import add, check_alpha, div, floor_divide, mul, neg, sub
-from atenshim._ops.complex_parts import conj_physical
-from atenshim._ops.elementwise import result_dtype
-from atenshim._ops.sparse.broadcasting import on_intersection, on_union, stretched
-from atenshim._ops.sparse.elementwise import (
-    apply_at,
-    dense_map,
-    finished,
-    is_sparse,
-    map_cells,
-    map_stored,
-    result_shape,
-)
-from atenshim._ops.sparse.entries import Entries, as_whole, entries
+from atenshim._ops.pointwise.arithmetic import add, check_alpha, div, floor_divide, mul, neg, sub
+from atenshim._ops.pointwise.complex_parts import conj_physical
+from atenshim._ops.sparse.elementwise import apply_at, dense_map, map_cells, map_stored, result_shape
+from atenshim._primitives.broadcasting import broadcast_entries, on_intersection, on_union
+from atenshim._primitives.elementwise import result_dtype
+from atenshim._primitives.entries import Entries, as_whole, assemble_like, entries, is_sparse
 from atenshim.c10 import Layout
 
 _NEG = Derivative("NegBackward0", ["input"], {"input": lambda g: -g})
@@ -56,16 +48,16 @@ def _scaled(apply: Callable[..., Tensor], *operands: Any) -> Tensor:
     sparse, shape = next(filter(is_sparse, operands)), result_shape(operands)
     stored = entries(sparse)
     if not sparse.dtype.is_inexact:  # duplicates of these merge by `or`, or wrap around
-        stored = stored.distinct().flagged(stored.pattern.coalesced)
+        stored = stored.distinct().with_coalesced_flag(stored.pattern.coalesced)
     if sparse._shape != shape:
-        stored = stretched(stored, shape)
+        stored = broadcast_entries(stored, shape)
     result = apply_at([stored], apply, operands, shape)
     if not stored.pattern.is_canonical and not np.isfinite(result.values._array).all():  # (2 - 1) * inf is not NaN
-        result = apply_at([stored.distinct().flagged(False)], apply, operands, shape)
+        result = apply_at([stored.distinct().with_coalesced_flag(False)], apply, operands, shape)
     if not sparse.ndim:
         dtype = apply(*(x.to_dense() if x is sparse else x for x in operands)).dtype
         result = Entries(result.pattern, result.values.to(dtype))
-    return finished(result, sparse)
+    return assemble_like(result, sparse)
 
 
 @sparse_kernel(neg)
@@ -83,7 +75,9 @@ def _product(input: Any, other: Any) -> Tensor:
         return _scaled(mul, input, other)
     a, b = on_intersection(input, other, len(result_shape((input, other))))
     values = mul(a.values, b.values).to(result_dtype(input, other))
-    return finished(Entries(a.pattern, values).flagged(_keeps_flag(input, other)).widened(), input)
+    return assemble_like(
+        Entries(a.pattern, values).with_coalesced_flag(_keeps_flag(input, other)).with_int64_indices(), input
+    )
 
 
 @sparse_kernel(mul)
@@ -148,7 +142,7 @@ def _combination(apply: Callable[..., Tensor], sign: int) -> Callable[..., Tenso
             values = scaled(a.values, b.values)
             if not (input.ndim and other.ndim):  # as values, a 0-dim operand would promote differently
                 values = values.to(result_dtype(input, other))
-            return finished(Entries(a.pattern, values).flagged(_keeps_flag(input, other)), input)
+            return assemble_like(Entries(a.pattern, values).with_coalesced_flag(_keeps_flag(input, other)), input)
         if not all(isinstance(operand, Tensor) for operand in operands):
             return map_cells(apply.__name__, scaled, input, other)
         if is_sparse(other) and not is_recorded(operands) and input._shape == other._shape:

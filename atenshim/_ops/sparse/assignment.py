@@ -14,20 +14,20 @@ from atenshim._core.registry import OPS, sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.ordering import factorize
-from atenshim._ops import views
-from atenshim._ops.cells import Update
-from atenshim._ops.index_keys import parse_key
-from atenshim._ops.indexing import fitted
-from atenshim._ops.joining import cat
-from atenshim._ops.sparse.broadcasting import padded_to, stretched
-from atenshim._ops.sparse.conversion import as_entries, dense_result
-from atenshim._ops.sparse.elementwise import finished, is_sparse
-from atenshim._ops.sparse.entries import Entries, entries
+from atenshim._ops.indexing.indexing import fitted
+from atenshim._ops.shape import views
+from atenshim._ops.shape.joining import cat
+from atenshim._ops.sparse.conversion import as_entries
 from atenshim._ops.sparse.gathering import cell_keys, flat_coordinates, strided_indices
 from atenshim._ops.sparse.slicing import WHOLE, inside, split_key
 from atenshim._pattern.keys import ravel
 from atenshim._pattern.matching import matches
 from atenshim._pattern.pattern import Coo
+from atenshim._primitives.broadcasting import broadcast_entries, padded_to
+from atenshim._primitives.cells import Update
+from atenshim._primitives.densifying import dense_result
+from atenshim._primitives.entries import Entries, assemble_like, entries, is_sparse
+from atenshim._primitives.index_keys import BasicIndex, parse_key
 
 
 def _indexed_to_suit(input: Tensor, touched_dims: int, value: Tensor) -> Entries:
@@ -38,7 +38,7 @@ def _indexed_to_suit(input: Tensor, touched_dims: int, value: Tensor) -> Entries
 
 def _incoming(value: Tensor, shape: tuple[int, ...], dense_shape: tuple[int, ...]) -> Entries:
     """The entries of `value`, broadcast to the `shape` that is written to."""
-    pattern, values = stretched(as_entries(padded_to(value, len(shape)), len(shape) - len(dense_shape)), shape)
+    pattern, values = broadcast_entries(as_entries(padded_to(value, len(shape)), len(shape) - len(dense_shape)), shape)
     return Entries(pattern, values.expand(pattern.count, *dense_shape))
 
 
@@ -48,10 +48,10 @@ def _replaced(input: Tensor, stored: Entries, gone: Array, coords: Sequence[Arra
     pattern, kept = stored.where(keep)
     joined = [np.concatenate(pair) for pair in zip(pattern.coords, coords, strict=True)]
     result = Entries(Coo(pattern.shape, joined, pattern.count + len(values)), cat([kept, values]))
-    return finished(result.coalesced(), input)
+    return assemble_like(result.coalesced(), input)
 
 
-def with_slice(input: Tensor, key: views.BasicIndex, value: Tensor) -> Tensor:
+def with_slice(input: Tensor, key: BasicIndex, value: Tensor) -> Tensor:
     while key and key[-1] == WHOLE:
         key = key[:-1]
     stored = _indexed_to_suit(input, sum(item is not None for item in key), value)

@@ -14,13 +14,13 @@ from atenshim._core.size import Size
 from atenshim._core.storage import IndexMemory, SparseStorage
 from atenshim._core.tensor import Tensor, wrap_sparse
 from atenshim._core.types import Shape
-from atenshim._ops.construction import tensor
-from atenshim._ops.factories import empty_sparse
-from atenshim._ops.meta import described, meta_tensor
-from atenshim._ops.options import Options, Request, resolve
-from atenshim._ops.sparse.entries import adopt
+from atenshim._ops.creation.construction import tensor
+from atenshim._ops.creation.factories import empty_sparse
 from atenshim._pattern.pattern import grid
 from atenshim._pattern.validation import index_names, require_canonical
+from atenshim._primitives.entries import link_to_values
+from atenshim._primitives.meta import described, meta_tensor
+from atenshim._primitives.options import Options, Request, resolve
 from atenshim.c10 import Layout, ScalarType
 from atenshim.c10.device import META
 from atenshim.c10.limits import check_shape
@@ -67,7 +67,7 @@ def _build(
         pattern = storage.pattern
         if request.layout.is_compressed and (check or invariant_checks.strict):
             require_canonical(pattern)
-    return request.finish(adopt(wrap_sparse(storage), values))
+    return request.finish(link_to_values(wrap_sparse(storage), values))
 
 
 @function(overloads="size indices indices_size")

@@ -10,44 +10,29 @@ from atenshim._core.arguments import int_tuple
 from atenshim._core.derivative import Derivative, is_recorded
 from atenshim._core.grad_mode import no_grad
 from atenshim._core.registry import attach, method, sparse_kernel
-from atenshim._core.tensor import Tensor, wrap
+from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
-from atenshim._kernels import rows as kernels
-from atenshim._ops.casting import clone, converted
-from atenshim._ops.rows import add_rows, place_rows, take_rows
+from atenshim._ops.creation.casting import clone, converted
 from atenshim._ops.sparse.accessors import require_layout
 from atenshim._ops.sparse.constructors import check_blocksize
-from atenshim._ops.sparse.entries import PASS_THROUGH, Entries, as_whole, assemble, entries, storage_of, values_at
 from atenshim._pattern.conversion import canonical, convert
 from atenshim._pattern.pattern import Coo
+from atenshim._primitives.densifying import densify
+from atenshim._primitives.entries import (
+    PASS_THROUGH,
+    Entries,
+    as_whole,
+    assemble,
+    entries,
+    owned,
+    storage_of,
+    values_at,
+)
+from atenshim._primitives.rows import take_rows
 from atenshim.c10 import Layout, MemoryFormat, ScalarType
-from atenshim.c10.limits import check_implicit_dense
-
-_ALLOCATION_LIMIT = 2**40  # bytes; NumPy's lazy zeros would otherwise succeed and fail on first touch
 
 
-def densify(stored: Entries) -> Tensor:
-    pattern, values = stored
-    shape = (*pattern.shape, *stored.dense_shape)
-    try:
-        if (size := prod(shape) * values.itemsize) > _ALLOCATION_LIMIT:
-            raise MemoryError
-        if not values._tracked and pattern.is_canonical:
-            return wrap(kernels.place_rows(values._array, pattern.keys, prod(pattern.shape)).reshape(shape))
-        scatter = place_rows if pattern.is_canonical else add_rows
-        return scatter(values, pattern.keys, prod(pattern.shape)).reshape(shape)
-    except MemoryError:
-        raise RuntimeError(f"can't allocate memory: {size} bytes for a dense tensor of size {list(shape)}") from None
-
-
-def dense_result(input: Tensor, what: str) -> Tensor:
-    """`to_dense()` for an op whose result is dense in any case."""
-    if input._sparse is not None:
-        check_implicit_dense(input._shape, what)
-    return to_dense(input)
-
-
-def masked(input: Tensor, mask: Tensor) -> Tensor:
+def cells_at_mask(input: Tensor, mask: Tensor) -> Tensor:
     """The cells of `input` at the mask's entries, once each, in the mask's layout."""
     pattern = canonical(storage_of(mask).pattern).pattern
     return assemble(pattern, values_at(input, pattern))
@@ -70,13 +55,6 @@ def coalesce(input: Tensor) -> Tensor:
     if storage_of(input).pattern.coalesced:
         return input
     return as_whole(PASS_THROUGH, lambda x: owned(entries(x).coalesced(), x).tensor(), input)
-
-
-def owned(stored: Entries, source: Tensor) -> Entries:
-    """With values that do not alias the source's, for an op that must return new memory."""
-    if stored.values._counter is not None and stored.values._counter is source._counter:
-        return Entries(stored.pattern, stored.values.clone())
-    return stored
 
 
 def nonzero_entries(input: Tensor, indexed_dim: int) -> Entries:

@@ -10,13 +10,12 @@ from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
 from atenshim._kernels.arrays import index_type
 from atenshim._kernels.ordering import concatenated_ranges
-from atenshim._ops.diagonals import clamped_offset, matrix_dims, triangle_offset
-from atenshim._ops.rows import take_rows
-from atenshim._ops.sparse.elementwise import finished
-from atenshim._ops.sparse.entries import Entries, entries
+from atenshim._ops.shape.diagonals import clamped_offset, matrix_dims, triangle_offset
 from atenshim._pattern.conversion import convert
 from atenshim._pattern.matching import locate
 from atenshim._pattern.pattern import Coo
+from atenshim._primitives.entries import Entries, assemble_like, entries
+from atenshim._primitives.rows import take_rows
 from atenshim.c10 import Layout, ScalarType
 from atenshim.c10.limits import check_shape
 
@@ -27,7 +26,12 @@ def _diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> T
     shape = input._shape
     offset = clamped_offset(offset, shape[dims[0]], shape[dims[1]])
     length = max(min(shape[dims[0]] + min(offset, 0), shape[dims[1]] - max(offset, 0)), 0)
-    if dims == (0, 1) and stored.pattern.plain() and length <= stored.pattern.count and stored.pattern.is_canonical:
+    if (
+        dims == (0, 1)
+        and stored.pattern.as_csr_or_csc()
+        and length <= stored.pattern.count
+        and stored.pattern.is_canonical
+    ):
         along = np.arange(length, dtype=index_type(max(shape)))  # fewer cells to look up than entries to test
         found = locate(stored.pattern, (along + max(-offset, 0), along + max(offset, 0)), length)
         hits = (found >= 0).nonzero()[0]
@@ -36,7 +40,7 @@ def _diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> T
     hits = (columns - rows == offset).nonzero()[0]
     others = [dim for dim in range(input.ndim) if dim not in dims]
     coords = [*(stored.pattern.coords[dim][hits] for dim in others), (rows if offset >= 0 else columns)[hits]]
-    return finished(stored.taken(hits, coords, [*(shape[dim] for dim in others), length]).coalesced(), input)
+    return assemble_like(stored.taken(hits, coords, [*(shape[dim] for dim in others), length]).coalesced(), input)
 
 
 @sparse_kernel("diag_embed")
@@ -47,14 +51,14 @@ def _diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) 
     for dim, shift in sorted(zip(dims, (max(-offset, 0), max(offset, 0)), strict=True)):
         shape.insert(dim, pattern.shape[-1] + abs(offset))
         coords.insert(dim, pattern.coords[-1].astype(np.int64) + shift)
-    return finished(Entries(Coo(shape, coords, pattern.count), values).coalesced(), input)
+    return assemble_like(Entries(Coo(shape, coords, pattern.count), values).coalesced(), input)
 
 
 def _triangle(name: str, input: Tensor, diagonal: int, keeps: np.ufunc) -> Tensor:
     diagonal = triangle_offset(name, input._shape, diagonal)
     stored = entries(input).scalars()
     rows, columns = stored.pattern.coords[-2:]
-    return finished(stored.where(keeps(columns - rows, np.int64(diagonal))), input)
+    return assemble_like(stored.where(keeps(columns - rows, np.int64(diagonal))), input)
 
 
 @sparse_kernel("tril")

@@ -12,14 +12,10 @@ from atenshim._core.derivative import is_recorded
 from atenshim._core.engine import run_backward
 from atenshim._core.registry import OPS, Op
 from atenshim._core.tensor import Tensor, wrap
-from atenshim._ops.sparse.broadcasting import on_union, padded_to
-from atenshim._ops.sparse.conversion import dense_result, owned
-from atenshim._ops.sparse.entries import Entries, entries, storage_of, values_at
+from atenshim._primitives.broadcasting import on_union, padded_to
+from atenshim._primitives.densifying import dense_result
+from atenshim._primitives.entries import Entries, assemble_like, entries, is_sparse, owned, values_at
 from atenshim.c10.limits import check_implicit_dense
-
-
-def is_sparse(operand: object) -> bool:
-    return isinstance(operand, Tensor) and operand._sparse is not None
 
 
 def result_shape(operands: Sequence[object]) -> tuple[int, ...]:
@@ -105,7 +101,7 @@ def map_stored(apply: Callable[..., Tensor], operands: Sequence[Any], shape: tup
     sparse = [operand for operand in operands if is_sparse(operand)]
     whole = len(sparse) == 1 and sparse[0]._shape == shape
     aligned = [entries(sparse[0]).canonical()] if whole else on_union(sparse, shape)
-    return finished(apply_at(aligned, apply, operands, shape), sparse[0])
+    return assemble_like(apply_at(aligned, apply, operands, shape), sparse[0])
 
 
 def apply_at(
@@ -120,8 +116,3 @@ def apply_at(
             operand = values_at(padded_to(operand, len(shape)), pattern)
         rows.append(operand)
     return Entries(pattern, apply(*rows))
-
-
-def finished(result: Entries, first: Tensor) -> Tensor:
-    """A tensor on new memory, in the layout of the `first` sparse operand."""
-    return owned(result.like(storage_of(first).pattern), first).tensor()

@@ -10,11 +10,11 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Dims
 from atenshim._kernels import rows as kernels
 from atenshim._kernels.arrays import Array
-from atenshim._ops.picks import ValuesIndices
-from atenshim._ops.rows import take_rows, take_rows_or_zero
-from atenshim._ops.sparse.entries import entries
 from atenshim._ops.sparse.lines import LinesOf, lines_over, on_lines
 from atenshim._pattern.matching import keys_over
+from atenshim._primitives.entries import entries
+from atenshim._primitives.picks import ValuesIndices
+from atenshim._primitives.rows import take_rows, take_rows_or_zero
 from atenshim.c10.limits import check_implicit_dense
 
 
@@ -88,7 +88,7 @@ def _topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bo
     check_implicit_dense((*lines.kept.shape, k), "the result of topk()")
     absent_line, absent_position = lines.first_absent(k)
     line, position = np.concatenate([lines.of_entry, absent_line]), np.concatenate([lines.positions(), absent_position])
-    values = kernels.widened(lines.values._array)
+    values = kernels.upcast_halves(lines.values._array)
     levels = np.unique(np.concatenate([values, np.zeros(len(absent_line), values.dtype)]), return_inverse=True)[1]
     order = np.lexsort((position, -levels if largest else levels, line))
     chosen = order[line[order].searchsorted(np.arange(lines.kept.count))[:, None] + np.arange(k)]

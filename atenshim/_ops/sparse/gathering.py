@@ -14,14 +14,13 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.cells import Cells
 from atenshim._kernels.rows import take_rows
-from atenshim._ops.index_checks import MASK_DTYPES, advanced_cells, cells_along, slices_along
-from atenshim._ops.rows import take_rows_or_zero
-from atenshim._ops.sparse.conversion import dense_result
-from atenshim._ops.sparse.elementwise import finished, is_sparse
-from atenshim._ops.sparse.entries import Entries, entries
 from atenshim._pattern.conversion import convert
 from atenshim._pattern.keys import ravel, unravel
 from atenshim._pattern.matching import locate, matches
+from atenshim._primitives.densifying import dense_result
+from atenshim._primitives.entries import Entries, assemble_like, entries, is_sparse
+from atenshim._primitives.index_checks import MASK_DTYPES, advanced_cells, cells_along, slices_along
+from atenshim._primitives.rows import take_rows_or_zero
 from atenshim.c10 import ScalarType
 from atenshim.c10.limits import check_shape
 
@@ -43,16 +42,16 @@ def _picked(input: Tensor, cells: Cells) -> Tensor:
         pattern, values = stored.canonical()
         found = locate(pattern, flat_coordinates(cells), prod(cells.index_shape))
         return take_rows_or_zero(values, found).reshape(cells.picked_shape)
-    if pattern.plain() is not None and len(cells.index_shape) == 1:
+    if pattern.as_csr_or_csc() is not None and len(cells.index_shape) == 1:
         if cells.dims == (pattern.layout.by_column,):
             return stored.picked_lines(cells.coordinates[0]).tensor()
         if max(pattern.shape) <= 4 * pattern.count:
             crosswise = stored.moved(convert(pattern, pattern.transposed().layout, (), pattern.index_dtype))
-            return finished(crosswise.picked_lines(cells.coordinates[0]), input)
+            return assemble_like(crosswise.picked_lines(cells.coordinates[0]), input)
     which, found = matches(pattern, cells.dims, cell_keys(cells))
     coords, at = [take_rows(pattern.coords[dim], found) for dim in others], cells.place
     coords[at:at] = unravel(which, cells.index_shape)
-    return finished(stored.taken(found, coords, cells.picked_shape[: len(coords)], len(found) < 2), input)
+    return assemble_like(stored.taken(found, coords, cells.picked_shape[: len(coords)], len(found) < 2), input)
 
 
 def strided_indices(shape: tuple[int, ...], indices: Sequence[Tensor | None]) -> list[Tensor | None]:
@@ -93,7 +92,7 @@ def _index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     stored = entries(input)
     if (along := cells.dims[0] - len(stored.pattern.shape) + 1) > 0:
         picked = stored.values.index_select(along, wrap(cells.coordinates[0]))
-        return Entries(stored.pattern, picked).flagged(stored.pattern.count < 2).tensor()
+        return Entries(stored.pattern, picked).with_coalesced_flag(stored.pattern.count < 2).tensor()
     if len(stored.pattern.shape) > 1:
         return _picked(input, cells)
     which, found = matches(stored.pattern, (0,), cells.coordinates[0])  # torch keeps even this one sparse

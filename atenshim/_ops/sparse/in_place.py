@@ -11,14 +11,14 @@ from atenshim._core.mutation import become, overwrite
 from atenshim._core.registry import aten, method, op, sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number, Operand, Shape
-from atenshim._ops import casting, factories
-from atenshim._ops.options import Options, resolve
+from atenshim._ops.creation import casting, factories
 from atenshim._ops.sparse.accessors import require_layout
 from atenshim._ops.sparse.constructors import check_blocksize, check_dims
-from atenshim._ops.sparse.conversion import dense_result
-from atenshim._ops.sparse.entries import assemble, entries, storage_of
 from atenshim._pattern.conversion import canonical, convert
 from atenshim._pattern.pattern import Coo
+from atenshim._primitives.densifying import dense_result
+from atenshim._primitives.entries import assemble, entries, storage_of
+from atenshim._primitives.options import Options, resolve
 from atenshim.c10 import Layout, MemoryFormat
 from atenshim.c10.limits import check_implicit_dense, check_shape
 

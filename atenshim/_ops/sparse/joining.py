@@ -12,13 +12,12 @@ from atenshim._core.registry import sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
 from atenshim._kernels.arrays import index_type
-from atenshim._ops.blocks import as_matrices
-from atenshim._ops.joining import cat, common_dtype, joined_shape
-from atenshim._ops.sparse.broadcasting import with_rank
+from atenshim._ops.shape.blocks import as_matrices
+from atenshim._ops.shape.joining import cat, common_dtype, joined_shape
 from atenshim._ops.sparse.conversion import as_entries
-from atenshim._ops.sparse.elementwise import finished, is_sparse
-from atenshim._ops.sparse.entries import Entries, entries
 from atenshim._pattern.pattern import Coo
+from atenshim._primitives.broadcasting import with_rank
+from atenshim._primitives.entries import Entries, assemble_like, entries, is_sparse
 from atenshim.c10.limits import check_implicit_dense, check_shape
 
 
@@ -27,18 +26,22 @@ def _laid_out(tensors: Sequence[Tensor], dims: Sequence[int], indexed_dim: int) 
     dtype = common_dtype(tensors)
     parts = [as_entries(tensor.to(dtype), indexed_dim) for tensor in tensors]
     shape, coords, values = list(parts[0].pattern.shape), [], cat([part.values for part in parts])
-    plains = [plain for part in parts if (plain := part.pattern.plain()) and plain.layout is parts[0].pattern.layout]
-    if len(plains) == len(parts) and list(dims) == [plains[0].layout.by_column]:  # more lines of the same length
-        starts = accumulate((plain.count for plain in plains), initial=0)
+    matrices = [
+        compressed
+        for part in parts
+        if (compressed := part.pattern.as_csr_or_csc()) and compressed.layout is parts[0].pattern.layout
+    ]
+    if len(matrices) == len(parts) and list(dims) == [matrices[0].layout.by_column]:  # more lines of the same length
+        starts = accumulate((compressed.count for compressed in matrices), initial=0)
         ends = [
-            np.add(plain.pointers[1:], start, dtype=index_type(len(values)))
-            for plain, start in zip(plains, starts, strict=False)
+            np.add(compressed.pointers[1:], start, dtype=index_type(len(values)))
+            for compressed, start in zip(matrices, starts, strict=False)
         ]
         pointers, indices = (
             np.concatenate([np.zeros(1, np.int32), *ends]),
-            np.concatenate([plain.indices for plain in plains]),
+            np.concatenate([compressed.indices for compressed in matrices]),
         )
-        return Entries(plains[0].with_lines(pointers, indices, plains[0].span, None), values)
+        return Entries(matrices[0].with_lines(pointers, indices, matrices[0].span, None), values)
     for dim in range(indexed_dim):
         pieces = [part.pattern.coords[dim] for part in parts]
         if dim in dims:
@@ -57,7 +60,7 @@ def _cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     first, shaped = next(filter(is_sparse, tensors)), [tensor.to(common_dtype(tensors)) for tensor in shaped]
     indexed_dim = max((tensor._sparse.indexed_dim for tensor in shaped if tensor._sparse), default=len(model))
     if dim < indexed_dim:
-        return finished(_laid_out(shaped, [dim], indexed_dim), first)
+        return assemble_like(_laid_out(shaped, [dim], indexed_dim), first)
     # Along a hybrid dim, each tensor's values are padded with zeros to the whole width, as in torch.
     total, before, padded = sum(tensor._shape[dim] for tensor in shaped), 0, []
     for tensor in shaped:
@@ -67,12 +70,12 @@ def _cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
         wide.narrow(along, before, width).copy_(values)
         padded.append(Entries(pattern, wide).tensor())
         before += width
-    return finished(_laid_out(padded, [], indexed_dim), first)
+    return assemble_like(_laid_out(padded, [], indexed_dim), first)
 
 
 @sparse_kernel("block_diag")
 def _block_diag(*tensors: Tensor) -> Tensor:
-    return finished(_laid_out(as_matrices(tensors), [0, 1], 2).coalesced(), next(filter(is_sparse, tensors)))
+    return assemble_like(_laid_out(as_matrices(tensors), [0, 1], 2).coalesced(), next(filter(is_sparse, tensors)))
 
 
 @sparse_kernel("kron")
@@ -86,7 +89,7 @@ def _kron(input: Tensor, other: Tensor) -> Tensor:
         for coarse, fine, size, whole in zip(outer.coords, inner.coords, inner.shape, shape, strict=True)
     ]
     products = (scales.unsqueeze(1) * values).reshape(-1)
-    return finished(Entries(Coo(shape, coords, len(products)), products), input if is_sparse(input) else other)
+    return assemble_like(Entries(Coo(shape, coords, len(products)), products), input if is_sparse(input) else other)
 
 
 @sparse_kernel("flip")
@@ -98,4 +101,4 @@ def _flip(input: Tensor, *axes: int | Shape, dims: Shape | None = None) -> Tenso
         for dim, (coord, size) in enumerate(zip(pattern.coords, pattern.shape, strict=True))
     ]
     values = values.flip([dim - indexed + 1 for dim in flipped if dim >= indexed])
-    return finished(Entries(Coo(pattern.shape, coords, pattern.count), values), input)
+    return assemble_like(Entries(Coo(pattern.shape, coords, pattern.count), values), input)

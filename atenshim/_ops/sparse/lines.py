@@ -12,12 +12,12 @@ from atenshim._core.registry import OPS
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.ordering import compress_rows, concatenated_ranges, find, sort_keys
-from atenshim._ops.rows import spread_segments, sum_segments, take_rows
-from atenshim._ops.sparse.conversion import densify
-from atenshim._ops.sparse.entries import Entries, entries, storage_of
-from atenshim._ops.sums import kept_shape
+from atenshim._ops.reduction.sums import kept_shape
 from atenshim._pattern.matching import keys_over, lines
 from atenshim._pattern.pattern import Coo
+from atenshim._primitives.densifying import densify
+from atenshim._primitives.entries import Entries, entries, storage_of
+from atenshim._primitives.rows import spread_segments, sum_segments, take_rows
 from atenshim.c10.limits import check_implicit_dense
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
@@ -79,12 +79,12 @@ class LinesOf:
             return Entries(self.kept, per_line)
         shape = kept_shape(self.pattern.shape, self.dims)
         pattern, zeros, kept = self.pattern, np.zeros(self.kept.count, np.int32), iter(self.kept.coords)
-        if (plain := pattern.plain()) is not None and self.dims == (1 - pattern.layout.by_column,):
-            if self.kept.count == plain.lines:
-                pointers = np.arange(plain.lines + 1, dtype=plain.pointers.dtype)
+        if (compressed := pattern.as_csr_or_csc()) is not None and self.dims == (1 - pattern.layout.by_column,):
+            if self.kept.count == compressed.lines:
+                pointers = np.arange(compressed.lines + 1, dtype=compressed.pointers.dtype)
             else:
-                pointers = compress_rows(next(kept), plain.lines)
-            return Entries(plain.with_lines(pointers, zeros, 1, True), per_line)
+                pointers = compress_rows(next(kept), compressed.lines)
+            return Entries(compressed.with_lines(pointers, zeros, 1, True), per_line)
         coords = [zeros if dim in self.dims else next(kept) for dim in range(len(shape))]
         return Entries(Coo(shape, coords, self.kept.count, coalesced=True), per_line)
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 from atenshim._core.derivative import Derivative
 from atenshim._core.registry import method
 from atenshim._core.tensor import Tensor
-from atenshim._ops.sparse.conversion import owned
-from atenshim._ops.sparse.entries import Entries, as_whole, entries, storage_of, values_at
 from atenshim._pattern.conversion import canonical
+from atenshim._primitives.entries import Entries, as_whole, entries, owned, storage_of, values_at
 
 
 def _check(name: str, input: Tensor, mask: Tensor) -> None:
@@ -29,8 +28,8 @@ _WHOLE = Derivative("SparseMaskBackward0", ["input", "mask"], {"input": lambda g
 def _masked(input: Tensor, mask: Tensor) -> Tensor:
     pattern = storage_of(mask).pattern
     distinct = canonical(pattern).pattern if pattern.has_duplicates else pattern
-    result = Entries(distinct, values_at(input, distinct)).flagged(pattern.coalesced)
-    return owned(result.widened() if pattern.count else result, input).tensor()
+    result = Entries(distinct, values_at(input, distinct)).with_coalesced_flag(pattern.coalesced)
+    return owned(result.with_int64_indices() if pattern.count else result, input).tensor()
 
 
 @method

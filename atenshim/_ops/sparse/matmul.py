@@ -12,32 +12,20 @@ from atenshim._core.derivative import Derivative
 from atenshim._core.registry import sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.ordering import factorize
-from atenshim._ops.matmul import check_product, matmul
-from atenshim._ops.sparse.broadcasting import stretched
-from atenshim._ops.sparse.elementwise import finished
-from atenshim._ops.sparse.entries import Entries, as_whole, entries, storage_of, wants_whole_gradient
-from atenshim._ops.sparse.products import sddmm, spgemm, spmm
+from atenshim._ops.linalg.matmul import matmul
 from atenshim._pattern.keys import unravel
 from atenshim._pattern.matching import keys_over
 from atenshim._pattern.pattern import Coo
+from atenshim._primitives.checks import check_product
+from atenshim._primitives.entries import Entries, as_whole, entries, storage_of, wants_whole_gradient
+from atenshim._primitives.products import (
+    matrix_entries,
+    spgemm,
+    spmm,
+    stacked_rows,
+)
 from atenshim.c10 import Layout
 from atenshim.c10.limits import MAX_IMPLICIT_DENSE, check_implicit_dense
-
-
-def matrix_entries(tensor: Tensor, batch: tuple[int, ...] | None = None) -> Entries:
-    """One value per entry, with the batch dims broadcast to `batch`."""
-    stored = entries(tensor)
-    if stored.values._array.ndim > 1:
-        stored = stored.scalars()
-    return stored if batch is None else stretched(stored, batch + tensor._shape[-2:])
-
-
-def stacked_rows(dense: Tensor, batch: tuple[int, ...]) -> Tensor:
-    """A strided tensor's matrices, broadcast to `batch`, one below the other."""
-    if not batch:
-        return dense
-    rows, width = dense._shape[-2:]
-    return dense.expand(*batch, rows, width).reshape(prod(batch) * rows, width)
 
 
 def _times_dense(sparse: Tensor, transposed: bool, dense: Tensor) -> Tensor:
@@ -66,7 +54,7 @@ def _times_sparse(input: Tensor, other: Tensor) -> Tensor:
     if model.layout is Layout.Sparse:
         return product.coalesced().tensor()
     as_csr = model.transposed() if model.layout is Layout.SparseCsc else model  # torch gives CSR for CSC operands
-    return product.like(as_csr).widened().tensor()
+    return product.like(as_csr).with_int64_indices().tensor()
 
 
 def _compact_product(a: Entries, b: Entries, shape: tuple[int, ...]) -> Entries:
@@ -144,21 +132,3 @@ def _matmul(input: Tensor, other: Tensor) -> Tensor:
     if (input._tracked and wants_whole_gradient(input)) or (other._tracked and wants_whole_gradient(other)):
         return _with_vectors(_unmasked, input, other)
     return masked_matmul(input, other)
-
-
-def sampled_entries(mask: Tensor, left: Tensor, right: Tensor) -> tuple[Entries, Tensor]:
-    """The mask's entries over the broadcast batch, and left @ right at each."""
-    check_product(left, right)
-    if min(mask.ndim, left.ndim, right.ndim) < 2 or mask._shape[-2:] != (left._shape[-2], right._shape[-1]):
-        raise RuntimeError(
-            f"a mask of size {list(mask.shape)} does not fit the product of {list(left.shape)} and {list(right.shape)}"
-        )
-    batch = broadcast_shapes(mask._shape[:-2], left._shape[:-2], right._shape[:-2])
-    stored = matrix_entries(mask, batch).distinct()
-    return stored, sddmm(stored.pattern, stacked_rows(left, batch), stacked_rows(right.mT, batch))
-
-
-def sampled_product(mask: Tensor, left: Tensor, right: Tensor) -> Tensor:
-    """mask * (left @ right), computed at the mask's entries only."""
-    stored, products = sampled_entries(mask, left, right)
-    return finished(Entries(stored.pattern, stored.values * products), mask)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from atenshim._core.registry import function, op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number
-from atenshim._ops.matmul import add_product, check_product, require_dims
-from atenshim._ops.sparse.entries import Entries, entries, storage_of
-from atenshim._ops.sparse.matmul import masked_matmul, matrix_entries
+from atenshim._ops.linalg.matmul import add_product
+from atenshim._ops.sparse.matmul import masked_matmul
 from atenshim._ops.sparse.mm_reduce import reduced_product
-from atenshim._ops.sparse.products import spmm
 from atenshim._pattern.matching import lines
 from atenshim._pattern.pattern import Coo
+from atenshim._primitives.checks import check_product, require_dims
+from atenshim._primitives.entries import Entries, entries, storage_of
+from atenshim._primitives.products import matrix_entries, spmm
 
 
 @function(overloads="default reduce")
@@ -47,14 +48,14 @@ def hspmm(mat1: Tensor, mat2: Tensor) -> Tensor:
     pattern, values = matrix_entries(mat1)
     rows, segments = lines(pattern, (0,))
     compact = Coo((rows.count, pattern.shape[1]), (segments.of_entry, pattern.coords[1]), pattern.count)
-    return Entries(rows, spmm(compact, False, values, mat2)).flagged(rows.count == 0).tensor()
+    return Entries(rows, spmm(compact, False, values, mat2)).with_coalesced_flag(rows.count == 0).tensor()
 
 
 @op
 def smm(input: Tensor, mat2: Tensor) -> Tensor:
     """sparse @ strided as a COO matrix."""
     stored = entries(hspmm(input, mat2)).scalars()
-    return stored.flagged(stored.pattern.count == 0).tensor()
+    return stored.with_coalesced_flag(stored.pattern.count == 0).tensor()
 
 
 @op(aliases="saddmm")
@@ -62,4 +63,4 @@ def sspaddmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alp
     """beta * input + alpha * (mat1 @ mat2), sparse."""
     storage_of(input)
     total = add_product(input, smm(mat1, mat2), beta, alpha)
-    return entries(total).flagged(False).tensor()
+    return entries(total).with_coalesced_flag(False).tensor()

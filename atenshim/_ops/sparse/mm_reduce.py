@@ -14,12 +14,11 @@ from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels import products as kernels
 from atenshim._kernels.arrays import Array
-from atenshim._ops.matmul import check_product
-from atenshim._ops.rows import add_rows, take_rows
-from atenshim._ops.sparse.entries import storage_of
-from atenshim._ops.sparse.matmul import matrix_entries, stacked_rows
-from atenshim._ops.sparse.products import spmm
 from atenshim._pattern.pattern import Pattern
+from atenshim._primitives.checks import check_product
+from atenshim._primitives.entries import storage_of
+from atenshim._primitives.products import matrix_entries, spmm, stacked_rows
+from atenshim._primitives.rows import add_rows, take_rows
 
 _LARGEST = {"amax": True, "max": True, "amin": False, "min": False}
 

@@ -6,12 +6,11 @@ from atenshim._core.arguments import broadcast_shapes
 from atenshim._core.registry import aten
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number
-from atenshim._ops.matmul import check_product, unread
-from atenshim._ops.sparse.elementwise import finished
-from atenshim._ops.sparse.entries import Entries, storage_of
-from atenshim._ops.sparse.matmul import matrix_entries, sampled_entries, stacked_rows
-from atenshim._ops.sparse.products import sddmm, spmm
+from atenshim._ops.linalg.matmul import unread
 from atenshim._ops.sparse.softmax import stored_softmax
+from atenshim._primitives.checks import check_product
+from atenshim._primitives.entries import Entries, assemble_like, storage_of
+from atenshim._primitives.products import matrix_entries, sampled_entries, sddmm, spmm, stacked_rows
 
 
 @aten
@@ -27,7 +26,7 @@ def sparse_sampled_addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Num
         result = result.add(values, alpha=beta) if input.dtype.category else result | values
     elif values.requires_grad:
         result = result + unread(values)
-    return finished(Entries(pattern, result.to(input.dtype)).widened(), input)
+    return assemble_like(Entries(pattern, result.to(input.dtype)).with_int64_indices(), input)
 
 
 @aten

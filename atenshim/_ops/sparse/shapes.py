@@ -12,11 +12,19 @@ from atenshim._core.registry import function, sparse_kernel
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap_sparse
 from atenshim._core.types import Shape
-from atenshim._ops import views
-from atenshim._ops.sparse.broadcasting import stretched
-from atenshim._ops.sparse.elementwise import finished
-from atenshim._ops.sparse.entries import Entries, adopt, as_whole, assemble, entries, exposed_values, storage_of
+from atenshim._ops.shape import views
 from atenshim._pattern.pattern import Coo
+from atenshim._primitives.broadcasting import broadcast_entries
+from atenshim._primitives.entries import (
+    Entries,
+    as_whole,
+    assemble,
+    assemble_like,
+    entries,
+    exposed_values,
+    link_to_values,
+    storage_of,
+)
 from atenshim.c10 import Layout, ScalarType
 from atenshim.c10.limits import check_shape
 
@@ -42,7 +50,7 @@ def reshaped(stored: Entries, shape: tuple[int, ...]) -> Entries:
 @sparse_kernel(views.reshape)
 def _reshape(input: Tensor, *sizes: int | Shape, shape: Shape | None = None) -> Tensor:
     target = views.inferred_shape(int_tuple(sizes, shape), input.numel())
-    return input if target == input._shape else finished(reshaped(entries(input), target), input)
+    return input if target == input._shape else assemble_like(reshaped(entries(input), target), input)
 
 
 @sparse_kernel(views.view_)
@@ -62,7 +70,7 @@ def _transposed(input: Tensor) -> Tensor:
     values, first = exposed_values(input), pattern.batch_dim + 1
     if pattern.block:
         values = values.transpose(first, first + 1)
-    return adopt(wrap_sparse(SparseStorage(pattern.transposed(), values._array)), values)
+    return link_to_values(wrap_sparse(SparseStorage(pattern.transposed(), values._array)), values)
 
 
 def _permuted(input: Tensor, dims: tuple[int, ...]) -> Tensor:
@@ -75,7 +83,7 @@ def _permuted(input: Tensor, dims: tuple[int, ...]) -> Tensor:
     if dims[:indexed] != identity[:indexed]:
         order = dims[:indexed]
         pattern = Coo([pattern.shape[dim] for dim in order], [pattern.coords[dim] for dim in order], pattern.count)
-    return finished(Entries(pattern, values.permute(0, *(dim - indexed + 1 for dim in dims[indexed:]))), input)
+    return assemble_like(Entries(pattern, values.permute(0, *(dim - indexed + 1 for dim in dims[indexed:]))), input)
 
 
 _PERMUTE = Derivative(
@@ -104,7 +112,7 @@ def _unsqueeze(input: Tensor, dim: int) -> Tensor:
     dim, (pattern, values) = wrap_dim(dim, input.ndim + 1), entries(input)
     shape, coords = pattern.shape, pattern.coords
     if dim > len(shape):
-        return Entries(pattern, values.unsqueeze(dim - len(shape) + 1)).flagged(pattern.count < 2).tensor()
+        return Entries(pattern, values.unsqueeze(dim - len(shape) + 1)).with_coalesced_flag(pattern.count < 2).tensor()
     wider = Coo(
         (*shape[:dim], 1, *shape[dim:]),
         (*coords[:dim], np.zeros(pattern.count, np.int32), *coords[dim:]),
@@ -121,9 +129,9 @@ def _expand(input: Tensor, *sizes: int | Shape, size: Shape | None = None) -> Te
 
 
 def _broadcast(input: Tensor, shape: tuple[int, ...]) -> Tensor:
-    pattern, values = stretched(entries(input), shape)
+    pattern, values = broadcast_entries(entries(input), shape)
     values = values.expand(pattern.count, *shape[len(pattern.shape) :]).contiguous()
-    return finished(Entries(pattern, values), input)
+    return assemble_like(Entries(pattern, values), input)
 
 
 @function

@@ -11,12 +11,11 @@ from atenshim._core.registry import sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.maps import map_arrays
-from atenshim._ops import views
-from atenshim._ops.rows import take_rows
-from atenshim._ops.sparse.elementwise import finished
-from atenshim._ops.sparse.entries import Entries, as_whole, entries
-from atenshim._ops.views import BasicIndex
+from atenshim._ops.shape import views
 from atenshim._pattern.pattern import Compressed, Coo, Pattern
+from atenshim._primitives.entries import Entries, as_whole, assemble_like, entries
+from atenshim._primitives.index_keys import BasicIndex, narrow_key
+from atenshim._primitives.rows import take_rows
 from atenshim.c10.limits import MAX_IMPLICIT_DENSE
 
 WHOLE = slice(None)
@@ -38,8 +37,8 @@ def _span(item: int | slice, size: int) -> range:
 
 def _candidates(pattern: Pattern, first: range) -> slice:
     """The run of entries outside which none has its first coordinate in range."""
-    if (plain := pattern.plain()) is not None and not plain.layout.by_column:
-        return slice(int(plain.pointers[first.start]), int(plain.pointers[max(first.start, first.stop)]))
+    if (compressed := pattern.as_csr_or_csc()) is not None and not compressed.layout.by_column:
+        return slice(int(compressed.pointers[first.start]), int(compressed.pointers[max(first.start, first.stop)]))
     if pattern.is_row_major:
         return slice(
             *pattern.coords[0].searchsorted(np.array([first.start, first.stop], pattern.coords[0].dtype)).tolist()
@@ -71,22 +70,24 @@ def inside(pattern: Pattern, key: BasicIndex) -> Array:
 
 def _submatrix(stored: Entries, lines: range, across: range) -> Entries:
     """Of plain CSR or CSC, which it stays."""
-    plain = cast(Compressed, stored.pattern)
+    compressed = cast(Compressed, stored.pattern)
     if lines.step > 1:
         stored = stored.picked_lines(np.arange(lines.start, lines.stop, lines.step))
-    elif len(lines) < plain.lines:
-        pointers = plain.pointers[lines.start : lines.start + len(lines) + 1]
+    elif len(lines) < compressed.lines:
+        pointers = compressed.pointers[lines.start : lines.start + len(lines) + 1]
         run = slice(int(pointers[0]), int(pointers[-1]))
-        part = plain.with_lines(
-            pointers - pointers[0], plain.indices[run].copy(), plain.span, plain.known_canonical or None
+        part = compressed.with_lines(
+            pointers - pointers[0], compressed.indices[run].copy(), compressed.span, compressed.known_canonical or None
         )
         stored = Entries(part, stored.values[run].clone())
-    if len(across) == plain.span:
+    if len(across) == compressed.span:
         return stored
     stored = stored.where(_within(cast(Compressed, stored.pattern).indices, across))
-    plain = cast(Compressed, stored.pattern)
-    renumbered = (plain.indices - across.start) // across.step
-    return Entries(plain.with_lines(plain.pointers, renumbered, len(across), plain.known_canonical), stored.values)
+    compressed = cast(Compressed, stored.pattern)
+    renumbered = (compressed.indices - across.start) // across.step
+    return Entries(
+        compressed.with_lines(compressed.pointers, renumbered, len(across), compressed.known_canonical), stored.values
+    )
 
 
 def _sliced(input: Tensor, key: BasicIndex) -> Tensor:
@@ -95,10 +96,12 @@ def _sliced(input: Tensor, key: BasicIndex) -> Tensor:
     values = views.basic_index(values, (WHOLE, *inner)) if inner else values
     if outer.count(WHOLE) == len(outer) > 0:
         keeps_flag = pattern.count < 2 or int not in map(type, inner)
-        return finished(Entries(pattern, values.contiguous()).flagged(keeps_flag), input)
-    if (plain := pattern.plain()) is not None and all(isinstance(item, slice) for item in outer):
+        return assemble_like(Entries(pattern, values.contiguous()).with_coalesced_flag(keeps_flag), input)
+    if (compressed := pattern.as_csr_or_csc()) is not None and all(isinstance(item, slice) for item in outer):
         spans = [_span(item, size) for item, size in zip(outer, pattern.shape, strict=True) if item is not None]
-        return finished(_submatrix(Entries(plain, values), *spans[:: -1 if plain.layout.by_column else 1]), input)
+        return assemble_like(
+            _submatrix(Entries(compressed, values), *spans[:: -1 if compressed.layout.by_column else 1]), input
+        )
     hits, dims = inside(pattern, outer), iter(zip(pattern.coords, pattern.shape, strict=True))
     shape, coords = [], []
     for item in outer:
@@ -113,7 +116,7 @@ def _sliced(input: Tensor, key: BasicIndex) -> Tensor:
     dropped_dim = len(shape) < len(pattern.shape)
     flag = pattern.coalesced and not dropped_dim if input.is_sparse else pattern.is_row_major
     result = Entries(Coo(shape, coords, len(hits), flag or (dropped_dim and len(hits) < 2)), picked)
-    return finished(result if input.is_sparse else result.coalesced(), input)
+    return assemble_like(result if input.is_sparse else result.coalesced(), input)
 
 
 def _one_cell(g: Tensor, input_shape: tuple[int, ...], key: BasicIndex) -> Tensor:
@@ -134,4 +137,4 @@ def _basic_index(input: Tensor, key: BasicIndex) -> Tensor:
 
 @sparse_kernel(views.narrow)
 def _narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
-    return _sliced(input, views.narrowed(input._shape, dim, start, length))
+    return _sliced(input, narrow_key(input._shape, dim, start, length))

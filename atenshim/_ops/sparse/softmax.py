@@ -10,12 +10,12 @@ from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.maps import map_arrays
-from atenshim._kernels.rows import widened
+from atenshim._kernels.rows import upcast_halves
 from atenshim._kernels.segments import Segments
-from atenshim._ops.rows import spread_segments, sum_segments
-from atenshim._ops.sparse.entries import Entries, entries, storage_of, values_at
 from atenshim._pattern.matching import lines
 from atenshim._pattern.pattern import Pattern
+from atenshim._primitives.entries import Entries, entries, storage_of, values_at
+from atenshim._primitives.rows import spread_segments, sum_segments
 from atenshim.c10 import ScalarType
 
 
@@ -26,7 +26,7 @@ def _gradient(g: Tensor, out: Tensor, segments: Segments, log: bool) -> Tensor:
 
 @primitive(values=_gradient)
 def _segment_softmax(values: Tensor, segments: Segments, log: bool) -> Array:
-    wide = widened(values._array)
+    wide = upcast_halves(values._array)
     peaks, dtype = segments.spread(segments.extreme(wide, largest=True)), wide.dtype
     shifted = map_arrays(np.subtract, (wide, peaks), dtype, out=peaks)
     weights = map_arrays(np.exp, (shifted,), dtype, out=None if log else shifted)

@@ -11,11 +11,10 @@ from atenshim._kernels.arrays import Array
 from atenshim._kernels.solvers import Factors, Singular, factorize_general, factorize_triangular
 from atenshim._ops.linalg import solve as dense
 from atenshim._ops.linalg.matrices import LinAlgError
-from atenshim._ops.sparse.conversion import dense_result
-from atenshim._ops.sparse.entries import Entries, storage_of
-from atenshim._ops.sparse.matmul import matrix_entries, stacked_rows
-from atenshim._ops.sparse.products import sddmm
 from atenshim._pattern.pattern import Pattern
+from atenshim._primitives.densifying import dense_result
+from atenshim._primitives.entries import Entries, storage_of
+from atenshim._primitives.products import matrix_entries, sddmm, stacked_rows
 
 
 def _values_gradient(

@@ -8,12 +8,12 @@ from typing import Any
 from atenshim._core.mutation import overwrite
 from atenshim._core.registry import OPS, sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
-from atenshim._ops.index_checks import index_array
-from atenshim._ops.sparse.broadcasting import on_intersection, on_union
-from atenshim._ops.sparse.conversion import dense_result
-from atenshim._ops.sparse.elementwise import finished, is_sparse, map_cells, map_stored, result_shape
-from atenshim._ops.sparse.entries import Entries, assemble, entries
+from atenshim._ops.sparse.elementwise import map_cells, map_stored, result_shape
 from atenshim._ops.sparse.in_place import resize_
+from atenshim._primitives.broadcasting import on_intersection, on_union
+from atenshim._primitives.densifying import dense_result
+from atenshim._primitives.entries import Entries, assemble, assemble_like, entries, is_sparse
+from atenshim._primitives.index_checks import index_array
 from atenshim.c10 import MemoryFormat
 
 sparse_kernel("resize_")(resize_)
@@ -81,7 +81,7 @@ def _conjunction(name: str) -> None:
         if not (is_sparse(input) and is_sparse(other) and input.ndim and other.ndim):
             return map_cells(name, call, input, other)
         a, b = on_intersection(input, other, len(shape))
-        return finished(Entries(a.pattern, call(a.values, b.values)), input)
+        return assemble_like(Entries(a.pattern, call(a.values, b.values)), input)
 
     sparse_kernel(name)(kernel)
 

@@ -12,12 +12,12 @@ from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Dims
 from atenshim._kernels.arrays import Array
-from atenshim._ops.elementwise import check_category
-from atenshim._ops.moments import degrees_of_freedom, squared_magnitude, variance_arguments
-from atenshim._ops.norms import linalg_vector_norm
-from atenshim._ops.rows import place_rows
-from atenshim._ops.sparse.entries import storage_of
+from atenshim._ops.reduction.moments import degrees_of_freedom, squared_magnitude, variance_arguments
+from atenshim._ops.reduction.norms import linalg_vector_norm
 from atenshim._ops.sparse.lines import lines_over, on_lines
+from atenshim._primitives.checks import check_category
+from atenshim._primitives.entries import storage_of
+from atenshim._primitives.rows import place_rows
 from atenshim.c10 import Layout, ScalarType
 
 

@@ -10,10 +10,10 @@ from atenshim._core.derivative import Derivative
 from atenshim._core.registry import OPS, function, sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Dims
-from atenshim._ops import sums
+from atenshim._ops.reduction import sums
 from atenshim._ops.sparse.accessors import require_layout
-from atenshim._ops.sparse.entries import Entries, as_whole, entries, storage_of, values_at
 from atenshim._ops.sparse.lines import LinesOf
+from atenshim._primitives.entries import Entries, as_whole, entries, storage_of, values_at
 from atenshim.c10 import Layout, ScalarType
 from atenshim.c10.limits import check_implicit_dense
 

@@ -7,9 +7,10 @@ import numpy as np
 from atenshim._core.registry import sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
-from atenshim._ops.sparse.entries import assemble, entries
-from atenshim._ops.views import BasicIndex, unslice
+from atenshim._ops.shape.views import unslice
 from atenshim._pattern.pattern import Coo
+from atenshim._primitives.entries import assemble, entries
+from atenshim._primitives.index_keys import BasicIndex
 
 
 @sparse_kernel(unslice)

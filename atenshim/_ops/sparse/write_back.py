@@ -10,9 +10,10 @@ from atenshim._core.arguments import int_tuple
 from atenshim._core.origin import Origin, Step
 from atenshim._core.registry import OPS
 from atenshim._core.tensor import Tensor
+from atenshim._ops.shape.views import permutation
 from atenshim._ops.sparse import diagonals, shapes, slicing  # noqa: F401 - their kernels are wrapped here
 from atenshim._ops.sparse.assignment import with_slice
-from atenshim._ops.views import BasicIndex, narrowed, permutation
+from atenshim._primitives.index_keys import BasicIndex, narrow_key
 
 
 def _track(name: str, put: Callable[..., Tensor], takes_every_write: Callable[..., bool]) -> None:
@@ -58,7 +59,7 @@ def _unpermuted(_whole: Tensor, part: Tensor, *order: Any, dims: Any = None) -> 
 
 
 def _with_narrowed(whole: Tensor, part: Tensor, dim: int, start: int, length: int) -> Tensor:
-    return with_slice(whole, narrowed(whole._shape, dim, start, length), part)
+    return with_slice(whole, narrow_key(whole._shape, dim, start, length), part)
 
 
 _track("basic_index", lambda whole, part, key: with_slice(whole, key, part), _is_beyond_torch)

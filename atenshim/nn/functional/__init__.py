@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING
 
 from atenshim._missing import missing_name as _missing_name
-from atenshim._ops.activations import gelu, hardshrink, prelu, softplus, softshrink, softsign, tanhshrink
-from atenshim._ops.activations import log_sigmoid as logsigmoid
-from atenshim._ops.exponentials import sigmoid
-from atenshim._ops.index_formats import one_hot
+from atenshim._ops.indexing.index_formats import one_hot
+from atenshim._ops.nn.activations import gelu, hardshrink, prelu, softplus, softshrink, softsign, tanhshrink
+from atenshim._ops.nn.activations import log_sigmoid as logsigmoid
 from atenshim._ops.nn.distances import cosine_similarity, pairwise_distance
 from atenshim._ops.nn.linear import bilinear, linear
 from atenshim._ops.nn.normalization import group_norm, layer_norm, rms_norm
-from atenshim._ops.trigonometry import tanh
+from atenshim._ops.pointwise.exponentials import sigmoid
+from atenshim._ops.pointwise.trigonometry import tanh
 from atenshim.nn.functional._activation import (
     celu,
     celu_,

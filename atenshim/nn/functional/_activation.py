@@ -9,7 +9,7 @@ from typing import Any
 import atenshim
 from atenshim._core.registry import declaration_of
 from atenshim._core.tensor import Tensor
-from atenshim._ops import activations as ops
+from atenshim._ops.nn import activations as ops
 from atenshim.c10 import ScalarType
 
 

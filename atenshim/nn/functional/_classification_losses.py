@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import atenshim
 from atenshim._core.tensor import Tensor
-from atenshim._ops.activations import log_sigmoid
 from atenshim._ops.nn import losses as ops
+from atenshim._ops.nn.activations import log_sigmoid
 from atenshim.nn.functional._reduction import reduction_code, reduction_name, require_size
 
 

@@ -13,10 +13,10 @@ from atenshim._core.base import TensorBase
 from atenshim._core.derivative import is_recorded, record
 from atenshim._core.graph import Edge, Gradients
 from atenshim._core.size import Size
-from atenshim._core.storage import Absent
+from atenshim._core.storage import Placeholder
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.hashing import MAX_KEYS
-from atenshim._ops.rows import take_rows
+from atenshim._primitives.rows import take_rows
 from atenshim._tables import MapTensor
 from atenshim._tables.state import NAMES
 from atenshim.c10 import Layout, ScalarType
@@ -25,7 +25,7 @@ from atenshim.nn.modules.module import Module
 from atenshim.nn.parameter import Parameter
 
 
-class _InTable(Absent):
+class _InTable(Placeholder):
     layout, device = Layout.Strided, CPU
 
     def __init__(self, table: MapTensor) -> None:
@@ -53,7 +53,7 @@ class MapParameter(Parameter):
 
     def __new__(cls, table: MapTensor, requires_grad: bool = True) -> Self:
         parameter = object.__new__(cls)
-        parameter.table, parameter._absent, table._parameter = table, _InTable(table), weakref.ref(parameter)
+        parameter.table, parameter._placeholder, table._parameter = table, _InTable(table), weakref.ref(parameter)
         return parameter.requires_grad_(requires_grad)
 
     def __repr__(self) -> str:

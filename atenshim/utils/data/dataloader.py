@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
-from atenshim._ops.generator import Generator
+from atenshim._primitives.generator import Generator
 from atenshim.utils.data._utils.collate import default_collate, default_convert
 from atenshim.utils.data._utils.fetch import Fetcher
 from atenshim.utils.data._utils.worker import get_worker_info
@@ -15,7 +15,7 @@ from atenshim.utils.data.dataset import Dataset, IterableDataset
 from atenshim.utils.data.sampler import BatchSampler, RandomSampler, Sampler, SequentialSampler, draw_seed
 
 if TYPE_CHECKING:
-    from atenshim.utils.data._utils.team import Team
+    from atenshim.utils.data._utils.worker_pool import WorkerPool
 
 __all__ = ["DataLoader", "Dataset", "Sampler", "default_collate", "default_convert", "get_worker_info"]
 
@@ -29,7 +29,7 @@ class DataLoader(Generic[T_co]):
     """Batches of `dataset`, made in this process or by `num_workers` others. `batch_size=None` gives lone samples."""
 
     _is_built = False
-    _team: Team | None = None
+    _team: WorkerPool | None = None
 
     def __init__(
         self,
@@ -120,9 +120,9 @@ class DataLoader(Generic[T_co]):
             if not self.num_workers:
                 fetcher.begin_epoch()
                 return _Epoch(self, lambda: fetcher.fetch(next(keys)))
-            from atenshim.utils.data._utils.team import Team  # imports multiprocessing
+            from atenshim.utils.data._utils.worker_pool import WorkerPool  # imports multiprocessing
 
-            team = Team(self, fetcher, base_seed)
+            team = WorkerPool(self, fetcher, base_seed)
             self._team = team if self.persistent_workers else None
         team.begin_epoch(keys)
         return _Epoch(self, team.next_batch)

@@ -10,8 +10,8 @@ from itertools import accumulate, chain, pairwise
 from typing import Any, Generic, TypeVar
 
 from atenshim._core.tensor import Tensor
-from atenshim._ops.generator import Generator
-from atenshim._ops.random_factories import randperm
+from atenshim._ops.creation.random_factories import randperm
+from atenshim._primitives.generator import Generator
 
 T_co = TypeVar("T_co", covariant=True)
 

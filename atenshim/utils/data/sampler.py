@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import atenshim
-from atenshim._ops.generator import Generator
+from atenshim._primitives.generator import Generator
 
 T_co = TypeVar("T_co", covariant=True)
 

@@ -1,0 +1,58 @@
+"""DLPack, through NumPy's implementation."""
+
+from __future__ import annotations
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from atenshim._core.registry import attach, export
+from atenshim._core.tensor import Tensor
+from atenshim._kernels.arrays import Array
+from atenshim._ops.creation.construction import as_tensor, from_numpy
+from atenshim.c10 import Layout, ScalarType
+from atenshim.c10.device import DeviceLike
+
+_CPU = (1, 0)  # DLPack's device type and index
+
+
+@attach
+def __dlpack__(self: Tensor, **options: Any) -> Any:
+    """Takes the protocol's stream, max_version, dl_device and copy."""
+    if self.requires_grad:
+        raise BufferError("Can't export tensors that require gradient, use tensor.detach()")
+    if self.layout is not Layout.Strided or self.is_meta or self.dtype is ScalarType.BFloat16:
+        raise BufferError(f"Can't export a {self.layout} tensor of {self.dtype} on {self.device} through DLPack")
+    return self.numpy().__dlpack__(**options)
+
+
+@attach
+def __dlpack_device__(self: Tensor) -> tuple[int, int]:
+    if self.is_meta:
+        raise ValueError("DLPack has no device type for meta tensors")
+    return _CPU
+
+
+@export
+def to_dlpack(tensor: Tensor) -> Any:
+    return __dlpack__(tensor.detach())
+
+
+def _from_capsule(capsule: object) -> Array:
+    """The older, bare capsule has no flag for read-only memory. NumPy assumes the worst, and torch the best."""
+    array = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule))
+    interface = dict(array.__array_interface__, data=(array.ctypes.data, False))
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
+
+
+@export
+def from_dlpack(ext_tensor: Any, *, device: DeviceLike | None = None, copy: bool | None = None) -> Tensor:
+    """A tensor on the memory of any CPU array that has `__dlpack__`, or of a capsule."""
+    if hasattr(ext_tensor, "__dlpack__"):
+        array = np.from_dlpack(ext_tensor)
+    elif type(ext_tensor).__name__ == "PyCapsule":
+        array = _from_capsule(ext_tensor)
+    else:
+        raise RuntimeError(f"from_dlpack(): expected a capsule or an array with __dlpack__, not {type(ext_tensor)}")
+    return (from_numpy if copy is False else as_tensor)(array).to(device=device, copy=bool(copy))

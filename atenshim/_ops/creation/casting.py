@@ -1,0 +1,151 @@
+"""Copies, and changes of dtype and device."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from atenshim._core.arguments import broadcast_shapes
+from atenshim._core.derivative import primitive
+from atenshim._core.mutation import overwrite
+from atenshim._core.registry import attach, attach_as, method, op
+from atenshim._core.tensor import Tensor
+from atenshim._kernels.arrays import Array
+from atenshim._primitives.allocation import cast_array
+from atenshim._primitives.meta import described
+from atenshim._primitives.options import as_dtype
+from atenshim.c10 import MemoryFormat, ScalarType, TensorOptions
+from atenshim.c10.device import CPU, META, DeviceLike, refuse_pinning, usable_device
+
+
+@primitive(takes_sparse=True, input=lambda g: g)
+def _to_copy(input: Tensor, dtype: ScalarType, memory_format: MemoryFormat | None) -> Array:
+    return cast_array(input._array, dtype, memory_format)
+
+
+@primitive(takes_sparse=True, input=lambda g: g)
+def _clone(input: Tensor, memory_format: MemoryFormat | None) -> Array:
+    return cast_array(input._array, input.dtype, memory_format)
+
+
+@op
+def clone(input: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor:
+    return described(input, input.dtype) if input._placeholder and input.is_meta else _clone(input, memory_format)
+
+
+@method(name="_to_copy")
+def converted(input: Tensor, dtype: ScalarType | None = None, memory_format: MemoryFormat | None = None) -> Tensor:
+    """A copy in `dtype`."""
+    return _to_copy(input, dtype or input.dtype, memory_format)
+
+
+@method(overloads="device dtype other dtype_layout")
+def to(
+    input: Tensor,
+    *args: Any,
+    tensor: Tensor | None = None,
+    device: DeviceLike | None = None,
+    dtype: ScalarType | None = None,
+    non_blocking: bool = False,  # noqa: ARG001 - a CPU copy has finished when it returns, which either value allows
+    copy: bool = False,
+    memory_format: MemoryFormat | None = None,
+) -> Tensor:
+    """`to(dtype)`, `to(device, dtype)` or `to(tensor)`, each optionally followed by non_blocking and copy."""
+    flags = []
+    for arg in args if tensor is None else (tensor, *args):
+        if isinstance(arg, ScalarType | type):
+            dtype = as_dtype(arg)
+        elif isinstance(arg, Tensor):
+            device, dtype = arg.device, arg.dtype
+        elif isinstance(arg, TensorOptions):
+            if arg.has_layout() and arg.layout() is not input.layout:
+                raise RuntimeError(f"to() cannot change the layout from {input.layout} to {arg.layout()}")
+            refuse_pinning(arg.pinned_memory())
+            device, dtype = arg.keywords().get("device"), arg.keywords().get("dtype")
+        elif isinstance(arg, bool):
+            flags.append(arg)
+        elif arg is not None:
+            device = arg
+    dtype = input.dtype if dtype is None else as_dtype(dtype)
+    destination = input.device if device is None else usable_device(device)
+    keeps_format = memory_format in (None, MemoryFormat.Preserve) or input.is_contiguous(memory_format)
+    if dtype is input.dtype and destination is input.device and keeps_format and not (copy or any(flags[1:])):
+        return input
+    if destination is META:
+        return described(input, dtype).requires_grad_(input.requires_grad and dtype.is_inexact)
+    return converted(input, dtype, memory_format)
+
+
+def _caster(dtype: ScalarType) -> Callable[..., Tensor]:
+    def cast(self: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor:
+        return to(self, dtype) if memory_format is None else to(self, dtype, memory_format=memory_format)
+
+    return cast
+
+
+for _name in "Byte Char Short Int Long Half Float Double Bool BFloat16 ComplexFloat ComplexDouble".split():  # noqa: SIM905
+    attach_as(_name.replace("Complex", "c").lower(), _caster(ScalarType[_name]))
+
+
+@method
+def type_as(input: Tensor, other: Tensor) -> Tensor:
+    return to(input, other.device, other.dtype)
+
+
+@attach
+def toType(self: Tensor, dtype: ScalarType) -> Tensor:
+    return to(self, dtype)
+
+
+@attach
+def cpu(self: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    return to(self, CPU, memory_format=memory_format)
+
+
+@attach
+def cuda(
+    self: Tensor,
+    device: DeviceLike | None = None,
+    non_blocking: bool = False,
+    memory_format: MemoryFormat | None = None,
+) -> Tensor:
+    return to(self, "cuda" if device is None else device, non_blocking=non_blocking, memory_format=memory_format)
+
+
+@method(aliases="_pin_memory")
+def pin_memory(input: Tensor) -> Tensor:
+    refuse_pinning(True)
+    return clone(input)
+
+
+@method
+def is_pinned(_input: Tensor) -> bool:
+    return False
+
+
+@method
+def contiguous(input: Tensor, memory_format: MemoryFormat = MemoryFormat.Contiguous) -> Tensor:
+    return input if input.is_contiguous(memory_format) else clone(input, memory_format=memory_format)
+
+
+@op
+def detach(input: Tensor) -> Tensor:
+    return input._alias()
+
+
+@op
+def detach_(input: Tensor) -> Tensor:
+    if input._view is not None and input._view.is_followed:
+        raise RuntimeError("Can't detach views in-place. Use detach() instead.")
+    input._node, input._output = None, 0
+    return input.requires_grad_(False)
+
+
+@method
+def copy_(input: Tensor, src: Tensor | float, non_blocking: bool = False) -> Tensor:  # noqa: ARG001 - see `to`
+    source = src if isinstance(src, Tensor) else input.new_full((), src)
+    if source._shape != input._shape and broadcast_shapes(input._shape, source._shape) != input._shape:
+        raise RuntimeError(f"copy_(): a source of size {list(source.shape)} doesn't broadcast to {list(input.shape)}")
+    if input.is_meta:
+        return input
+    return overwrite(input, source if source.dtype is input.dtype else to(source, input.dtype))

@@ -1,0 +1,241 @@
+"""The ops behind nn.functional's activations."""
+
+from __future__ import annotations
+
+from math import pi, sqrt
+from typing import Any, cast
+
+import numpy as np
+
+from atenshim._core.registry import aten, function, op
+from atenshim._core.tensor import Tensor
+from atenshim._core.types import Number
+from atenshim._kernels.arrays import Array
+from atenshim._kernels.maps import at_least_zero, zeroed_unless
+from atenshim._ops.creation.factories import checked_number
+from atenshim._ops.pointwise.exponentials import logistic
+from atenshim._ops.pointwise.special_functions import normal_density, scipy_special, special_ndtr
+from atenshim._ops.pointwise.where import where_or_zero
+from atenshim._primitives.checks import check_category
+from atenshim._primitives.elementwise import Elementwise, check_tensors, unary, zero_gradient
+
+_threshold_backward = Elementwise(
+    "threshold_backward",
+    lambda grad, input, threshold: zeroed_unless(~(input <= threshold), grad),
+    accepts="if",
+    grad=lambda g, input, threshold: _threshold_backward(g, input, threshold),
+    input=zero_gradient,
+)
+_threshold = Elementwise(
+    "threshold",
+    lambda input, threshold, value: np.where(input <= threshold, value, input),
+    accepts="if",
+    input=lambda g, input, threshold: _threshold_backward(g, input, threshold),
+)
+relu = unary("relu", at_least_zero, accepts="if", input=lambda g, out: _threshold_backward(g, out, 0))
+
+
+def _settings(name: str, input: Tensor, accepts: str, *numbers: Number) -> list[Any]:
+    """An activation's numbers as the input's kind of number, since they take no part in promotion."""
+    check_tensors(name, input=input)
+    check_category(name, input.dtype, accepts)
+    if input.dtype.is_floating_point and complex not in map(type, numbers):
+        return [float(cast(float, number)) for number in numbers]
+    return [checked_number(number, input.dtype).item() for number in numbers]
+
+
+@function(inplace=True, elementwise=True)
+def threshold(input: Tensor, threshold: Number, value: Number) -> Tensor:
+    return _threshold(input, *_settings("threshold", input, "if", threshold, value))
+
+
+@aten(elementwise=True, overloads="default grad_input")
+def threshold_backward(grad_output: Tensor, input: Tensor, threshold: Number) -> Tensor:
+    return _threshold_backward(grad_output, input, *_settings("threshold_backward", input, "if", threshold))
+
+
+def _leaking(values: Array, input: Array, slope: Array) -> Any:
+    """`values`, scaled by `slope` where the input is not positive."""
+    is_positive = input > 0
+    return zeroed_unless(is_positive, values) + zeroed_unless(~is_positive, values * slope)
+
+
+def _leaky(input: Array, slope: Array) -> Any:
+    return np.maximum(input, input * slope) if not slope.ndim and 0 < slope <= 1 else _leaking(input, input, slope)
+
+
+_leaky_relu_backward = Elementwise(
+    "leaky_relu_backward",
+    _leaking,
+    values=lambda g, input, slope: _leaky_relu_backward(g, input, slope),
+    input=zero_gradient,
+    slope=lambda g, values, input: where_or_zero(g * values, ~(input > 0)),
+)
+_leaky_relu = Elementwise(
+    "leaky_relu",
+    _leaky,
+    input=lambda g, input, slope: _leaky_relu_backward(g, input, slope),
+    slope=lambda g, input: g * input.clamp(max=0),
+)
+
+
+@aten(inplace=True, elementwise=True)
+def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
+    return _leaky_relu(input, *_settings("leaky_relu", input, "f", negative_slope))
+
+
+@op(overloads="default")
+def prelu(input: Tensor, weight: Tensor) -> Tensor:
+    """`weight` holds one slope, or one for each channel along dim 1."""
+    check_tensors("prelu", input=input, weight=weight)
+    check_category("prelu", input.dtype, "f")
+    if weight.dtype is not input.dtype:
+        raise RuntimeError(f"prelu: the input is {input.dtype}, but the weight is {weight.dtype}")
+    channels = input._shape[1] if input.ndim > 1 else 1
+    if weight.ndim > 1 or weight.numel() not in (1, channels):
+        raise RuntimeError(f"prelu: a weight of size {list(weight.shape)} does not suit {channels} channel(s)")
+    return _leaky_relu(input, weight.reshape((channels, *[1] * (input.ndim - 2)) if weight.numel() != 1 else ()))
+
+
+_hardtanh = Elementwise(
+    "hardtanh",
+    lambda input, low, high: np.clip(input, low, high),
+    input=lambda g, input, low, high: where_or_zero(g, ~((input <= low) | (input >= high))),
+)
+
+
+@aten(inplace=True, elementwise=True)
+def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
+    if not input.dtype.is_signed and min(min_val, max_val) < 0:
+        raise RuntimeError(f"hardtanh: {input.dtype} cannot have the negative limit {min(min_val, max_val)}")
+    return _hardtanh(input, *_settings("hardtanh", input, "if", min_val, max_val))
+
+
+@aten(inplace=True, elementwise=True, overloads="default")
+def relu6(input: Tensor) -> Tensor:
+    return hardtanh(input, 0, 6)
+
+
+def _elu_gradient(g: Tensor, input: Tensor, alpha: float, scale: float, input_scale: float) -> Tensor:
+    decayed = (input.clamp(max=0) * input_scale).exp() * (alpha * scale * input_scale)
+    return g * decayed.where(input <= 0, scale)
+
+
+_elu = Elementwise(
+    "elu",
+    lambda input, alpha, scale, input_scale: (
+        scale * (np.maximum(input, 0) + alpha * np.expm1(np.minimum(input, 0) * input_scale))
+    ),
+    input=_elu_gradient,
+)
+
+
+@aten(inplace=True, elementwise=True)
+def elu(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: float = 1.0) -> Tensor:
+    return _elu(input, *_settings("elu", input, "f", alpha, scale, input_scale))
+
+
+@function(inplace=True, elementwise=True, overloads="default")
+def selu(input: Tensor) -> Tensor:
+    return elu(input, 1.6732632423543772, 1.0507009873554805)
+
+
+@function(inplace=True, elementwise=True)
+def celu(input: Tensor, alpha: float = 1.0) -> Tensor:
+    if alpha == 0:
+        raise RuntimeError("ZeroDivisionError: alpha cannot be 0 for CELU")
+    return elu(input, alpha, 1.0, 1 / alpha)
+
+
+_gelu = Elementwise(
+    "gelu",
+    lambda input: input * scipy_special().ndtr(input),
+    input=lambda g, input: g * (special_ndtr(input) + input * normal_density(input)),
+)
+
+
+@aten(inplace=True, elementwise=True)
+def gelu(input: Tensor, *, approximate: str = "none") -> Tensor:
+    check_category("gelu", input.dtype, "f")
+    if approximate == "none":
+        return _gelu(input)
+    if approximate != "tanh":
+        raise RuntimeError(f"approximate must be either 'none' or 'tanh', not {approximate!r}")
+    wide = input.to(input.dtype.opmath)
+    return (0.5 * wide * (1 + (sqrt(2 / pi) * (wide + 0.044715 * wide**3)).tanh())).to(input.dtype)
+
+
+def _soft_ramp(input: Array) -> Any:
+    """log(1 + exp(input)), without overflow."""
+    return np.maximum(input, 0) + np.log1p(np.exp(-np.abs(input)))
+
+
+_softplus = Elementwise(
+    "softplus",
+    lambda input, beta, threshold: np.where(input * beta > threshold, input, _soft_ramp(input * beta) / beta),
+    input=lambda g, input, beta, threshold: g.where(input * beta > threshold, g * (input * beta).sigmoid()),
+)
+
+
+@aten(elementwise=True)
+def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+    return _softplus(input, *_settings("softplus", input, "f", beta, threshold))
+
+
+def _silu_gradient(g: Tensor, input: Tensor) -> Tensor:
+    gate = input.sigmoid()
+    return g * gate * (1 + input * (1 - gate))
+
+
+def _mish_gradient(g: Tensor, input: Tensor) -> Tensor:
+    gate = softplus(input).tanh()
+    return g * (gate + input * input.sigmoid() * (1 - gate * gate))
+
+
+def _hard_gate(input: Array) -> Any:
+    return np.clip(input + 3, 0, 6) / 6
+
+
+silu = unary("silu", lambda input: input * logistic(input), accepts="fc", public=False, input=_silu_gradient)
+mish = unary("mish", lambda input: input * np.tanh(_soft_ramp(input)), accepts="f", public=False, input=_mish_gradient)
+log_sigmoid = unary(
+    "log_sigmoid",
+    lambda input: -_soft_ramp(-input),
+    accepts="f",
+    public=False,
+    inplace=False,
+    input=lambda g, input: g * (-input).sigmoid(),
+)
+hardsigmoid = unary(
+    "hardsigmoid", _hard_gate, accepts="f", public=False, input=lambda g, input: where_or_zero(g / 6, input.abs() < 3)
+)
+hardswish = unary(
+    "hardswish",
+    lambda input: input * _hard_gate(input),
+    accepts="f",
+    public=False,
+    input=lambda g, input: where_or_zero((g * (input / 3 + 0.5)).where(input < 3, g), ~(input <= -3)),
+)
+
+
+@op(elementwise=True)
+def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
+    check_category("hardshrink", input.dtype, "f")
+    return where_or_zero(input, ~(input.detach().abs() <= lambd))
+
+
+@aten(elementwise=True)
+def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
+    if lambd < 0:
+        raise RuntimeError(f"softshrink: lambd must be greater or equal to 0, but is {lambd}")
+    return hardshrink(input, lambd) - where_or_zero(input.detach().sign() * lambd, input.detach().abs() > lambd)
+
+
+@aten(elementwise=True, overloads="default")
+def softsign(input: Tensor) -> Tensor:
+    return input / (input.abs() + 1)
+
+
+@aten(elementwise=True, overloads="default")
+def tanhshrink(input: Tensor) -> Tensor:
+    return input - input.tanh()

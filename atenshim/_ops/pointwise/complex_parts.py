@@ -1,0 +1,129 @@
+"""Real and imaginary parts, and conjugation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from atenshim._core.arguments import broadcast_shapes
+from atenshim._core.derivative import primitive, view
+from atenshim._core.registry import attach_as, function, op
+from atenshim._core.tensor import Tensor
+from atenshim._kernels.arrays import Array
+from atenshim._primitives.elementwise import TO_BOOL, Elementwise, check_tensors, unary
+from atenshim.c10 import ScalarType
+
+
+@view(lambda g: g)
+def _real(input: Array) -> Array:
+    return input.real
+
+
+@view(lambda g: g * 1j)
+def _imag(input: Array) -> Array:
+    return input.imag
+
+
+@function
+def real(input: Tensor) -> Tensor:
+    return _real(input) if input.is_complex() else input
+
+
+@function
+def imag(input: Tensor) -> Tensor:
+    if not input.is_complex():
+        raise RuntimeError("imag is not implemented for tensors with non-complex dtypes.")
+    return _imag(input)
+
+
+def _assignable(part: Callable[[Tensor], Tensor]) -> property:
+    def assign(self: Tensor, source: Tensor | float) -> None:
+        part(self).copy_(source)
+
+    return property(part, assign)
+
+
+attach_as("real", _assignable(real))
+attach_as("imag", _assignable(imag))
+
+isreal = unary("isreal", lambda input: input.imag == 0, TO_BOOL, inplace=False, overloads="default")
+
+
+@primitive(real=lambda g: g.real, imag=lambda g: g.imag)
+def _complex(real: Tensor, imag: Tensor) -> Array:
+    result = np.empty(broadcast_shapes(real._shape, imag._shape), real.dtype.to_complex().numpy)
+    result.real, result.imag = real._array, imag._array
+    return result
+
+
+def _check_parts(name: str, *parts: Tensor) -> None:
+    dtypes = {part.dtype for part in parts}
+    if dtypes not in ({ScalarType.Float}, {ScalarType.Double}):
+        raise RuntimeError(f"{name}() needs either float32 or float64 throughout, but got {sorted(map(str, dtypes))}")
+
+
+@function(name="complex", elementwise=True)
+def complex_(real: Tensor, imag: Tensor) -> Tensor:
+    check_tensors("complex", real=real, imag=imag)
+    _check_parts("complex", real, imag)
+    return _complex(real, imag)
+
+
+@function(elementwise=True)
+def polar(abs: Tensor, angle: Tensor) -> Tensor:
+    check_tensors("polar", abs=abs, angle=angle)
+    _check_parts("polar", abs, angle)
+    return _complex(abs * angle.cos(), abs * angle.sin())
+
+
+@view(lambda g: complex_(g.select(-1, 0), g.select(-1, 1)))
+def _view_as_real(input: Array) -> Array:
+    return input[..., None].view(input.real.dtype)
+
+
+@view(lambda g: view_as_real(g))
+def _view_as_complex(input: Array) -> Array:
+    return input.view(np.promote_types(input.dtype, np.complex64))[..., 0]
+
+
+@function(overloads="default")
+def view_as_real(input: Tensor) -> Tensor:
+    if not input.is_complex():
+        raise RuntimeError(f"view_as_real is only supported for complex tensors, not {input.dtype}")
+    return _view_as_real(input)
+
+
+@function(overloads="default")
+def view_as_complex(input: Tensor) -> Tensor:
+    _check_parts("view_as_complex", input)
+    if input._shape[-1:] != (2,):
+        raise RuntimeError(f"view_as_complex needs a last dimension of size 2, but the size is {list(input.shape)}")
+    *outer, last = input.stride()
+    if last != 1 or any(step % 2 and size > 1 for step, size in zip(outer, input._shape, strict=False)):
+        raise RuntimeError(f"view_as_complex needs a last stride of 1 and even others, but got {input.stride()}")
+    return _view_as_complex(input)
+
+
+_conj = Elementwise("conj", np.conjugate, holomorphic=False, takes_sparse=True, input=lambda g: conj(g))
+
+
+@op(inplace=True, elementwise=True, aliases="_conj_physical")
+def conj_physical(input: Tensor) -> Tensor:
+    return _conj(input) if input.is_complex() else input
+
+
+@op
+def conj(input: Tensor) -> Tensor:
+    """Computed at once, where torch sets a lazy flag."""
+    return conj_physical(input) if input.is_complex() else input
+
+
+@op(aliases="resolve_neg", overloads="default")
+def resolve_conj(input: Tensor) -> Tensor:
+    return input
+
+
+@op(aliases="is_neg", overloads="default")
+def is_conj(input: Tensor) -> bool:  # noqa: ARG001 - no tensor has a lazy flag
+    return False

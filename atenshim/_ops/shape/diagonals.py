@@ -1,0 +1,151 @@
+"""Diagonals and triangles."""
+
+from __future__ import annotations
+
+import operator
+from typing import Unpack
+
+import numpy as np
+
+from atenshim._core.arguments import wrap_dim
+from atenshim._core.derivative import primitive, recorded_as, view
+from atenshim._core.registry import function, method, op
+from atenshim._core.tensor import Tensor, wrap
+from atenshim._core.types import Number
+from atenshim._kernels.arrays import Array
+from atenshim._primitives.options import Options, resolve
+from atenshim.c10 import ScalarType
+from atenshim.c10.limits import check_shape
+
+
+@view(lambda g, input_shape, offset, dim1, dim2: _diag_embed(g, input_shape, offset, dim1, dim2))
+def _diagonal(input: Array, offset: int, dim1: int, dim2: int) -> Array:
+    result = input.diagonal(offset, dim1, dim2)
+    result.flags.writeable = input.flags.writeable
+    return result
+
+
+@primitive(input=lambda g, offset, dim1, dim2: _diagonal(g, offset, dim1, dim2))
+def _diag_embed(input: Tensor, shape: tuple[int, ...], offset: int, dim1: int, dim2: int) -> Tensor:
+    result = input.new_zeros(shape)
+    _diagonal(result, offset, dim1, dim2)._array[...] = input._array
+    return result
+
+
+def matrix_dims(dim1: int, dim2: int, ndim: int) -> tuple[int, int]:
+    first, second = wrap_dim(dim1, ndim), wrap_dim(dim2, ndim)
+    if first == second:
+        raise RuntimeError(f"diagonal dimensions cannot be identical {dim1}, {dim2}")
+    return first, second
+
+
+def clamped_offset(offset: int, rows: int, columns: int) -> int:
+    """Every diagonal past a corner is as empty as the first one."""
+    return max(-rows, min(operator.index(offset), columns))
+
+
+@op
+def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    dim1, dim2 = matrix_dims(dim1, dim2, input.ndim)
+    return _diagonal(input, clamped_offset(offset, input._shape[dim1], input._shape[dim2]), dim1, dim2)
+
+
+def embedded_shape(shape: tuple[int, ...], offset: int, dim1: int, dim2: int) -> tuple[tuple[int, ...], int, int]:
+    """The shape that `diag_embed` gives, and its two dims."""
+    dims = matrix_dims(dim1, dim2, len(shape) + 1)
+    side, batch = shape[-1] + abs(operator.index(offset)), iter(shape)
+    return tuple([side if dim in dims else next(batch) for dim in range(len(shape) + 1)]), *dims
+
+
+@op
+def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    shape, dim1, dim2 = embedded_shape(input._shape, offset, dim1, dim2)
+    return _diag_embed(input, shape, offset, dim1, dim2)
+
+
+@op
+def diag(input: Tensor, diagonal: int = 0) -> Tensor:
+    if input.ndim not in (1, 2):
+        raise RuntimeError(f"diag(): Supports 1D or 2D tensors. Got {input.ndim}D")
+    return diag_embed(input, diagonal) if input.ndim == 1 else input.diagonal(diagonal).clone()
+
+
+@op
+def diagflat(input: Tensor, offset: int = 0) -> Tensor:
+    return diag_embed(input.reshape(-1), offset)
+
+
+@op
+def trace(input: Tensor) -> Tensor:
+    if input.ndim != 2:
+        raise RuntimeError(f"trace: expected a matrix, but got tensor with dim {input.ndim}")
+    return recorded_as("trace", diagonal(input).sum())
+
+
+@method
+def fill_diagonal_(input: Tensor, fill_value: Number, wrap: bool = False) -> Tensor:
+    shape = input._shape
+    if len(shape) < 2 or (len(shape) > 2 and len(set(shape)) > 1):
+        raise RuntimeError(f"fill_diagonal_ needs a matrix, or more dims of equal length, but got size {list(shape)}")
+    input[_diagonal_cells(shape, wrap)] = fill_value
+    return input
+
+
+def _diagonal_cells(shape: tuple[int, ...], wraps: bool) -> tuple[Tensor, ...]:
+    """In a tall matrix a diagonal that `wraps` starts again, after a gap of one row."""
+    rows, period = np.arange(shape[0] if wraps else min(shape)), shape[1] + 1
+    rows = rows[rows % period < shape[1]]
+    return wrap(rows), *[wrap(rows % period)] * (len(shape) - 1)
+
+
+@primitive(input=lambda g, offset: _tril(g, offset))
+def _tril(input: Tensor, offset: int) -> Array:
+    return np.tril(input._array, offset)
+
+
+@primitive(input=lambda g, offset: _triu(g, offset))
+def _triu(input: Tensor, offset: int) -> Array:
+    return np.triu(input._array, offset)
+
+
+def triangle_offset(op_name: str, shape: tuple[int, ...], diagonal: int) -> int:
+    if len(shape) < 2:
+        raise RuntimeError(f"{op_name}: input tensor must have at least 2 dimensions, but has size {list(shape)}")
+    return clamped_offset(diagonal, *shape[-2:])
+
+
+@op(inplace=True)
+def tril(input: Tensor, diagonal: int = 0) -> Tensor:
+    return _tril(input, triangle_offset("tril", input._shape, diagonal))
+
+
+@op(inplace=True)
+def triu(input: Tensor, diagonal: int = 0) -> Tensor:
+    return _triu(input, triangle_offset("triu", input._shape, diagonal))
+
+
+def _triangle_indices(rows: int, columns: int, offset: int, upper: bool, options: Options) -> Tensor:
+    check_shape((rows, columns))
+    request = resolve(options, ScalarType.Long)
+    if request.dtype not in (ScalarType.Long, ScalarType.Int):
+        raise NotImplementedError(f"triangle indices are int64 or int32, not {request.dtype}")
+    edges = np.clip(np.arange(rows) + clamped_offset(offset, rows, columns) + (not upper), 0, columns)
+    starts, counts = (edges, columns - edges) if upper else (0, edges)
+
+    def make(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Array:
+        result: Array = np.empty(shape, dtype)
+        result[0] = np.arange(rows).repeat(counts)
+        result[1] = np.arange(shape[1]) - (counts.cumsum() - counts - starts).repeat(counts)
+        return result
+
+    return request.strided((2, int(counts.sum())), make)
+
+
+@function
+def tril_indices(row: int, col: int, offset: int = 0, **options: Unpack[Options]) -> Tensor:
+    return _triangle_indices(row, col, offset, False, options)
+
+
+@function
+def triu_indices(row: int, col: int, offset: int = 0, **options: Unpack[Options]) -> Tensor:
+    return _triangle_indices(row, col, offset, True, options)

@@ -1,0 +1,142 @@
+"""Changes of shape that are composites of the basic views."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+from atenshim._core import arguments
+from atenshim._core.arguments import int_tuple, wrap_dim
+from atenshim._core.registry import attach_property, export, function, method, op
+from atenshim._core.size import Size
+from atenshim._core.tensor import Tensor
+from atenshim._core.types import Shape
+from atenshim._ops.shape.views import inferred_shape
+from atenshim._primitives.checks import require_tensor
+from atenshim.c10.limits import check_shape
+
+
+@op(overloads="using_ints")
+def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
+    shape = input._shape
+    start, end = wrap_dim(start_dim, len(shape)), wrap_dim(end_dim, len(shape))
+    if start > end:
+        raise RuntimeError(f"flatten() has invalid args: start_dim {start_dim} cannot come after end_dim {end_dim}")
+    if shape and start == end:
+        return input
+    return input.reshape((*shape[:start], prod(shape[start : end + 1]), *shape[end + 1 :]))
+
+
+@op(overloads="int")
+def unflatten(input: Tensor, dim: int, sizes: Shape) -> Tensor:
+    shape = input._shape
+    dim = wrap_dim(dim, len(shape))
+    if not sizes or not shape:
+        raise RuntimeError(f"unflatten: needs a dim and sizes, but got {list(sizes)} for a tensor of {list(shape)}")
+    return input.reshape((*shape[:dim], *inferred_shape(int_tuple((), sizes), shape[dim]), *shape[dim + 1 :]))
+
+
+@op
+def ravel(input: Tensor) -> Tensor:
+    return (input.contiguous() if input._sparse is None else input).reshape(-1)
+
+
+@method
+def view_as(input: Tensor, other: Tensor) -> Tensor:
+    return input.view(other.shape)
+
+
+@method
+def reshape_as(input: Tensor, other: Tensor) -> Tensor:
+    return input.reshape(other.shape)
+
+
+@method
+def expand_as(input: Tensor, other: Tensor) -> Tensor:
+    return input.expand(other.shape)
+
+
+@op
+def broadcast_to(input: Tensor, *sizes: int | Shape, size: Shape | None = None) -> Tensor:
+    return input.expand(int_tuple(sizes, size))
+
+
+def unpacked(op_name: str, tensors: Sequence[Any]) -> Sequence[Tensor]:
+    """The tensors of `f(a, b)` or of `f([a, b])`."""
+    if len(tensors) == 1 and isinstance(tensors[0], tuple | list):
+        tensors = tensors[0]
+    for tensor in tensors:
+        require_tensor(op_name, "tensors", tensor)
+    return tensors
+
+
+@function
+def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
+    operands = unpacked("broadcast_tensors", tensors)
+    shape = arguments.broadcast_shapes(*(tensor._shape for tensor in operands))
+    return tuple(tensor if tensor._shape == shape else tensor.expand(shape) for tensor in operands)
+
+
+@export
+def broadcast_shapes(*shapes: int | Shape) -> Size:
+    sizes = [int_tuple((shape,)) for shape in shapes]
+    for size in sizes:
+        check_shape(size)
+    return Size(arguments.broadcast_shapes(*sizes))
+
+
+@op(aliases="moveaxis", overloads="int intlist")
+def movedim(input: Tensor, source: int | Shape, destination: int | Shape) -> Tensor:
+    old, new = ([wrap_dim(dim, input.ndim) for dim in int_tuple((dims,))] for dims in (source, destination))
+    if not len(old) == len(new) == len(set(old)) == len(set(new)):
+        raise RuntimeError(
+            f"movedim: source {source} and destination {destination} must have as many dims, and none repeated"
+        )
+    moved, staying = dict(zip(new, old, strict=True)), (dim for dim in range(input.ndim) if dim not in old)
+    return input.permute([moved[dim] if dim in moved else next(staying) for dim in range(input.ndim)])
+
+
+@op
+def adjoint(input: Tensor) -> Tensor:
+    return input.mT.conj()
+
+
+@attach_property
+def mH(self: Tensor) -> Tensor:
+    return adjoint(self)
+
+
+@attach_property
+def H(self: Tensor) -> Tensor:
+    if self.ndim not in (0, 2):
+        raise RuntimeError(f"tensor.H is only supported on matrices (2-D tensors). Got {self.ndim}-D tensor.")
+    return adjoint(self)
+
+
+def atleast(tensor: Tensor, ndim: int) -> Tensor:
+    """New dims go in front, up to two in all; a third goes last."""
+    while tensor.ndim < ndim:
+        tensor = tensor.unsqueeze(0 if tensor.ndim < 2 else 2)
+    return tensor
+
+
+def _each_atleast(tensors: Sequence[Any], ndim: int) -> Any:
+    if len(tensors) == 1 and isinstance(tensors[0], Tensor):
+        return atleast(tensors[0], ndim)
+    return tuple(atleast(tensor, ndim) for tensor in unpacked(f"atleast_{ndim}d", tensors))
+
+
+@function(overloads="default Sequence")
+def atleast_1d(*tensors: Tensor | Sequence[Tensor]) -> Any:
+    return _each_atleast(tensors, 1)
+
+
+@function(overloads="default Sequence")
+def atleast_2d(*tensors: Tensor | Sequence[Tensor]) -> Any:
+    return _each_atleast(tensors, 2)
+
+
+@function(overloads="default Sequence")
+def atleast_3d(*tensors: Tensor | Sequence[Tensor]) -> Any:
+    return _each_atleast(tensors, 3)

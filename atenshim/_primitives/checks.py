@@ -1,0 +1,53 @@
+"""The argument checks that ops share. The entry has checked each argument's type already."""
+
+from __future__ import annotations
+
+from atenshim._core.arguments import broadcast_shapes
+from atenshim._core.tensor import Tensor
+from atenshim.c10 import ScalarType
+
+
+def require_tensor(op_name: str, argument: str, value: object) -> None:
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{op_name}(): argument '{argument}' must be Tensor, not {type(value).__name__}")
+
+
+def check_category(name: str, dtype: ScalarType, accepts: str) -> None:
+    """`accepts` holds the initials of the allowed categories: bool, integer, floating and complex."""
+    if "bifc"[dtype.category] not in accepts:
+        raise NotImplementedError(f"\"{name}\" not implemented for '{dtype.name}'")
+
+
+def require_dtype(op_name: str, input: Tensor, source: Tensor) -> None:
+    if not isinstance(source, Tensor):
+        raise TypeError(f"{op_name}(): the source must be Tensor, not {type(source).__name__}")
+    if source.dtype is not input.dtype:
+        raise RuntimeError(
+            f"{op_name}(): the source and destination dtypes must match, but got {input.dtype} for the destination "
+            f"and {source.dtype} for the source"
+        )
+
+
+def check_product(input: Tensor, other: Tensor) -> None:
+    if not isinstance(input, Tensor) or not isinstance(other, Tensor):
+        raise TypeError(f"matmul(): expected two Tensors, but got {type(input).__name__} and {type(other).__name__}")
+    left, right = input._shape, other._shape
+    if not left or not right:
+        raise RuntimeError(
+            f"both arguments to matmul need to be at least 1D, but they are {len(left)}D and {len(right)}D"
+        )
+    if left[-1] != right[-2 if len(right) > 1 else 0]:
+        shapes = " and ".join("x".join(map(str, shape)) for shape in (left, right))
+        raise RuntimeError(f"mat1 and mat2 shapes cannot be multiplied ({shapes})")
+    if len(left) > 2 and len(right) > 2:
+        broadcast_shapes(left[:-2], right[:-2])
+    if input.dtype is not other.dtype:
+        raise RuntimeError(f"expected both operands to have the same dtype, but got: {input.dtype} != {other.dtype}")
+
+
+def require_dims(name: str, **expected: tuple[Tensor, int]) -> None:
+    for argument, (tensor, ndim) in expected.items():
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"{name}(): argument '{argument}' must be Tensor, not {type(tensor).__name__}")
+        if tensor.ndim != ndim:
+            raise RuntimeError(f"{name}(): {argument} must be {ndim}-D, but has size {list(tensor.shape)}")

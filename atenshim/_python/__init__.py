@@ -1,0 +1,18 @@
+"""Tensor's Python face: operators, printing, pickling and torch's legacy spellings."""
+
+from atenshim._python import (
+    accessor,
+    assertions,
+    backward,
+    callbacks,
+    legacy,
+    operators,
+    pickling,
+    print_arrays,
+    print_options,
+    printing,
+    scalars,
+    settings,
+    sharing,
+    storage,
+)
