@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +12,21 @@ from atenshim._kernels import rows
 from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.lazy import lazy
-from atenshim._kernels.ordering import expand_pointers
+from atenshim._kernels.ordering import concatenated_ranges, expand_pointers, sort_keys
 from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries
 from atenshim._kernels.tuning import is_tuned
+
+# The most terms that are added in sequence, by the bytes of a real number. Rounding errors grow with each one.
+_MOST_IN_SEQUENCE = {4: 1 << 9, 8: 1 << 14}
+_PIECE = 1 << 7  # terms in each piece of a longer sum
+
+
+class _Pieces(NamedTuple):
+    """Long rows cut into pieces, which are summed as further rows after the real ones."""
+
+    long_rows: Array
+    of_entry: Array
+    by_row: Runs
 
 
 class Segments:
@@ -51,7 +65,54 @@ class Segments:
     def sizes(self) -> Array:
         return self._compact(np.bincount(self.slots, minlength=self.bound))
 
+    @lazy
+    def _longest(self) -> int:
+        return int(self.sizes.max(initial=0))
+
+    def _would_drift(self, values: Array) -> bool:
+        if values.dtype.kind not in "fc":
+            return False
+        limit = _MOST_IN_SEQUENCE[values.real.itemsize]
+        return len(values) > limit and self._longest > limit
+
+    @lazy
+    def _pieces(self) -> _Pieces:
+        is_long = self.sizes > min(_MOST_IN_SEQUENCE.values())
+        long_rows, entries = is_long.nonzero()[0], is_long.take(self.of_entry).nonzero()[0]
+        sizes, by_row = self.sizes[long_rows], entries[sort_keys(self.of_entry[entries], self.count)[1]]
+        pointers = np.append(0, (-(-sizes // _PIECE)).cumsum())
+        of_entry = self.of_entry.astype(index_type(self.count + int(pointers[-1])))
+        of_entry[by_row] = self.count + concatenated_ranges(pointers[:-1] * _PIECE, sizes) // _PIECE
+        return _Pieces(long_rows, of_entry, Runs(pointers))
+
+    def _sum_in_pieces(self, values: Array) -> Array:
+        long_rows, of_entry, by_row = self._pieces
+        sums = rows.add_rows(values, of_entry, self.count + int(by_row.pointers[-1]))
+        sums[long_rows] = by_row.sum(sums[self.count :])
+        return sums[: self.count].copy()
+
+    def _sum_in_float64(self, values: Array) -> Array:
+        """Float32 scalars do not drift in this, so they need no pieces, whose making takes a sort."""
+        parts = min(len(values) // max(8 * self.bound, 1 << 17) + 1, 4)  # never by the threads: the bits would vary
+        cuts = np.arange(parts + 1) * len(values) // parts
+        if is_tuned(len(values), values.dtype):
+            from atenshim._kernels.loops import segments as loops
+
+            by_part = np.zeros((parts, self.bound))
+            run_ranges(loops.sum_slots, range(parts + 1), cuts, self.slots, contiguous_1d(values), by_part)
+        else:
+            by_part = np.array([np.bincount(self.slots[a:b], values[a:b], self.bound) for a, b in pairwise(cuts)])
+        return self._compact(by_part.sum(0)).astype(values.dtype)
+
     def sum(self, values: Array) -> Array:
+        """As accurate as a strided sum, however many entries share a slot."""
+        return self._sum(rows.upcast_halves(values)).astype(values.dtype, copy=False)
+
+    def _sum(self, values: Array) -> Array:
+        if values.ndim == 1 and values.dtype == np.float32:
+            return self._sum_in_float64(values)
+        if self._would_drift(values):
+            return self._sum_in_pieces(values)
         if values.ndim > 1:  # wide rows for the empty slots could outgrow the entries
             return rows.add_rows(values, self.of_entry, self.count)
         return self._compact(rows.add_rows(values, self.slots, self.bound))
@@ -93,8 +154,10 @@ class Runs(Segments):
         )
         return out.astype(values.dtype, copy=False)
 
-    def sum(self, values: Array) -> Array:
-        return super().sum(values) if values.ndim > 1 else self._reduce(np.add, values)
+    def _sum(self, values: Array) -> Array:
+        if values.ndim > 1 or (values.dtype == np.float64 and self._would_drift(values)):
+            return super()._sum(values)
+        return self._reduce(np.add, values)
 
     def extreme(self, values: Array, largest: bool) -> Array:
         return self._reduce(np.maximum if largest else np.minimum, values)

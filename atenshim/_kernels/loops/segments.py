@@ -16,6 +16,14 @@ def mark(start: int, stop: int, cuts: Array, slots: Array, occupied: Array) -> N
 
 
 @loop
+def sum_slots(start: int, stop: int, cuts: Array, slots: Array, values: Array, sums: Array) -> None:
+    for part in range(start, stop):
+        own = sums[part]
+        for k in range(unsigned(cuts[part]), unsigned(cuts[part + 1])):
+            own[unsigned(slots[k])] += values[k]
+
+
+@loop
 def sum_runs(start: int, stop: int, pointers: Array, values: Array, out: Array) -> None:
     """Windows that end at the run's end, so that most runs are one step and their lengths need no predicting."""
     zero = zeros(values, _WINDOW)

@@ -96,7 +96,8 @@ def _spacing(op_name: str, start: Operand, end: Operand, steps: int, options: Op
 def _spaced(first: complex, last: complex, steps: int) -> Array:
     """Each half counts from its own end, so that both ends are exact."""
     if steps < 2:
-        return np.full(steps, first + 0.0)
+        return np.full(steps, first)
+    first, last = first + 0.0, last + 0.0  # the span of two int64 ends may not fit one
     step, position = (last - first) / (steps - 1), np.arange(steps)
     return np.where(position < steps // 2, first + step * position, last - step * position[::-1])
 
@@ -118,7 +119,7 @@ def logspace(start: Operand, end: Operand, steps: int, base: float = 10.0, **opt
         first, last = np.trunc(first), np.trunc(last)
     return request.strided(
         (operator.index(steps),),
-        lambda shape, _: cast_array(np.power(base, _spaced(first, last, *shape)), request.dtype),
+        lambda shape, _: cast_array(np.power(base, _spaced(first + 0.0, last, *shape)), request.dtype),
     )
 
 

@@ -35,6 +35,12 @@ def squared_magnitude(input: Tensor) -> Tensor:
     return input.real.square() + input.imag.square() if input.is_complex() else input.square()
 
 
+def in_double(input: Tensor) -> Tensor:
+    """Squares can leave the range of a narrower dtype while the variance or its root does not."""
+    check_category("var", input.dtype, "fc")
+    return input.to(ScalarType.ComplexDouble if input.is_complex() else ScalarType.Double)
+
+
 @op(overloads=_OVERLOADS)
 def var(
     input: Tensor,
@@ -44,9 +50,8 @@ def var(
     *,
     correction: float | None = None,
 ) -> Tensor:
-    check_category("var", input.dtype, "fc")
     dim, correction = variance_arguments(dim, unbiased, correction)
-    wide = input.to(input.dtype.opmath)
+    wide = in_double(input)
     first = wide.detach()
     for axis in wrap_dims(dim, input.ndim) if input.numel() else ():
         first = first.narrow(axis, 0, 1)
@@ -64,7 +69,7 @@ def std(
     *,
     correction: float | None = None,
 ) -> Tensor:
-    variance = var(input.to(input.dtype.opmath), dim, unbiased, keepdim, correction=correction)
+    variance = var(in_double(input), dim, unbiased, keepdim, correction=correction)
     return variance.relu().sqrt().to(input.dtype.to_real())  # relu stops the root's infinite slope at zero
 
 

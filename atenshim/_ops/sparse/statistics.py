@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import inf, log
+from math import inf, log, nan
 
 import numpy as np
 
@@ -12,10 +12,9 @@ from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Dims
 from atenshim._kernels.arrays import Array
-from atenshim._ops.reduction.moments import degrees_of_freedom, squared_magnitude, variance_arguments
+from atenshim._ops.reduction.moments import degrees_of_freedom, in_double, squared_magnitude, variance_arguments
 from atenshim._ops.reduction.norms import linalg_vector_norm
 from atenshim._ops.sparse.lines import lines_over, on_lines
-from atenshim._primitives.checks import check_category
 from atenshim._primitives.entries import storage_of
 from atenshim._primitives.rows import place_rows
 from atenshim.c10 import Layout, ScalarType
@@ -25,16 +24,31 @@ def _weights(counts: Array, like: Tensor) -> Tensor:
     return wrap(counts.astype(like.dtype.to_real().numpy))
 
 
-def _zero_unless_full(input: Tensor, dim: Dims, keepdim: bool, reduce: Callable[[Tensor], Tensor]) -> Tensor:
-    """A reduction in which one zero makes the result zero. `reduce` collapses dim 1 of a strided tensor."""
+def _zero_unless_full(
+    input: Tensor,
+    dim: Dims,
+    keepdim: bool,
+    reduce: Callable[[Tensor], Tensor],
+    gives_nan: Callable[[Array], Array] | None = None,
+) -> Tensor:
+    """A reduction in which one zero makes the result zero, unless the line holds a value that `gives_nan` marks.
+
+    `reduce` collapses dim 1 of a strided tensor.
+    """
     lines = lines_over(input, wrap_dims(dim, input.ndim))
     full, values = lines.full_lines()
-    return lines.sparse(place_rows(reduce(values), full, lines.kept.count), keepdim, input)
+    result = place_rows(reduce(values), full, lines.kept.count)
+    if gives_nan and result.dtype.is_inexact and (marked := gives_nan(lines.values._array)).any():
+        is_nan = lines.segments.extreme(marked, largest=True) & (lines.absent > 0)
+        result = result.masked_fill(wrap(is_nan), complex(nan, nan) if result.is_complex() else nan)
+    return lines.sparse(result, keepdim, input)
 
 
 @on_lines("prod")
 def _prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
-    return _zero_unless_full(input, dim, keepdim, lambda values: values.prod(1, dtype=dtype))
+    return _zero_unless_full(
+        input, dim, keepdim, lambda values: values.prod(1, dtype=dtype), lambda values: ~np.isfinite(values)
+    )
 
 
 def _some_dims(dim: Dims) -> bool:
@@ -70,14 +84,15 @@ def _var(
     *,
     correction: float | None = None,
 ) -> Tensor:
-    check_category("var", input.dtype, "fc")
     dim, correction = variance_arguments(dim, unbiased, correction)
     lines = lines_over(input, wrap_dims(dim, input.ndim))
-    values = lines.values.to(input.dtype.opmath)
+    values = in_double(lines.values)
+    if (is_full := lines.absent == 0).any():  # equal cells then have no variance at all, though their mean may round
+        origins = np.where(is_full, lines.segments.extreme(values._array, largest=True), 0)
+        values = values - wrap(lines.segments.spread(origins))
     mean = lines.sum(values) / lines.length
-    squares = lines.sum(squared_magnitude(values - lines.spread(mean))) + _weights(
-        lines.absent, mean
-    ) * squared_magnitude(mean)
+    squares = lines.sum(squared_magnitude(values - lines.spread(mean)))
+    squares = squares + _weights(lines.absent, mean) * squared_magnitude(mean)
     if not (freedom := degrees_of_freedom(lines.length, correction)):
         return (lines.strided(squares, keepdim) / 0).to(input.dtype.to_real())
     return lines.sparse((squares / freedom).to(input.dtype.to_real()), keepdim, input)
@@ -91,7 +106,7 @@ def _vector_norm(
         return linalg_vector_norm(values, ord, along, dtype=dtype)
 
     if ord < 0:
-        return _zero_unless_full(x, dim, keepdim, lambda values: strided_norm(values, 1))
+        return _zero_unless_full(x, dim, keepdim, lambda values: strided_norm(values, 1), np.isnan)
     result = strided_norm(x.new_zeros(1, layout=Layout.Strided), 0).dtype  # checks the dtypes too
     if ord == inf:
         return x.abs().to(result).amax(() if dim is None else dim, keepdim)
@@ -100,7 +115,7 @@ def _vector_norm(
         return lines.strided(strided_norm(lines.values, 0).unsqueeze(0)[: lines.kept.count], keepdim)
     sizes = lines.values.abs().to(result.opmath)
     if ord in (0, 1):
-        return lines.sparse(lines.sum(sizes if ord else sizes.sign()).to(result), keepdim, x)
+        return lines.sparse(lines.sum(sizes if ord else sizes.nan_to_num(1).sign()).to(result), keepdim, x)
     is_zero = sizes == 0  # masked twice, so that zeros get a gradient of 0 and not NaN
     total = lines.sum((sizes.masked_fill(is_zero, 1) ** ord).masked_fill(is_zero, 0))
     norms = (total.masked_fill(total == 0, 1) ** (1 / ord)).masked_fill(total == 0, 0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import reduce
 from math import prod
 
@@ -58,10 +59,17 @@ def _sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Scala
     return as_whole(_WHOLE, lambda x, _: _summed(x, dims, keepdim, result), input, dims)
 
 
-@sparse_kernel(sums.mean)
-def _mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
+def _average(name: str) -> Callable[..., Tensor]:
     """A tensor without cells is averaged strided, so that an empty mean is NaN and not absent."""
-    return OPS["mean"].strided(input if input.numel() else input.to_dense(), dim, keepdim, dtype=dtype)  # type: ignore[no-any-return]
+
+    def kernel(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
+        return OPS[name].strided(input if input.numel() else input.to_dense(), dim, keepdim, dtype=dtype)  # type: ignore[no-any-return]
+
+    return kernel
+
+
+sparse_kernel(sums.mean)(_average("mean"))
+sparse_kernel(sums.nanmean)(_average("nanmean"))
 
 
 @function(overloads="default dtype dim dim_dtype")
