@@ -13,6 +13,8 @@ from atenshim.c10 import Device, Layout, MemoryFormat, ScalarType, TensorOptions
 from atenshim.c10.device import CPU
 from atenshim.c10.scalar_type import FROM_NUMPY
 
+_KINDS_OF_DATA = ("_array", "_sparse", "_placeholder")
+
 
 class _NoArray:
     """Reached only when a tensor has no `_array` of its own, so dense code can never misread a sparse tensor."""
@@ -47,10 +49,38 @@ class TensorBase:
     def _version(self) -> int:
         return self._shared_version().writes
 
+    def _count_write(self) -> None:
+        self._shared_version().writes += 1
+
+    def _mark_escaped(self) -> Self:
+        """Note that the memory can now be written where no count is kept, such as through NumPy."""
+        self._shared_version().escaped = True
+        return self
+
+    def _share_version(self, version: Version) -> Self:
+        """For a new tensor on memory whose writes `version` already counts."""
+        self._counter = version
+        return self
+
+    def _hold(self, data: Array | SparseStorage | Placeholder) -> Self:
+        """Hold `data` in place of what the tensor held. Its history and version stay."""
+        kind = (
+            "_sparse"
+            if isinstance(data, SparseStorage)
+            else "_placeholder"
+            if isinstance(data, Placeholder)
+            else "_array"
+        )
+        self.__dict__[kind] = data  # first, so that another thread never finds the tensor empty
+        for other in _KINDS_OF_DATA:
+            if other != kind:
+                self.__dict__.pop(other, None)
+        return self
+
     def _hold_data_of(self, source: TensorBase) -> Self:
         """Alias the source's data, whatever its kind."""
         mine, theirs = self.__dict__, source.__dict__
-        for name in ("_array", "_sparse", "_placeholder"):
+        for name in _KINDS_OF_DATA:
             if name in theirs:
                 mine[name] = theirs[name]
             else:

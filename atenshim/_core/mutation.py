@@ -92,7 +92,7 @@ def _copy_gradients(grads: Gradients, wanted: Sequence[bool]) -> Gradients:
 def _overwrite_sparse(target: Tensor, source: Tensor) -> None:
     old, new = target._sparse, source._sparse
     assert old is not None and new is not None
-    target._shared_version().writes += 1
+    target._count_write()
     if _same_entries(old, new.pattern) and old.values.shape == new.values.shape and old.values.flags.writeable:
         old.values[...] = new.values  # an earlier values() stays a view
         target._sparse = old.sharing_indices(new.pattern, old.values)
@@ -149,8 +149,8 @@ def become(target: Tensor, source: Tensor) -> Tensor:
         target._origin = None
         if view is None:
             target._counter = counter
-        target._view, target._tracked = view, target._requires_grad or view is not None
+        target._set_view(view)
         if view is not None and view.is_followed:
             target._follow_base(view)
-    target._shared_version().writes += 1
+    target._count_write()
     return target

@@ -26,6 +26,23 @@ class Version:
     pattern: Pattern | None = None  # last read from this memory: a loop that builds on one index tensor sorts it once
     loans: Sequence[Callable[[Array], None]] = ()  # each raises if a borrower, such as SciPy, has moved given values
 
+    def mark_escaped(self) -> None:
+        self.escaped = True
+
+    def twin(self) -> Version:
+        """A second count for the same memory. Neither sees the other's writes."""
+        twin = Version()
+        twin.escaped = self.escaped = True
+        twin.loans = self.loans
+        return twin
+
+    def add_loan(self, check: Callable[[Array], None]) -> None:
+        self.escaped = True
+        self.__dict__.setdefault("loans", []).append(check)
+
+    def end_loan(self, check: Callable[[Array], None]) -> None:
+        self.__dict__["loans"].remove(check)
+
     def check_loans(self, values: Array) -> None:
         for check in tuple(self.loans):  # a loan may end at any moment
             check(values)
@@ -134,4 +151,4 @@ class Placeholder(ABC):
 
     @abstractmethod
     def bring_back(self, tensor: TensorBase) -> None:
-        """Give `tensor` its `_array` and clear its `_placeholder`, or raise."""
+        """Give `tensor` its array, by `tensor._hold(array)`, or raise."""

@@ -54,6 +54,14 @@ class Tensor(_Base):
         self._tracked = self._requires_grad = True
         return self
 
+    def _drop_history(self) -> Self:
+        self._node, self._output = None, 0
+        return self.requires_grad_(False)
+
+    def _set_view(self, view: View | None) -> Self:
+        self._view, self._tracked = view, self._requires_grad or view is not None
+        return self
+
     def _edge(self) -> Edge | None:
         if not self.requires_grad:
             return None
@@ -131,10 +139,7 @@ class Tensor(_Base):
     def data(self) -> Tensor:
         """An alias whose writes autograd does not see."""
         alias = self._alias()
-        self._shared_version().escaped = True
-        del alias._counter
-        alias._shared_version().escaped = True
-        alias._shared_version().loans = self._shared_version().loans
+        alias._counter = self._shared_version().twin()
         return alias
 
     @data.setter
@@ -145,9 +150,8 @@ class Tensor(_Base):
             raise RuntimeError(f"cannot assign a {source.layout} tensor to the data of a {self.layout} tensor")
         if self.requires_grad and not source.dtype.is_inexact:
             raise RuntimeError("data set to a tensor that requires gradients must be floating point or complex dtype")
-        counter = self._shared_version()
-        self._hold_data_of(source)
-        counter.escaped = source._shared_version().escaped = True
+        counter = self._mark_escaped()._shared_version()
+        self._hold_data_of(source._mark_escaped())
         self._counter, self._view, self._origin = counter, None, None
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:

@@ -18,8 +18,7 @@ class Loan:
     def __init__(self, version: Version, values: Array, ours: Sequence[Array], theirs: Sequence[Array]) -> None:
         self.values, self.ours, self.theirs = values, ours, theirs
         self.version, self.borrowed = weakref.ref(version), set(range(len(theirs)))
-        version.escaped = True
-        version.__dict__.setdefault("loans", []).append(self)
+        version.add_loan(self)
 
     def __call__(self, values: Array) -> None:
         if np.may_share_memory(values, self.values) and not self._is_intact():
@@ -42,4 +41,4 @@ class Loan:
     def _give_back(self, position: int) -> None:
         self.borrowed.remove(position)
         if not self.borrowed and (version := self.version()) is not None and self._is_intact():
-            version.__dict__["loans"].remove(self)
+            version.end_loan(self)

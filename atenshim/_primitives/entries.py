@@ -152,8 +152,7 @@ def entries(tensor: Tensor) -> Entries:
     pattern, array = storage.pattern, storage.values
     if len(pattern.value_shape) > 1:
         array = array.reshape(pattern.count, *array.shape[len(pattern.value_shape) :])
-    values = wrap(array)
-    values._counter = version = tensor._counter or tensor._shared_version()
+    values = wrap(array)._share_version(version := tensor._counter or tensor._shared_version())
     if version.loans:
         version.check_loans(storage.values)
     if tensor._tracked and is_recorded((tensor,)):
@@ -183,7 +182,7 @@ def assemble(pattern: Pattern, values: Tensor) -> Tensor:
 
 def link_to_values(tensor: Tensor, values: Tensor) -> Tensor:
     """Link a new sparse tensor to the `values` whose memory it holds."""
-    tensor._counter = values._counter or values._shared_version()
+    tensor._share_version(values._counter or values._shared_version())
     if values._tracked and is_recorded((values,)):
         pattern, shape = storage_of(tensor).pattern, values._shape
 
@@ -203,14 +202,11 @@ def exposed_values(tensor: Tensor) -> Tensor:
     if tensor._tracked and is_recorded((tensor,)):
         values = entries(tensor).values
         if values._shape != storage.values.shape:
-            values = values.reshape(storage.values.shape)
-            values._array = storage.values  # flattening may have copied
+            values = values.reshape(storage.values.shape)._hold(storage.values)  # flattening may have copied
     else:  # the pattern is not asked for, which can cost a pass over the indices
-        values = wrap(storage.values)
-        values._counter = tensor._shared_version()
-        values._counter.check_loans(storage.values)
-    values._view, values._tracked = View(tensor, None), True
-    return values
+        values = wrap(storage.values)._share_version(version := tensor._shared_version())
+        version.check_loans(storage.values)
+    return values._set_view(View(tensor, None))
 
 
 def values_at(tensor: Tensor, pattern: Pattern) -> Tensor:

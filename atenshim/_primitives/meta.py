@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from atenshim._core.base import TensorBase
 from atenshim._core.size import Size
 from atenshim._core.storage import Placeholder, SparseStorage
-from atenshim._core.tensor import Tensor
+from atenshim._core.tensor import Tensor, wrap
 from atenshim._pattern.pattern import grid
 from atenshim.c10 import Device, Layout, ScalarType
 from atenshim.c10.device import META
@@ -29,9 +29,7 @@ class Meta(Placeholder):
 def meta_tensor(
     shape: Sequence[int], dtype: ScalarType, layout: Layout = Layout.Strided, components: Sequence[Tensor] = ()
 ) -> Tensor:
-    tensor = object.__new__(Tensor)
-    tensor._placeholder = Meta(Size(shape), dtype, layout, tuple(components))
-    return tensor
+    return object.__new__(Tensor)._hold(Meta(Size(shape), dtype, layout, tuple(components)))
 
 
 def described(tensor: Tensor, dtype: ScalarType) -> Tensor:
@@ -62,8 +60,5 @@ def components(tensor: Tensor) -> tuple[Tensor, ...]:
     if (storage := tensor._sparse) is None:
         raise RuntimeError(f"expected a sparse tensor, but got layout {tensor.layout}")
     tensor._shared_version().check_loans(storage.values)
-    parts = []
-    for array, version in (*storage.public_indices(), (storage.values, tensor._shared_version())):
-        parts.append(part := object.__new__(Tensor))
-        part._array, part._counter = array, version
-    return tuple(parts)
+    parts = (*storage.public_indices(), (storage.values, tensor._shared_version()))
+    return tuple([wrap(array)._share_version(version) for array, version in parts])

@@ -28,7 +28,7 @@ def _from_first_element(tensor: Tensor, dtype: ScalarType) -> Array:
 @attach
 def data_ptr(self: Tensor, dtype: ScalarType | None = None) -> Any:
     """The address of the first element. With a dtype it is ATen's `data_ptr<T>()`: a flat array from there on."""
-    self._shared_version().escaped = True
+    self._mark_escaped()
     if dtype is not None:
         return _from_first_element(self, dtype)
     require_storage(self)
@@ -48,5 +48,5 @@ def accessor(self: Tensor, dtype: ScalarType, ndim: int) -> Array:
     """C++'s `accessor<T, N>()`: an ndarray on the tensor's memory, with its strides."""
     if (array := _typed_array(self, dtype)).ndim != ndim:
         raise RuntimeError(f"TensorAccessor expected {ndim} dims but tensor has {array.ndim}")
-    self._shared_version().escaped = True
+    self._mark_escaped()
     return array.view()

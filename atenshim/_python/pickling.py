@@ -33,7 +33,8 @@ def from_components(layout: Layout, parts: Any, shape: Any, coalesced: bool | No
 
 def _from_array(array: Array, dtype: ScalarType, shape: tuple[int, ...]) -> Tensor:
     tensor = wrap((array if array.flags.writeable else array.copy("K")).view(dtype.numpy))
-    tensor._shared_version().escaped = not array.flags.owndata  # an out-of-band buffer is still the caller's
+    if not array.flags.owndata:  # an out-of-band buffer is still the caller's
+        tensor._mark_escaped()
     return tensor if array.shape == shape else tensor.expand(shape).detach()
 
 
@@ -78,8 +79,7 @@ def _copied_data(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
         memo[key] = buffer, wrap(buffer).clone()
     whole = memo[key][1]
     result = wrap(strided_array(whole._array.view(buffer.dtype), offset, tensor._shape, tensor.stride()))
-    result._counter = whole._shared_version()
-    return result
+    return result._share_version(whole._shared_version())
 
 
 @attach

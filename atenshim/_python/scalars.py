@@ -37,7 +37,7 @@ def numpy(self: Tensor, *, force: bool = False) -> Array:
         raise TypeError(f"can't convert {self.layout.name} layout tensor to numpy. Use Tensor.to_dense() first.")
     if self.requires_grad and mode.recording and not force:
         raise RuntimeError("Can't call numpy() on Tensor that requires grad. Use tensor.detach().numpy() instead.")
-    self._shared_version().escaped = True
+    self._mark_escaped()
     return self._array.view()
 
 

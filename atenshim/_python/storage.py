@@ -31,7 +31,7 @@ class UntypedStorage:
         self._buffer, self._version = buffer, version
 
     def data_ptr(self) -> int:
-        self._version.escaped = True
+        self._version.mark_escaped()
         return address(self._buffer) if self._buffer.size else 0
 
     def nbytes(self) -> int:
@@ -108,6 +108,5 @@ def set_(
         raise TypeError("set_(): storage_offset and stride need a size")
     else:
         array = source._array.view() if isinstance(source, Tensor) else buffer
-    become(input, wrap(array))
-    version.escaped = input._shared_version().escaped = True  # two counters now cover one memory
-    return input
+    version.mark_escaped()  # two counters now cover one memory
+    return become(input, wrap(array))._mark_escaped()

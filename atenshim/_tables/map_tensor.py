@@ -218,7 +218,7 @@ class MapTensor:
         yield
         if pending is not None:
             parameter, words, rows = pending
-            parameter._grad = self._slot_gradient(words, rows)
+            parameter.grad = self._slot_gradient(words, rows)
 
     def _lead(self, follower: MapTensor) -> None:
         self._followers.add(follower)

@@ -129,7 +129,7 @@ def _connect(node: Node | None, ctx: FunctionCtx, args: Sequence[Any], results: 
     for dirty in ctx.dirty_tensors:
         if not (_is_among(dirty, args) and _is_among(dirty, results)):
             raise RuntimeError("a tensor given to mark_dirty must be both an input and an output of forward")
-        dirty._shared_version().writes += 1
+        dirty._count_write()
     outputs = tuple(
         _output(result, node, position, ctx, args) if isinstance(result, Tensor) else result
         for position, result in enumerate(results)
@@ -158,10 +158,9 @@ def _output(result: Tensor, node: Node | None, position: int, ctx: FunctionCtx, 
         if result._view is not None:  # its base's history changes too
             return overwrite(result, result._alias()._set_history(node, position))
     elif result.requires_grad or _is_held(_root(result), args):
-        base, result = _root(result), result._alias()  # the memory has another owner, so writes will be refused
-        result._view = View(base, None)
+        result = result._alias()._set_view(View(_root(result), None))  # the memory has another owner: refuse writes
     else:
-        result._view = None  # a view of a temporary is as good as new memory
+        result._set_view(None)  # a view of a temporary is as good as new memory
     return result._set_history(node, position)
 
 

@@ -27,7 +27,7 @@ class saved_tensors_hooks:
 def increment_version(tensor: Tensor | Iterable[Tensor]) -> None:
     """Tell autograd of a write that it could not see, such as one through NumPy."""
     for written in as_tuple(tensor):
-        written._shared_version().writes += 1
+        written._count_write()
 
 
 if not TYPE_CHECKING:

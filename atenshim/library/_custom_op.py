@@ -51,7 +51,7 @@ class CustomOpDef:
                 value for value, argument in zip(values, self._schema.arguments, strict=True) if argument.is_write
             )
             for tensor in tensors_in(written):
-                tensor._shared_version().writes += 1
+                tensor._count_write()
             memories = [tensor._shared_version() for tensor in tensors_in(values)]
             for output in tensors_in([result]):
                 if output._shared_version() in memories:

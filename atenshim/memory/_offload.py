@@ -34,8 +34,7 @@ class Offloaded(Placeholder):
         with _lock:
             if isinstance(self.data, Spill):
                 (self.data,) = self.data.read()
-            tensor._array = self.data
-            vars(tensor).pop("_placeholder", None)
+            tensor._hold(self.data)
 
 
 def _on_disk(name: str) -> Any:
@@ -134,9 +133,9 @@ def _leave_base(tensor: Tensor) -> None:
     if tensor._view is None:
         return
     base, steps = weakref.ref(tensor._view.base), tensor._view.steps if tensor._view.is_followed else None
-    tensor._view = None
+    tensor._set_view(None)
     if (survivor := base()) is not None:
-        tensor._view = View(survivor, steps)
+        tensor._set_view(View(survivor, steps))
         raise _shared()
 
 
@@ -146,11 +145,9 @@ def _offload_strided(tensor: Tensor, path: str) -> Spill:
         raise _shared()
     _leave_base(tensor)
     spill = Spill([tensor._array], path)
-    tensor._placeholder = Offloaded(tensor, spill)
-    del tensor._array
+    tensor._hold(Offloaded(tensor, spill))
     if (array := watched.survivor()) is not None:
-        tensor._array = array
-        del tensor._placeholder
+        tensor._hold(array)
         raise _shared()
     return spill
 

@@ -6,7 +6,7 @@ from atenshim._core.mutation import writable_array
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
-from atenshim._primitives.entries import entries, values_at
+from atenshim._primitives.entries import entries, storage_of, values_at
 
 
 def trained_values(param: Tensor) -> Array:
@@ -14,14 +14,11 @@ def trained_values(param: Tensor) -> Array:
     if param._sparse is None:
         return writable_array(param)
     if (stored := entries(param.detach())).pattern.has_duplicates:
-        param._sparse = stored.distinct().like(stored.pattern).tensor()._sparse
-    storage = param._sparse
-    assert storage is not None
+        param._hold(storage_of(stored.distinct().like(stored.pattern).tensor()))
+    storage = storage_of(param)
     if 0 in storage.values.strides or not storage.values.flags.writeable:  # as after ones(1).expand(nnz)
-        storage = param._sparse = storage.sharing_indices(storage.pattern, storage.values.copy())
-    values = wrap(storage.values)
-    values._counter = param._shared_version()
-    return writable_array(values)
+        param._hold(storage := storage.sharing_indices(storage.pattern, storage.values.copy()))
+    return writable_array(wrap(storage.values)._share_version(param._shared_version()))
 
 
 def aligned(tensor: Tensor, storage: SparseStorage | None) -> Array:

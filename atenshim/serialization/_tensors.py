@@ -97,9 +97,7 @@ def _strided(storage: Any, dtype: ScalarType, offset: Any, size: Any, stride: An
         check_shape(shape)
         return meta_tensor(shape, dtype)
     buffer = memory[: len(memory) - len(memory) % dtype.itemsize].view(dtype.numpy)
-    tensor = wrap(strided_array(buffer, offset, shape, steps))
-    tensor._counter = storage.version
-    return tensor
+    return wrap(strided_array(buffer, offset, shape, steps))._share_version(storage.version)
 
 
 def rebuild_tensor_v3(

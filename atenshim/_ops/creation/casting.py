@@ -137,8 +137,7 @@ def detach(input: Tensor) -> Tensor:
 def detach_(input: Tensor) -> Tensor:
     if input._view is not None and input._view.is_followed:
         raise RuntimeError("Can't detach views in-place. Use detach() instead.")
-    input._node, input._output = None, 0
-    return input.requires_grad_(False)
+    return input._drop_history()
 
 
 @method

@@ -59,9 +59,7 @@ def from_numpy(ndarray: Array) -> Tensor:
     if isinstance(ndarray.base, np.ndarray) and ndarray.base.nbytes != ndarray.nbytes:
         # Make it a root array, so that the tensor's storage, which `save` writes whole, is this part alone.
         array = np.lib.stride_tricks.as_strided(array.view(f"V{array.itemsize}")).view(array.dtype)
-    result = wrap(array)
-    result._shared_version().escaped = True
-    return result
+    return wrap(array)._mark_escaped()
 
 
 def _is_shareable(array: Array) -> bool:

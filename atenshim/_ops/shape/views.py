@@ -53,15 +53,13 @@ def view_(
 
 
 def _reinterpreted(input: Tensor, dtype: ScalarType) -> Tensor:
-    result = input._alias()
     try:
-        result._array = input._array.view(dtype.numpy)
+        return input._alias()._hold(input._array.view(dtype.numpy))
     except ValueError:
         raise RuntimeError(
             f"viewing {input.dtype} as {dtype} needs a contiguous last dim whose bytes divide evenly, "
             f"but the size is {list(input.shape)} and the stride {input.stride()}"
         ) from None
-    return result
 
 
 @op

@@ -26,5 +26,4 @@ from atenshim._ops.sparse import (
     statistics,
     sums,
     unslice,
-    write_back,
 )

@@ -34,9 +34,7 @@ def _values(input: Tensor) -> Tensor:
     require_layout("_values", input, Layout.Sparse)
     if input._sparse is None:
         return components(input)[-1]
-    result = wrap(input._sparse.values)
-    result._counter = input._shared_version()
-    return result
+    return wrap(input._sparse.values)._share_version(input._shared_version())
 
 
 @method
@@ -116,5 +114,4 @@ def _coalesced_(input: Tensor, coalesced: bool) -> Tensor:
     pattern = storage.pattern
     if coalesced:
         require_canonical(pattern)
-    input._sparse = storage.sharing_indices(pattern.as_coo(coalesced), storage.values)
-    return input
+    return input._hold(storage.sharing_indices(pattern.as_coo(coalesced), storage.values))

@@ -99,7 +99,7 @@ def _updated(update: Update) -> Tensor:
 
 def _install(name: str) -> None:
     plan = OPS[name].strided.__wrapped__  # type: ignore[attr-defined]
-    OPS[name].sparse = lambda *args, **kwargs: _updated(plan(*args, **kwargs))
+    sparse_kernel(name)(lambda *args, **kwargs: _updated(plan(*args, **kwargs)))
 
 
 for _name in ("index_add", "index_copy", "index_fill", "scatter", "scatter_add"):

@@ -11,6 +11,7 @@ from atenshim._core.types import Shape
 from atenshim._kernels.arrays import index_type
 from atenshim._kernels.ordering import concatenated_ranges
 from atenshim._ops.shape.diagonals import clamped_offset, matrix_dims, triangle_offset
+from atenshim._ops.sparse.write_back import view_kernel
 from atenshim._pattern.conversion import convert
 from atenshim._pattern.matching import locate
 from atenshim._pattern.pattern import Coo
@@ -20,7 +21,7 @@ from atenshim.c10 import Layout, ScalarType
 from atenshim.c10.limits import check_shape
 
 
-@sparse_kernel("diagonal")
+@view_kernel("diagonal", lambda whole, *args, **kwargs: whole.diagonal_scatter(*args, **kwargs))
 def _diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     dims, stored = matrix_dims(dim1, dim2, input.ndim), entries(input).scalars()
     shape = input._shape

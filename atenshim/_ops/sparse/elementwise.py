@@ -10,7 +10,7 @@ import numpy as np
 from atenshim._core.arguments import broadcast_shapes
 from atenshim._core.derivative import is_recorded
 from atenshim._core.engine import run_backward
-from atenshim._core.registry import OPS, Op
+from atenshim._core.registry import OPS, Op, sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._primitives.broadcasting import on_union, padded_to
 from atenshim._primitives.densifying import dense_result
@@ -27,7 +27,7 @@ def lift_elementwise_ops() -> None:
     """Give every elementwise op that has no sparse kernel of its own the general one."""
     for declared in OPS.values():
         if declared.elementwise and declared.sparse is None:
-            declared.sparse = _lifted(declared)
+            sparse_kernel(declared.name)(_lifted(declared))
 
 
 def _lifted(declared: Op) -> Callable[..., Tensor]:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from atenshim._core.registry import OPS
+from atenshim._core.registry import OPS, sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.ordering import compress_rows, concatenated_ranges, find, sort_keys
@@ -109,13 +109,13 @@ def on_lines(name: str) -> Callable[[Kernel], Kernel]:
     declared = OPS[name]
 
     def install(kernel: Kernel) -> Kernel:
+        @sparse_kernel(name)
         def call(*args: Any, **kwargs: Any) -> Any:
             input = args[0] if args else kwargs.pop(declared.strided.__code__.co_varnames[0])
             if input._sparse is not None and not (input.ndim and input.numel()):
                 return declared.call(input.to_dense(), *args[1:], **kwargs)
             return kernel(input, *args[1:], **kwargs)
 
-        declared.sparse = call
         return kernel
 
     return install

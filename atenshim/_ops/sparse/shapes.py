@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap_sparse
 from atenshim._core.types import Shape
 from atenshim._ops.shape import views
+from atenshim._ops.sparse.write_back import view_kernel
 from atenshim._pattern.pattern import Coo
 from atenshim._primitives.broadcasting import broadcast_entries
 from atenshim._primitives.entries import (
@@ -47,13 +49,17 @@ def reshaped(stored: Entries, shape: tuple[int, ...]) -> Entries:
         stored = stored.with_indexed_dims(len(pattern.shape) + 1)
 
 
-@sparse_kernel(views.reshape)
+def _unreshaped(whole: Tensor, part: Tensor, *_args: Any, **_kwargs: Any) -> Tensor:
+    return part.reshape(whole.shape)
+
+
+@view_kernel(views.reshape, _unreshaped)
 def _reshape(input: Tensor, *sizes: int | Shape, shape: Shape | None = None) -> Tensor:
     target = views.inferred_shape(int_tuple(sizes, shape), input.numel())
     return input if target == input._shape else assemble_like(reshaped(entries(input), target), input)
 
 
-@sparse_kernel(views.view_)
+@view_kernel(views.view_, _unreshaped)
 def _view(input: Tensor, *sizes: int | Shape, size: Shape | None = None, dtype: ScalarType | None = None) -> Tensor:
     if dtype is not None or (sizes and isinstance(sizes[0], ScalarType)):
         raise NotImplementedError(f"view(dtype) needs a strided tensor, not {input.layout}")
@@ -91,12 +97,16 @@ _PERMUTE = Derivative(
 )
 
 
-@sparse_kernel(views.permute)
+def _unpermuted(_whole: Tensor, part: Tensor, *order: int | Shape, dims: Shape | None = None) -> Tensor:
+    return part.permute(np.argsort(views.permutation(int_tuple(order, dims), part.ndim)).tolist())
+
+
+@view_kernel(views.permute, _unpermuted, torch_runs=True)
 def _permute(input: Tensor, *order: int | Shape, dims: Shape | None = None) -> Tensor:
     return as_whole(_PERMUTE, _permuted, input, views.permutation(int_tuple(order, dims), input.ndim))
 
 
-@sparse_kernel(views.transpose)
+@view_kernel(views.transpose, lambda _, part, dim0, dim1: part.transpose(dim0, dim1), torch_runs=True)
 def _transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     ndim = input.ndim
     dim0, dim1, dims = wrap_dim(dim0, ndim), wrap_dim(dim1, ndim), list(range(ndim))
@@ -106,7 +116,7 @@ def _transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     return as_whole(_PERMUTE, _permuted, input, tuple(dims))
 
 
-@sparse_kernel(views.unsqueeze)
+@view_kernel(views.unsqueeze, _unreshaped, torch_runs=True)
 def _unsqueeze(input: Tensor, dim: int) -> Tensor:
     check_shape((1, *input._shape))
     dim, (pattern, values) = wrap_dim(dim, input.ndim + 1), entries(input)

@@ -7,11 +7,11 @@ from typing import cast
 import numpy as np
 
 from atenshim._core.derivative import Derivative
-from atenshim._core.registry import sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.maps import map_arrays
 from atenshim._ops.shape import views
+from atenshim._ops.sparse.write_back import view_kernel
 from atenshim._pattern.pattern import Compressed, Coo, Pattern
 from atenshim._primitives.entries import Entries, as_whole, assemble_like, entries
 from atenshim._primitives.index_keys import BasicIndex, narrow_key
@@ -128,13 +128,28 @@ def _one_cell(g: Tensor, input_shape: tuple[int, ...], key: BasicIndex) -> Tenso
 _WHOLE_GRADIENT = Derivative("SelectBackward0", ["input", "key"], {"input": _one_cell})
 
 
-@sparse_kernel(views.basic_index)
+def _with_part(whole: Tensor, part: Tensor, key: BasicIndex) -> Tensor:
+    result = whole.clone()
+    result[key] = part
+    return result
+
+
+def _is_selection(key: BasicIndex) -> bool:
+    """torch selects in a sparse tensor, but does not slice it."""
+    return all(item == WHOLE for item in key if isinstance(item, slice)) and int in map(type, key)
+
+
+@view_kernel(views.basic_index, _with_part, torch_runs=_is_selection)
 def _basic_index(input: Tensor, key: BasicIndex) -> Tensor:
     if len(key) == input.ndim and all(type(item) is int for item in key) and input.numel() <= MAX_IMPLICIT_DENSE:
         return as_whole(_WHOLE_GRADIENT, _sliced, input, key)  # torch gives a leaf a strided gradient for one cell
     return _sliced(input, key)
 
 
-@sparse_kernel(views.narrow)
+def _with_narrowed(whole: Tensor, part: Tensor, dim: int, start: int, length: int) -> Tensor:
+    return _with_part(whole, part, narrow_key(whole._shape, dim, start, length))
+
+
+@view_kernel(views.narrow, _with_narrowed)
 def _narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     return _sliced(input, narrow_key(input._shape, dim, start, length))

@@ -52,8 +52,8 @@ class MapParameter(Parameter):
     table: MapTensor
 
     def __new__(cls, table: MapTensor, requires_grad: bool = True) -> Self:
-        parameter = object.__new__(cls)
-        parameter.table, parameter._placeholder, table._parameter = table, _InTable(table), weakref.ref(parameter)
+        parameter = object.__new__(cls)._hold(_InTable(table))
+        parameter.table, table._parameter = table, weakref.ref(parameter)
         return parameter.requires_grad_(requires_grad)
 
     def __repr__(self) -> str:
