@@ -17,7 +17,7 @@ from atenshim._core.size import Size as Size
 from atenshim._core.tensor import Tensor as Tensor
 from atenshim._kernels.pool import get_num_threads as get_num_threads
 from atenshim._kernels.pool import set_num_threads as set_num_threads
-from atenshim._missing import missing_name as _missing_name
+from atenshim._missing import stand_in as _stand_in
 from atenshim.c10.defaults import get_default_dtype as get_default_dtype
 from atenshim.c10.defaults import set_default_dtype as set_default_dtype
 from atenshim.c10.promotion import can_cast as can_cast
@@ -33,11 +33,13 @@ _NAMESPACES = (
     *("autograd", "backends", "cuda", "io", "jit", "library", "linalg", "memory", "nn", "ops", "optim", "random"),
     *("serialization", "sparse", "special", "testing", "types", "utils", "version", "_C", "array_api", "dask", "fft"),
     *("amp", "multiprocessing", "overrides", "return_types"),
+    *("__config__", "_dynamo", "_tensor_str", "compiler", "futures"),
 )
 _LAZY_NAMES = {
     "save": "serialization",
     "load": "serialization",
     "MapTensor": "_tables",
+    "compile": "compiler",
     "autocast": "amp",
     "GradScaler": "amp",
 }
@@ -53,7 +55,7 @@ else:
             return getattr(_import_module(f"atenshim.{_LAZY_NAMES[name]}"), name)
         if name == "__all__":  # only for `import *`, which has to load the lazy names
             return [public for public in __dir__() if public[0] != "_" and public not in _NAMESPACES]
-        raise _missing_name("torch", name)
+        return _stand_in("torch", name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *_NAMESPACES, *_LAZY_NAMES} - {"TYPE_CHECKING", "Any", "dask"})  # dask is optional

@@ -5,13 +5,18 @@
 
 import builtins
 from atenshim import _C as _C
+from atenshim import __config__ as __config__
+from atenshim import _dynamo as _dynamo
+from atenshim import _tensor_str as _tensor_str
 from atenshim import amp as amp
 from atenshim import array_api as array_api
 from atenshim import autograd as autograd
 from atenshim import backends as backends
+from atenshim import compiler as compiler
 from atenshim import cuda as cuda
 from atenshim import dask as dask
 from atenshim import fft as fft
+from atenshim import futures as futures
 from atenshim import io as io
 from atenshim import jit as jit
 from atenshim import library as library
@@ -101,6 +106,7 @@ from atenshim.c10.device import DeviceLike as _DeviceLike
 from atenshim.c10.layout import Layout as _Layout
 from atenshim.c10.layout import MemoryFormat as _MemoryFormat
 from atenshim.c10.scalar_type import ScalarType as _ScalarType
+from atenshim.compiler import compile as compile
 from atenshim.serialization import load as load
 from atenshim.serialization import save as save
 from collections.abc import Sequence as _Sequence

@@ -2,22 +2,43 @@
 
 from __future__ import annotations
 
+import builtins
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from types import UnionType
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, Union, get_args, get_origin
 from typing import Final as Final
 
-from atenshim._missing import missing_name
+from atenshim._missing import stand_in
+from atenshim.futures import Future as Future
 from atenshim.nn import Module
 
 Target = TypeVar("Target")
 
 
+class Attribute(NamedTuple):
+    """A module's attribute with its type. Scripting the module leaves the value alone in its place."""
+
+    value: Any
+    type: Any
+
+
+class TracerWarning(Warning):
+    """For warning filters."""
+
+
 class ScriptModule(Module):
     """A base class like any Module."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value.value if builtins.isinstance(value, Attribute) else value)
 
 
 def script(obj: Target, *_hints: Any, **_named_hints: Any) -> Target:
     """The other arguments guide a compiler, and cannot change what the Python computes."""
+    for module in obj.modules() if builtins.isinstance(obj, Module) else ():
+        for name, member in list(vars(module).items()):
+            if builtins.isinstance(member, Attribute):
+                setattr(module, name, member.value)
     return obj
 
 
@@ -34,15 +55,42 @@ def annotate(_the_type: object, the_value: Target) -> Target:
     return the_value
 
 
+def isinstance(obj: Any, target_type: Any) -> bool:
+    """Python's `isinstance`, which also looks inside for a type such as `List[Tensor]` or `Optional[int]`."""
+    kind, parts = get_origin(target_type), get_args(target_type)
+    if kind in (Union, UnionType) or type(target_type) is tuple:
+        return any(isinstance(obj, part) for part in parts or target_type)
+    if not builtins.isinstance(obj, kind or target_type):
+        return False
+    if kind is dict:
+        return all(isinstance(key, parts[0]) and isinstance(value, parts[1]) for key, value in obj.items())
+    if kind is tuple and parts[-1] is not ...:
+        return len(obj) == len(parts) and all(map(isinstance, obj, parts))
+    return not parts or all(isinstance(item, parts[0]) for item in obj)
+
+
+def fork(func: Callable[..., Target], *args: Any, **kwargs: Any) -> Future[Target]:
+    """Call `func` at once, as torch does outside a script, and give its result as a future."""
+    future: Future[Target] = Future()
+    future.set_result(func(*args, **kwargs))
+    return future
+
+
+def wait(future: Future[Target]) -> Target:
+    """The result of a `fork`."""
+    return future.wait()
+
+
 def is_scripting() -> bool:
     return False
 
 
 export = unused = interface = script_method = script_if_tracing = _overload = _overload_method = script
-is_tracing = is_scripting
+freeze = optimize_for_inference = _script_if_tracing = script
+is_tracing, _fork, _wait = is_scripting, fork, wait
 
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        raise missing_name("torch.jit", name)
+        return stand_in("torch.jit", name)

@@ -14,6 +14,8 @@ import torch
 
 import atenshim
 from atenshim._core.registry import OPS
+from atenshim._import_only import ANSWERS, REFUSED
+from atenshim._missing import is_stand_in
 from atenshim.testing._neutral import from_neutral, is_tensor, leaves, map_leaves, to_neutral
 from tests.parity.op_db import ENTRIES, caller
 from tools.markdown import DOCS, code, filled, table
@@ -144,7 +146,8 @@ def public_names(module):
     def is_offered(name, value):
         home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
         is_op = getattr(value, "__name__", None) in OPS
-        return home.startswith(module.__name__) or (home.startswith("atenshim") and (is_op or name in counterpart))
+        is_own = home.startswith(module.__name__) or (home.startswith("atenshim") and (is_op or name in counterpart))
+        return is_own and not is_stand_in(value)
 
     names = getattr(module, "__all__", None) or [
         name for name, value in vars(module).items() if is_offered(name, value)
@@ -167,7 +170,11 @@ def name_sections():
     for name in sorted({*atenshim._NAMESPACES, *SUBMODULES} - {"_C", "ops", "utils"}):
         listed[f"`{name}`"] = public_names(import_module(f"atenshim.{name}"))
     return {
-        "names": table(["Namespace", "Names"], [(key, code(sorted(names))) for key, names in listed.items() if names])
+        "names": table(["Namespace", "Names"], [(key, code(sorted(names))) for key, names in listed.items() if names]),
+        "import-only": table(
+            ["Subject", "Names"],
+            [*((subject.capitalize(), code(names)) for subject, names in REFUSED.items()), ("Queries", code(ANSWERS))],
+        ),
     }
 
 

@@ -5,13 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 from atenshim._C import _nn as _nn
 from atenshim._core.base import TensorBase as TensorBase
-from atenshim._missing import missing_name
+from atenshim._missing import stand_in
 
 _TensorBase = TensorBase
 
 
 def _get_tracing_state() -> None:
     return None
+
+
+def _get_default_device() -> str:
+    return "cpu"
 
 
 def _log_api_usage_once(_event: str) -> None:
@@ -23,4 +27,4 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name == "_LinAlgError":
             return import_module("atenshim.linalg").LinAlgError
-        raise missing_name("torch._C", name)
+        return stand_in("torch._C", name)

@@ -44,13 +44,18 @@ class RemovableHandle:
     """Takes a hook out of the dictionary that it was added to."""
 
     _ids = itertools.count()
+    _extras: Sequence[dict[int, Any]] = ()
 
-    def __init__(self, hooks: dict[int, Any], hook: object) -> None:
-        self.id, self._hooks = next(self._ids), hooks
-        hooks[self.id] = hook
+    def __init__(self, hooks_dict: dict[int, Any], hook: object = None, *, extra_dict: Any = ()) -> None:
+        """A library gives no `hook`, and stores its own under `id`. `extra_dict` has further dictionaries to clear."""
+        self.id, self._hooks = next(self._ids), hooks_dict
+        self._extras = [extra_dict] if isinstance(extra_dict, dict) else list(extra_dict or ())
+        if hook is not None:
+            hooks_dict[self.id] = hook
 
     def remove(self) -> None:
-        self._hooks.pop(self.id, None)
+        for hooks in (self._hooks, *self._extras):
+            hooks.pop(self.id, None)
 
     def __enter__(self) -> RemovableHandle:
         return self

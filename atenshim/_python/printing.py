@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from atenshim._core.registry import attach
 from atenshim._core.tensor import Tensor
@@ -21,14 +21,15 @@ _COMPONENT_NAMES = {
 }
 
 
-def _contents(tensor: Tensor, indent: int) -> str:
+def contents_text(tensor: Tensor, indent: int) -> str:
+    """The numbers alone, with every line but the first indented."""
     return "..." if tensor.is_meta else array_text(tensor._array, indent)
 
 
 def _component(name: str, part: Tensor, indent: int) -> str:
     opening = f"{name}=tensor("
     size = f", size={part._shape}" if part.is_meta or not part.numel() else ""
-    return f"{opening}{_contents(part, indent + len(opening))}{size})"
+    return f"{opening}{contents_text(part, indent + len(opening))}{size})"
 
 
 def _is_implied(dtype: ScalarType) -> bool:
@@ -58,21 +59,30 @@ def _keywords(tensor: Tensor) -> Iterator[str]:
         yield "requires_grad=True"
 
 
-@attach
-def __repr__(self: Tensor) -> str:
-    kind = type(self).__name__
-    opening = "tensor(" if kind in ("Tensor", "Parameter") else f"{kind}("
-    indent = len(opening)
-    new_line = ",\n" + " " * indent
-    if self.layout is Layout.Strided:
-        text = opening + _contents(self, indent)
-    else:
-        parts = zip(_COMPONENT_NAMES[self.layout], components(self), strict=True)
-        text = opening + new_line.join(_component(name, part, indent) for name, part in parts)
-    # torch breaks the first line two columns early, and starts the keywords of a COO tensor on a line of their own.
-    used = options.linewidth if self.is_sparse else len(text.rpartition("\n")[2]) + 2
-    for keyword in _keywords(self):
+def with_keywords(text: str, keywords: Iterable[str], indent: int, force_newline: bool) -> str:
+    """`text`, the keywords on as few lines as they fit, and the closing parenthesis."""
+    # torch breaks the first line two columns early.
+    used = options.linewidth if force_newline else len(text.rpartition("\n")[2]) + 2
+    for keyword in keywords:
         fits = used + len(keyword) + 2 <= options.linewidth
-        text += (", " if fits else new_line) + keyword
+        text += (", " if fits else ",\n" + " " * indent) + keyword
         used = len(keyword) + (used + 2 if fits else indent)
     return text + ")"
+
+
+def tensor_text(tensor: Tensor, *, tensor_contents: str | None = None) -> str:
+    """The `repr` of a tensor, with `tensor_contents` in place of its numbers if that is given."""
+    kind = type(tensor).__name__
+    opening = "tensor(" if kind in ("Tensor", "Parameter") else f"{kind}("
+    indent = len(opening)
+    if tensor_contents is None and tensor.layout is Layout.Strided:
+        tensor_contents = contents_text(tensor, indent)
+    elif tensor_contents is None:
+        parts = zip(_COMPONENT_NAMES[tensor.layout], components(tensor), strict=True)
+        tensor_contents = (",\n" + " " * indent).join(_component(name, part, indent) for name, part in parts)
+    return with_keywords(opening + tensor_contents, _keywords(tensor), indent, force_newline=tensor.is_sparse)
+
+
+@attach
+def __repr__(self: Tensor, *, tensor_contents: str | None = None) -> str:
+    return tensor_text(self, tensor_contents=tensor_contents)

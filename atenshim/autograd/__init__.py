@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from atenshim._missing import missing_name
+from atenshim._missing import stand_in
 from atenshim.autograd import anomaly_mode, function, functional, grad_mode, graph
 from atenshim.autograd._passes import backward, grad
 from atenshim.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
@@ -34,4 +34,4 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        raise missing_name("torch.autograd", name)
+        return stand_in("torch.autograd", name)

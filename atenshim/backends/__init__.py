@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from atenshim._missing import missing_name
+from atenshim._missing import stand_in
 from atenshim.backends import cuda as cuda
 from atenshim.backends import cudnn as cudnn
 from atenshim.backends import mps as mps
@@ -10,4 +10,4 @@ from atenshim.backends import mps as mps
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        raise missing_name("torch.backends", name)
+        return stand_in("torch.backends", name)

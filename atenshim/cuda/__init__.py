@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from atenshim._missing import missing_name
+from atenshim._missing import stand_in
 from atenshim._python.legacy import tensor_types
 from atenshim.c10 import Layout
 from atenshim.c10.device import DeviceLike, usable_device
@@ -90,4 +90,4 @@ def device(device: DeviceLike | None) -> Iterator[None]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        raise missing_name("torch.cuda", name)
+        return stand_in("torch.cuda", name)

@@ -29,47 +29,81 @@ def listed(report, status):
 
 def notebook(*cells):
     cells = [{"cell_type": "code", "source": cell.splitlines(keepends=True)} for cell in cells]
-    return json.dumps({"nbformat": 4, "cells": [{"cell_type": "markdown", "source": "torch.conv1d"}, *cells]})
+    return json.dumps({"nbformat": 4, "cells": [{"cell_type": "markdown", "source": "torch.absent1"}, *cells]})
 
 
 def test_aliases_are_followed(check):
     source = """\
         def early():
-            return th.conv1d
+            return th.absent1
         try:
             import torch as th, torch.nn.functional as F
         except ImportError:
             th = None
-        from torch import nn as layers, conv2d
-        import importlib, torch.distributed
+        from torch import nn as layers, absent2
+        import importlib, torch.absent
         sp = th.sparse
-        sp.mm, sp.nothing, layers.LSTM, F.relu
-        getattr(F, "conv3d"), getattr(th, "conv3d", None), hasattr(th, "compile")
-        importlib.import_module("torch.fx").Graph
+        sp.mm, sp.nothing, layers.AbsentA, F.relu
+        getattr(F, "absent3"), getattr(th, "absent3", None), hasattr(th, "compile")
+        importlib.import_module("torch.package").Graph
         th.ops.aten.add.Tensor, th.ops.aten.add.Nope
         def shadowed(F, *sp):
-            return F.conv2d, sp.nothing, [layers.x for layers in F], layers.GRU
+            return F.absent2, sp.nothing, [layers.x for layers in F], layers.AbsentB
         class Model:
             F = 3
             def forward(self):
-                return F.fold  # torch.in_a_comment
+                return F.absent4  # torch.in_a_comment
         raise SystemExit("torch.in_a_string")
         """
     status, report = check({"a.py": source})
     assert status == 1
     assert listed(report, "missing") == [
-        (2, "torch.conv1d"),
-        (7, "torch.conv2d"),
-        (8, "torch.distributed"),
-        (10, "torch.nn.LSTM"),
+        (2, "torch.absent1"),
+        (7, "torch.absent2"),
+        (8, "torch.absent"),
+        (10, "torch.nn.AbsentA"),
         (10, "torch.sparse.nothing"),
-        (11, "torch.nn.functional.conv3d"),
-        (12, "torch.fx.Graph"),
+        (11, "torch.nn.functional.absent3"),
+        (12, "torch.package.Graph"),
         (13, "torch.ops.aten.add.Nope"),
-        (15, "torch.nn.GRU"),
-        (19, "torch.nn.functional.fold"),
+        (15, "torch.nn.AbsentB"),
+        (19, "torch.nn.functional.absent4"),
     ]
     assert {"torch.sparse.mm", "torch.nn.functional.relu", "torch.ops.aten.add.Tensor"} <= set(report["provided"])
+
+
+def test_an_import_only_name_is_not_provided_and_is_missing_where_it_is_called(check):
+    source = """\
+        import torch, torch.distributed as dist
+        def unwrap(model):
+            return model.module if isinstance(model, torch.nn.DataParallel) and dist.is_available() else model
+        """
+    status, report = check({"a.py": source})
+    assert (status, report["provided"]) == (0, [])
+    assert [line for line, _ in listed(report, "import-only")] == [1, 3, 3]
+    status, report = check({"a.py": source + "dist.init_process_group()"})
+    assert (status, listed(report, "missing")) == (1, [(4, "torch.distributed.init_process_group")])
+
+
+@pytest.mark.parametrize(
+    ("source", "stops"),
+    [
+        ("import torch.nn.Linear", True),
+        ("from torch.cuda.sparse import FloatTensor", True),
+        ("from torch.absent import *", True),
+        ("class A(torch.Absent): ...", True),
+        ("@torch.onnx.export\ndef f(): ...", True),
+        ("def f(x: torch.Absent): ...", True),
+        ("def f(x=torch.absent): ...", True),
+        ("from __future__ import annotations\ndef f(x: torch.Absent): ...", False),
+        ("def f(): torch.absent", False),
+        ("try: import torch.absent\nexcept ImportError: ...", False),
+        ("if __name__ == '__main__': torch.absent", False),
+    ],
+)
+def test_what_would_stop_an_import_is_marked(check, source, stops):
+    _, report = check({"a.py": source})
+    assert ["stops the import" in entry["note"] for entry in report["missing"]] == [stops]
 
 
 def test_methods_and_what_cannot_be_resolved(check):
@@ -98,15 +132,15 @@ def test_notebooks(check):
     cells = [
         "%matplotlib inline\n!pip install \\\n  it's (\nimport torch as t\nfiles = !ls\nt.zeros?",
         "%%bash\ntorch.not_python $x",
-        "%%time\nif True:\n    !echo\nx = (5\n% t.conv1d)\n%timeit -n 3 t.conv2d()\nawait x",
+        "%%time\nif True:\n    !echo\nx = (5\n% t.absent1)\n%timeit -n 3 t.absent2()\nawait x",
         "def broken(:",
-        "  t.conv3d",
+        "  t.absent3",
     ]
     status, report = check({"a.ipynb": notebook(*cells)})
     assert [(entry["cell"], entry["line"], entry["name"]) for entry in report["missing"]] == [
-        (4, 5, "torch.conv1d"),
-        (4, 6, "torch.conv2d"),
-        (6, 1, "torch.conv3d"),
+        (4, 5, "torch.absent1"),
+        (4, 6, "torch.absent2"),
+        (6, 1, "torch.absent3"),
     ]
     assert (status, [(error["cell"], error["line"]) for error in report["errors"]]) == (2, [(5, 1)])
 
@@ -121,15 +155,15 @@ def test_cpp(check):
         */ at::Tensor f(const at::Tensor& x, c10::optional<int> n) {  // at::in_a_comment
           TORCH_CHECK(x.is_sparse() && !x . layout (), "at::in_a_string", '"', 1'000);
           TORCH_MINE(x.device().is_cpu(), x.options().dtype(), opts.layout(), opts.dtype(at::kFloat));
-          AT_NOTHING(F::conv2d(x), F::relu(x), ::at::conv1d(x), mine::at::thing, n.has_value());
+          AT_NOTHING(F::absent2(x), F::relu(x), ::at::absent1(x), mine::at::thing, n.has_value());
           return at::cumsum_out(x.q_scale(), x.mutable_data_ptr<float>(), x.data_ptr<float>(), y->int_repr());
         }
         """
     _, report = check({"a.cpp": source, "a.h": "#define TORCH_MINE(...)", "a.cu": "at::cuda::stream()"})
     assert listed(report, "missing") == [
         (9, "AT_NOTHING"),
-        (9, "at::conv1d"),
-        (9, "torch::nn::functional::conv2d"),
+        (9, "at::absent1"),
+        (9, "torch::nn::functional::absent2"),
         (10, "Tensor.q_scale"),
     ]
     assert listed(report, "respelled") == [
@@ -143,7 +177,7 @@ def test_cpp(check):
 
 
 @pytest.mark.parametrize(
-    ("name", "text"), [("a.py", "# café\nimport torch\ntorch.conv1d\n"), ("a.CPP", "// café\n\nat::conv1d(x);\n")]
+    ("name", "text"), [("a.py", "# café\nimport torch\ntorch.absent1\n"), ("a.CPP", "// café\n\nat::absent1(x);\n")]
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
@@ -157,7 +191,7 @@ def test_files_as_people_save_them(check, name, text, encoding, newline):
     [
         ("a.py", "print 'old'", "not valid Python"),
         ("a.py", "import torch".encode("utf-16"), "UTF-16"),
-        ("a.cpp", "at::conv1d".encode("utf-16"), "UTF-16"),
+        ("a.cpp", "at::absent1".encode("utf-16"), "UTF-16"),
         ("a.ipynb", "<html>", "not valid JSON"),
         ("a.ipynb", '{"worksheets": []}', "format 4"),
         ("notes.txt", "", "holds no Python"),
@@ -170,7 +204,7 @@ def test_an_unreadable_source_is_never_a_pass(check, name, content, message):
 
 
 def test_what_is_read(check):
-    bad = "import torch.fx"
+    bad = "import torch.package"
     files = {"a.py": "import torch.sparse", ".hidden/b.py": bad, "env/pyvenv.cfg": "", "env/c.py": bad, "tool": bad}
     assert check(files)[0] == 0
     assert check({}, "tool")[0] == 1
@@ -178,10 +212,10 @@ def test_what_is_read(check):
 
 
 def test_the_text_report(tmp_path, capsys):
-    (path := tmp_path / "a.py").write_text("import torch\ntorch.zeros(torch.zeros, torch.ones)\ntorch.conv2d\n")
+    (path := tmp_path / "a.py").write_text("import torch\ntorch.zeros(torch.zeros, torch.ones)\ntorch.onnx.export()\n")
     assert main(["check", str(path)]) == 1
     assert capsys.readouterr().out.splitlines() == [
-        f"{path}:3: missing torch.conv2d (the project leaves out convolutions and pooling)",
+        f"{path}:3: missing torch.onnx.export (stops the import; the project leaves out compilation and export)",
         "1 file: 2 of 3 names covered (66%), 1 missing",
     ]
 

@@ -87,14 +87,14 @@ def test_torch_is_atenshim_under_every_name(run):
         assert scipy.stats.norm.cdf(0) == 0.5
 
         assert not hasattr(torch, "nonsense")
-        with raises(AttributeError, match="torch.nn.Conv2d.*leaves out convolutions"):
-            torch.nn.Conv2d
-        with raises(ModuleNotFoundError, match="torch.distributed.*leaves out distributed"):
-            import torch.distributed
+        import torch.distributed.rpc
+        assert torch.distributed.rpc is sys.modules["atenshim.distributed.rpc"]
+        with raises(ModuleNotFoundError, match="torch.distributed.fsdp.*leaves out distributed"):
+            import torch.distributed.fsdp
         with raises(ModuleNotFoundError, match="does not provide torch.nn.nonsense"):
             import torch.nn.nonsense
-        with raises(ImportError, match="LSTM"):
-            from torch.nn import LSTM
+        with raises(ImportError, match="Nonsense"):
+            from torch.nn import Nonsense
     """
     assert run("script.py", script=script) == (0, "", "")
 

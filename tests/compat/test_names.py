@@ -1,12 +1,15 @@
 """What a program finds on looking a name up."""
 
 import sys
+from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 
 import pytest
 
 import atenshim as torch
+from atenshim._import_only import ANSWERS, REFUSED
+from atenshim._missing import is_stand_in
 
 USED_NAMES = Path(__file__).parents[3] / "shared" / "cases" / "api_names.tsv"
 
@@ -28,18 +31,35 @@ def test_dir_and_star_import_include_the_lazy_names():
 
 
 @pytest.mark.parametrize(
-    ("name", "reason"),
-    [
-        ("nn.Conv2d", "convolutions"),
-        ("nn.LSTM", "recurrent"),
-        ("compile", "compilation"),
-        ("distributed", "distributed"),
-        ("distributions", "does not provide torch.distributions"),
-    ],
+    ("name", "reason"), [("_inductor", "compilation"), ("distributed.fsdp", "distributed"), ("nonsense", "not provide")]
 )
-def test_a_missing_name_says_why_and_where_to_look(name, reason):
-    with pytest.raises(AttributeError, match=rf"{reason}.*docs/coverage\.md"):
+def test_a_missing_name_says_why(name, reason):
+    with pytest.raises(AttributeError, match=reason):
         attrgetter(name)(torch)
+
+
+def imported(name):
+    module, _, member = f"atenshim.{name}".rpartition(".")
+    return getattr(import_module(module), member)
+
+
+@pytest.mark.parametrize("subject", REFUSED)
+def test_an_import_only_class_can_be_named_and_subclassed_and_raises_when_used(subject):
+    for name in REFUSED[subject]:
+        kind = imported(name)
+        assert is_stand_in(kind), f"{name} is provided, so it does not belong in the table"
+        assert kind is attrgetter(name)(torch) and not isinstance(torch.nn.Identity(), kind)
+        for call in (kind, type("Own", (kind,), {})):
+            with pytest.raises(NotImplementedError, match=f"torch.{name}: the project leaves out {subject}"):
+                call(1, key=2)
+
+
+def test_queries_about_what_is_absent_are_answered():
+    assert all(is_stand_in(imported(name)) for name in ANSWERS)
+    assert not (torch.distributed.is_available() or torch.onnx.is_in_onnx_export() or torch.xpu.device_count())
+    with torch.profiler.record_function("step"):
+        assert torch.profiler.record_function("call")(abs)(-1) == 1
+    assert torch.distributed.ReduceOp.SUM is not None
 
 
 def test_mixed_precision_and_shared_memory_are_refused():

@@ -112,9 +112,3 @@ def test_a_subclass_may_extend_a_loss():
 
     target = torch.tensor([0, 2, 1])
     assert_close(Doubled()(DENSE, target), 2 * F.cross_entropy(DENSE, target, reduction="sum"))
-
-
-@pytest.mark.parametrize(("namespace", "name"), [(nn, "Conv2d"), (nn, "LSTM"), (F, "max_pool2d"), (nn.utils, "rnn")])
-def test_layers_outside_the_project_say_so(namespace, name):
-    with pytest.raises(AttributeError, match=f"{name}: the project leaves out"):
-        getattr(namespace, name)

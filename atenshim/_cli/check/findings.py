@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 # "respelled" is provided, under another spelling. "unresolved" cannot be settled without running the code.
-Status = Literal["provided", "missing", "respelled", "unresolved"]
+# "import-only" can be imported, named or asked, and is not provided.
+Status = Literal["provided", "missing", "respelled", "import-only", "unresolved"]
 
 
 class Place(NamedTuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import reduce
 from importlib import import_module
@@ -11,7 +10,7 @@ from typing import Any
 
 import atenshim
 from atenshim._cli.check.findings import Verdict
-from atenshim._missing import describe_missing
+from atenshim._missing import Refused, is_stand_in, subject_left_out
 
 ABSENT: Any = object()
 
@@ -32,17 +31,28 @@ def find(start: object, path: Sequence[str]) -> Any:
 
 
 def missing(name: str) -> Verdict:
-    reason = re.search(r"the project leaves out [^.]*", describe_missing(name))
-    return Verdict("missing", name, reason[0] if reason else "")
+    subject = subject_left_out(name)
+    return Verdict("missing", name, f"the project leaves out {subject}" if subject else "")
 
 
-def judge_python_name(path: Sequence[str]) -> Verdict:
+def is_importable(path: Sequence[str]) -> bool:
+    """Whether `path`, which follows `torch.`, is a module. An attribute is not enough for an `import` statement."""
+    try:
+        import_module(".".join(("atenshim", *path)))
+    except ImportError:
+        return False
+    return True
+
+
+def judge_python_name(path: Sequence[str], is_called: bool = False) -> Verdict:
     """`path` follows `torch.`."""
     name = ".".join(("torch", *path))
     if name == "torch.ops.load_library":
         return Verdict("missing", name, "a compiled extension needs porting; see docs/porting.md")
-    if find(atenshim, path) is not ABSENT:
-        return Verdict("provided", name)
+    if isinstance(value := find(atenshim, path), Refused) and is_called:
+        return missing(name)
+    if value is not ABSENT:
+        return Verdict("import-only" if is_stand_in(value) else "provided", name)
     if len(path) > 1 and path[0] == "ops" and path[1] not in ("aten", "prim"):
         return Verdict("unresolved", name, "an extension's op, which exists once atenshim.library has defined it")
     return missing(name)

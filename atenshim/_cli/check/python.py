@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import atenshim
 from atenshim._cli.check.findings import Place, Survey, Verdict
-from atenshim._cli.check.lookup import find, judge_method, judge_python_name
+from atenshim._cli.check.lookup import find, is_importable, judge_method, judge_python_name, missing
 from atenshim._cli.check.tensor_names import TENSOR_NAMES
 
 
@@ -53,6 +53,9 @@ class Reader(ast.NodeVisitor):
         self.found, self.place = found, Place("")
         self.scope: ChainMap[str, Meaning] = ChainMap({"torch": ()})  # it may come through any star import
         self.bodies: list[tuple[_Function, ChainMap[str, Meaning], Place]] = []
+        self.called: set[ast.expr] = set()
+        self.always_runs = True  # outside every function, branch and `try`
+        self.evaluates_annotations = True
 
     def read(self, tree: ast.Module, place: Place) -> None:
         self.place = place
@@ -60,6 +63,7 @@ class Reader(ast.NodeVisitor):
 
     def finish(self) -> None:
         """Read the functions, last, since they see names that are bound below them."""
+        self.always_runs = False
         while self.bodies:
             function, self.scope, self.place = self.bodies.pop()
             for statement in function.body if isinstance(function.body, list) else [function.body]:
@@ -67,6 +71,8 @@ class Reader(ast.NodeVisitor):
 
     def report(self, node: ast.expr | ast.stmt | ast.alias, verdict: Verdict | None) -> None:
         if verdict is not None:
+            if verdict.status == "missing" and self.always_runs:
+                verdict = verdict._replace(note="; ".join(filter(None, ("stops the import", verdict.note))))
             line = node.end_lineno if isinstance(node, ast.Attribute) else node.lineno
             self.found.add(self.place._replace(line=line), verdict)
 
@@ -113,13 +119,40 @@ class Reader(ast.NodeVisitor):
             self.scope[name] = meaning
 
     def _note_package(self, node: ast.stmt, dotted_name: str) -> None:
-        if (package := dotted_name.partition(".")[0]).startswith("torch") and package != "torch":
+        if "torch" in (package := dotted_name.partition(".")[0]) and package != "torch":
             self.report(node, Verdict("unresolved", package, "a package built on torch; check its sources too"))
+
+    def _imports(self, node: ast.stmt | ast.alias, module: Meaning) -> bool:
+        """Reports a torch module that cannot be imported."""
+        if isinstance(module, tuple) and not is_importable(module):
+            self.report(node, missing(".".join(("torch", *module))))
+            return False
+        return True
+
+    def _visit_unsure(self, *nodes: ast.AST) -> None:
+        """Code that an import may not reach, or whose failure it may survive."""
+        outer, self.always_runs = self.always_runs, False
+        for node in nodes:
+            self.visit(node)
+        self.always_runs = outer
+
+    def visit_If(self, node: ast.If | ast.IfExp | ast.BoolOp | ast.Try | ast.Match) -> None:
+        self._visit_unsure(*ast.iter_child_nodes(node))
+
+    visit_IfExp = visit_BoolOp = visit_Try = visit_Match = visit_If
+
+    def _visit_annotation(self, annotation: ast.expr | None) -> None:
+        if annotation is not None:
+            (self.visit if self.evaluates_annotations else self._visit_unsure)(annotation)
+
+    def visit_arg(self, node: ast.arg) -> None:
+        self._visit_annotation(node.annotation)
 
     def visit_Import(self, node: ast.Import) -> None:
         for alias in node.names:
             self._note_package(node, alias.name)
-            self._use(alias, _module_meaning(alias.name))
+            if self._imports(alias, _module_meaning(alias.name)):
+                self._use(alias, _module_meaning(alias.name))
             bound = alias.name if alias.asname else alias.name.partition(".")[0]
             self._bind_import(alias.asname or bound, _module_meaning(bound))
 
@@ -127,6 +160,10 @@ class Reader(ast.NodeVisitor):
         module = "" if node.level else node.module or ""
         self._note_package(node, module)
         source = _module_meaning(module)
+        if module == "__future__" and any(alias.name == "annotations" for alias in node.names):
+            self.evaluates_annotations = False
+        if not self._imports(node, source):
+            source = Kind.UNKNOWN
         for alias in node.names:
             if alias.name != "*":
                 member = self._member(source, alias.name) if isinstance(source, tuple) else Kind.UNKNOWN
@@ -138,7 +175,7 @@ class Reader(ast.NodeVisitor):
 
     def _use(self, node: ast.expr | ast.alias, meaning: Meaning) -> None:
         if isinstance(meaning, tuple) and meaning:
-            self.report(node, judge_python_name(meaning))
+            self.report(node, judge_python_name(meaning, node in self.called))
 
     def visit_Name(self, node: ast.Name) -> None:
         if isinstance(node.ctx, ast.Load):
@@ -157,6 +194,7 @@ class Reader(ast.NodeVisitor):
         return self.visit(node.value)  # type: ignore[no-any-return]
 
     def visit_Call(self, node: ast.Call) -> None:
+        self.called.add(node.func)
         if isinstance(meaning := self.meaning(node), tuple):
             self._use(node, meaning)
         match node:
@@ -169,7 +207,7 @@ class Reader(ast.NodeVisitor):
     def visit_Assign(self, node: ast.Assign | ast.AnnAssign) -> None:
         meaning = self.meaning(node.value)
         if isinstance(node, ast.AnnAssign):
-            self.visit(node.annotation)
+            self._visit_annotation(node.annotation)
             meaning = self._annotated(node.annotation) if meaning is Kind.UNKNOWN else meaning
         if node.value is not None:
             self.visit(node.value)
@@ -186,8 +224,10 @@ class Reader(ast.NodeVisitor):
     def visit_FunctionDef(self, node: _Function) -> None:
         self.visit(node.args)
         if not isinstance(node, ast.Lambda):
-            for expression in filter(None, (*node.decorator_list, node.returns)):
-                self.visit(expression)
+            self.called.update(node.decorator_list)
+            for decorator in node.decorator_list:
+                self.visit(decorator)
+            self._visit_annotation(node.returns)
             self.scope[node.name] = Kind.UNKNOWN
             self.found.own_names.add(f".{node.name}")
         named = (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)

@@ -7,7 +7,7 @@ from typing import Any
 
 from atenshim._cli.check.findings import Status, Survey
 
-_LISTED: tuple[Status, ...] = ("respelled", "unresolved", "missing")
+_LISTED: tuple[Status, ...] = ("respelled", "import-only", "unresolved", "missing")
 
 
 def _summary(found: Survey) -> dict[str, Any]:

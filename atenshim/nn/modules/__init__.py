@@ -3,7 +3,7 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-from atenshim._missing import missing_name as _missing_name
+from atenshim._missing import stand_in as _stand_in
 from atenshim.nn.modules.activation import (
     CELU,
     ELU,
@@ -86,4 +86,4 @@ else:
     def __getattr__(name: str) -> object:
         if name == "MapEmbedding":
             return _import_module("atenshim.nn.modules.map_embedding").MapEmbedding
-        raise _missing_name("torch.nn", name)
+        return _stand_in("torch.nn", name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from atenshim._primitives.generator import Generator
 from atenshim.utils.data._utils.collate import default_collate, default_convert
@@ -13,9 +13,6 @@ from atenshim.utils.data._utils.fetch import Fetcher
 from atenshim.utils.data._utils.worker import get_worker_info
 from atenshim.utils.data.dataset import Dataset, IterableDataset
 from atenshim.utils.data.sampler import BatchSampler, RandomSampler, Sampler, SequentialSampler, draw_seed
-
-if TYPE_CHECKING:
-    from atenshim.utils.data._utils.worker_pool import WorkerPool
 
 __all__ = ["DataLoader", "Dataset", "Sampler", "default_collate", "default_convert", "get_worker_info"]
 
@@ -25,11 +22,15 @@ T_co = TypeVar("T_co", covariant=True)
 _FIXED = frozenset({"batch_sampler", "batch_size", "dataset", "drop_last", "persistent_workers", "sampler"})
 
 
+def _count_batches(dataset: Any, keys: Any, batch_size: int | None, drop_last: bool) -> int:
+    return len(BatchSampler(dataset, batch_size or 1, drop_last) if isinstance(dataset, IterableDataset) else keys)
+
+
 class DataLoader(Generic[T_co]):
     """Batches of `dataset`, made in this process or by `num_workers` others. `batch_size=None` gives lone samples."""
 
     _is_built = False
-    _team: WorkerPool | None = None
+    _iterator: Any = None  # of persistent workers
 
     def __init__(
         self,
@@ -103,44 +104,81 @@ class DataLoader(Generic[T_co]):
         return self.sampler if self.batch_sampler is None else self.batch_sampler
 
     def __len__(self) -> int:
-        if not isinstance(self.dataset, IterableDataset):
-            return len(self._index_sampler)
-        samples: Any = self.dataset
-        return len(BatchSampler(samples, self.batch_size or 1, self.drop_last))
+        return _count_batches(self.dataset, self._index_sampler, self.batch_size, self.drop_last)
 
     def __iter__(self) -> Iterator[Any]:
         if self.pin_memory:
             warnings.warn("'pin_memory' is set, but there is no accelerator to pin memory for.", stacklevel=2)
-        keys, team = iter(self._index_sampler), self._team
-        if team is None or not team.stop.alive:
-            base_seed = draw_seed(self.generator)  # with no workers too, since torch's stream moves on then as well
-            fetcher = Fetcher(
-                self.dataset, self.collate_fn, self.batch_sampler is not None, self.batch_size, self.drop_last
-            )
-            if not self.num_workers:
-                fetcher.begin_epoch()
-                return _Epoch(self, lambda: fetcher.fetch(next(keys)))
-            from atenshim.utils.data._utils.worker_pool import WorkerPool  # imports multiprocessing
+        if self._iterator is not None:
+            self._iterator._reset(self)
+            return self._iterator  # type: ignore[no-any-return]
+        iterator = self._get_iterator()
+        if self.persistent_workers:
+            self._iterator = iterator
+        return iterator
 
-            team = WorkerPool(self, fetcher, base_seed)
-            self._team = team if self.persistent_workers else None
-        team.begin_epoch(keys)
-        return _Epoch(self, team.next_batch)
+    def _get_iterator(self) -> _BaseDataLoaderIter:
+        """Libraries override this, to wrap the iterator."""
+        return (_MultiProcessingDataLoaderIter if self.num_workers else _SingleProcessDataLoaderIter)(self)
 
 
-class _Epoch:
-    """Unlike a generator, it has a length, and goes on after a batch that raised."""
+class _BaseDataLoaderIter:
+    """One epoch. Unlike a generator, it has a length, and goes on after a batch that raised."""
 
-    def __init__(self, loader: DataLoader[Any], next_batch: Callable[[], Any]) -> None:
-        self._loader, self._next_batch = loader, next_batch
+    def __init__(self, loader: DataLoader[Any]) -> None:
+        self._index_sampler, self._dataset = loader._index_sampler, loader.dataset
+        self._sampler_iter = iter(self._index_sampler)
+        self._base_seed = draw_seed(loader.generator)  # with no workers too, since torch's stream moves on then as well
+        is_batched = loader.batch_sampler is not None
+        self._fetcher = Fetcher(loader.dataset, loader.collate_fn, is_batched, loader.batch_size, loader.drop_last)
+
+    def _next_data(self) -> Any:
+        raise NotImplementedError
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Any:
-        return self._next_batch()
+        return self._next_data()
 
     next = __next__
 
     def __len__(self) -> int:
-        return len(self._loader)
+        return _count_batches(self._dataset, self._index_sampler, self._fetcher.batch_size, self._fetcher.drop_last)
+
+
+class _SingleProcessDataLoaderIter(_BaseDataLoaderIter):
+    def __init__(self, loader: DataLoader[Any]) -> None:
+        super().__init__(loader)
+        self._fetcher.begin_epoch()
+
+    def _next_data(self) -> Any:
+        return self._fetcher.fetch(next(self._sampler_iter))
+
+
+class _MultiProcessingDataLoaderIter(_BaseDataLoaderIter):
+    def __init__(self, loader: DataLoader[Any]) -> None:
+        super().__init__(loader)
+        self._start_workers(loader)
+        self._pool.begin_epoch(self._sampler_iter)
+
+    def _start_workers(self, loader: DataLoader[Any]) -> None:
+        from atenshim.utils.data._utils.worker_pool import WorkerPool  # imports multiprocessing
+
+        self._pool = WorkerPool(loader, self._fetcher, self._base_seed)
+        self._workers = self._pool.processes
+
+    def _reset(self, loader: DataLoader[Any], first_iter: bool = False) -> None:  # noqa: ARG002 - every epoch starts alike
+        """Start another epoch on the same workers, or on new ones if one has died."""
+        if not self._pool.stop.alive:
+            self._start_workers(loader)
+        self._pool.begin_epoch(iter(self._index_sampler))
+
+    def _next_data(self) -> Any:
+        return self._pool.next_batch()
+
+    def _shutdown_workers(self) -> None:
+        if hasattr(self, "_pool"):
+            self._pool.stop()
+
+    __del__ = _shutdown_workers
