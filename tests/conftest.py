@@ -17,9 +17,13 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--force-loops", action="store_true", help="run the Numba loops on every size, with bounds checks")
+    parser.addoption(
+        "--force-loops", action="store_true", help="lower every size threshold, and check the loops' bounds"
+    )
 
 
 def pytest_configure(config):
     if config.getoption("--force-loops"):
-        os.environ.update(ATENSHIM_TUNED_THRESHOLD="0", NUMBA_BOUNDSCHECK="1")
+        os.environ.update(ATENSHIM_LOWER_THRESHOLDS="1", NUMBA_BOUNDSCHECK="1")
+    else:  # size alone decides, so that the way a test takes does not depend on the tests before it
+        os.environ.setdefault("ATENSHIM_TUNED_THRESHOLD", str(1 << 20))

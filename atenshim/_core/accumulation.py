@@ -13,9 +13,8 @@ from atenshim._core.grad_mode import mode
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap, wrap_sparse
 from atenshim._kernels.arrays import Array
+from atenshim._kernels.tuning import TAKE_OVER_FROM_BYTES
 from atenshim.c10 import MemoryFormat
-
-_TAKE_OVER_FROM_BYTES = 1 << 16
 
 # Threads that share a leaf must not lose each other's updates.
 _adding = threading.RLock()
@@ -44,7 +43,7 @@ def _private(handed_over: list[Tensor]) -> Tensor:
     if not mode.recording and grad._placeholder is None:
         pattern = None if grad._sparse is None else grad._sparse.pattern
         arrays = [grad._array if grad._sparse is None else grad._sparse.values]
-        if arrays[0].nbytes >= _TAKE_OVER_FROM_BYTES:
+        if arrays[0].nbytes >= TAKE_OVER_FROM_BYTES:
             del grad
             values = arrays[0] if _is_unshared(arrays) else arrays[0].copy()
             return wrap(values) if pattern is None else wrap_sparse(SparseStorage(pattern, values))

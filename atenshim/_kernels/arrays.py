@@ -8,10 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from atenshim._kernels.tuning import ALIGN_FROM_BYTES
+
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 _CACHE_LINE = 64
-ALIGN_FROM_BYTES = 1 << 16
 
 # NumPy keeps its error state in a context variable. Running in a copy of this context silences its
 # warnings, as torch is silent, for a tenth of the cost of np.errstate.

@@ -10,7 +10,7 @@ import numpy as np
 from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.copying import contiguous_1d, copy_into
 from atenshim._kernels.rows import add_rows_into, combine_rows_into, take_rows, upcast_halves
-from atenshim._kernels.tuning import is_tuned
+from atenshim._kernels.tuning import UNTOUCHED_PER_TOUCHED, is_tuned
 
 _WHOLE = slice(None)
 
@@ -97,7 +97,7 @@ class Cells:
             return
         # The kernels need contiguous, wide rows: copy out all of them, or only the few that are touched.
         touched: tuple[slice | Array, ...] = (_WHOLE,)
-        if len(rows) * 16 < prod(leading):
+        if len(rows) * UNTOUCHED_PER_TOUCHED < prod(leading):
             distinct, rows = np.unique(rows, return_inverse=True)
             touched = np.unravel_index(distinct, leading)
         scratch = np.ascontiguousarray(upcast_halves(target[touched]))

@@ -6,9 +6,9 @@ from itertools import accumulate
 import numpy as np
 
 from atenshim._kernels.arrays import Array, aligned_empty
-from atenshim._kernels.maps import PARALLEL_FROM, run_blocks
+from atenshim._kernels.maps import run_blocks
 from atenshim._kernels.pool import run_ranges, split_evenly
-from atenshim._kernels.tuning import is_tuned
+from atenshim._kernels.tuning import PARALLEL_FROM, is_tuned
 
 
 def copy_into(out: Array, source: Array) -> None:

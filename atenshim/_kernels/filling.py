@@ -5,21 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from atenshim._kernels.arrays import ALIGN_FROM_BYTES, Array, aligned, aligned_empty
+from atenshim._kernels.arrays import Array, aligned, aligned_empty
 from atenshim._kernels.pool import run_ranges, split_evenly
-
-_SHARE_BYTES = 1 << 20  # filling less takes no longer than waking a thread
-_FRESH_FROM_BYTES = 1 << 25  # malloc maps new pages for this much, which come zeroed and cost nothing until touched
+from atenshim._kernels.tuning import ALIGN_FROM_BYTES, FILL_SHARE_BYTES, FRESH_FROM_BYTES
 
 
 def fill(array: Array, value: Any) -> None:
     """array[...] = value, for a number or a 0-dim array."""
-    if array.nbytes < 2 * _SHARE_BYTES or not array.flags.forc:
+    if array.nbytes < 2 * FILL_SHARE_BYTES or not array.flags.forc:
         array[...] = value
         return
     items = array.ravel("K")
     run_ranges(
-        lambda start, stop: items[start:stop].fill(value), split_evenly(items.size, items.itemsize, _SHARE_BYTES)
+        lambda start, stop: items[start:stop].fill(value), split_evenly(items.size, items.itemsize, FILL_SHARE_BYTES)
     )
 
 
@@ -28,7 +26,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     size = prod(shape) * dtype.itemsize
     if size < ALIGN_FROM_BYTES:
         return np.zeros(shape, dtype)
-    if not 2 * _SHARE_BYTES <= size < _FRESH_FROM_BYTES:
+    if not 2 * FILL_SHARE_BYTES <= size < FRESH_FROM_BYTES:
         return aligned(np.zeros, shape, dtype)
     array = aligned_empty(shape, dtype)
     fill(array.reshape(-1).view(np.uint8), 0)  # as bytes, which is a memset

@@ -7,12 +7,9 @@ import numpy as np
 
 from atenshim._kernels.arrays import Array, aligned_empty
 from atenshim._kernels.pool import run_ranges, split_evenly
-from atenshim._kernels.tuning import is_tuned
+from atenshim._kernels.tuning import ARRANGE_FROM, BLOCK, PARALLEL_FROM, is_tuned
 
 Kernel = Callable[..., Any]
-
-PARALLEL_FROM = 1 << 18
-_BLOCK = 1 << 16  # elements: a composite kernel's temporaries stay in cache
 
 
 def map_arrays(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any], out: Array | None = None) -> Array:
@@ -31,7 +28,7 @@ def map_arrays(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any], ou
 
 def at_least_zero(input: Array) -> Array:
     """NumPy's maximum is vectorised only for two arrays."""
-    if input.size < 512:
+    if input.size < ARRANGE_FROM:
         return np.maximum(input, 0, out=...)
     out = np.zeros_like(input)
     return np.maximum(input, out, out=out)
@@ -110,7 +107,7 @@ def run_blocks(task: Callable[[slice], object], rows: int, width: int, cached: b
 
     `cached` slices fit in the cache, and are the same on any number of threads.
     """
-    step = max(_BLOCK // max(width, 1), 1)
+    step = max(BLOCK // max(width, 1), 1)
     blocks = -(-rows // step)
 
     def run_range(start: int, stop: int) -> None:

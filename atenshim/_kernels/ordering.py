@@ -6,10 +6,7 @@ from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries, split_evenly
 from atenshim._kernels.rows import take_rows
-from atenshim._kernels.tuning import SCIPY_FROM, is_tuned
-
-_PACK_FROM = 512
-_GRAIN = 1 << 18  # entries: these loops do so little with each that a smaller share is not worth a thread
+from atenshim._kernels.tuning import ARRANGE_FROM, LIGHT_GRAIN, SCIPY_FROM, is_tuned
 
 
 def is_increasing(keys: Array, strictly: bool = True) -> bool:
@@ -24,7 +21,7 @@ def are_equal(a: Array, b: Array) -> bool:
 
     differs = np.array([not np.array_equal(a.flat[:64], b.flat[:64])])
     if not differs[0]:
-        run_ranges(loops.compare, split_evenly(a.size, grain=_GRAIN), a.reshape(-1), b.reshape(-1), differs)
+        run_ranges(loops.compare, split_evenly(a.size, grain=LIGHT_GRAIN), a.reshape(-1), b.reshape(-1), differs)
     return not differs[0]
 
 
@@ -34,7 +31,7 @@ def checked_compact_copy(indices: Array, size: int) -> Array | None:
         from atenshim._kernels.loops import ordering as loops
 
         out, is_bad = np.empty(len(indices), index_type(size)), np.zeros(1, bool)
-        run_ranges(loops.narrow, split_evenly(len(indices), grain=_GRAIN), indices, size, out, is_bad)
+        run_ranges(loops.narrow, split_evenly(len(indices), grain=LIGHT_GRAIN), indices, size, out, is_bad)
         return None if is_bad[0] else out
     # Seen as unsigned, a negative index is a huge one, so one pass finds both faults.
     unsigned, limit = (np.uint64, 2**63) if indices.itemsize == 8 else (np.uint32, 2**31)
@@ -48,7 +45,7 @@ def rises_within_rows(pointers: Array, columns: Array) -> bool:
         from atenshim._kernels.loops import ordering as loops
 
         is_disordered = np.zeros(1, bool)
-        run_ranges(loops.find_disorder, split_by_entries(pointers, grain=_GRAIN), pointers, columns, is_disordered)
+        run_ranges(loops.find_disorder, split_by_entries(pointers, grain=LIGHT_GRAIN), pointers, columns, is_disordered)
         return not is_disordered[0]
     falls = np.zeros(len(columns) + 1, bool)
     np.less_equal(columns[1:], columns[:-1], out=falls[1:-1])
@@ -64,7 +61,7 @@ def narrowed_rows(pointers: Array, columns: Array, size: int) -> tuple[Array | N
     from atenshim._kernels.loops import ordering as loops
 
     out, is_bad, is_disordered = np.empty(len(columns), index_type(size)), np.zeros(1, bool), np.zeros(1, bool)
-    bounds = split_by_entries(pointers, grain=_GRAIN)
+    bounds = split_by_entries(pointers, grain=LIGHT_GRAIN)
     run_ranges(loops.narrow_rows, bounds, pointers, columns, size, out, is_bad, is_disordered)
     return None if is_bad[0] else out, not is_disordered[0]
 
@@ -72,7 +69,7 @@ def narrowed_rows(pointers: Array, columns: Array, size: int) -> tuple[Array | N
 def sort_keys(keys: Array, bound: int) -> tuple[Array, Array]:
     """The keys, all below `bound`, in order, and the stable permutation that puts them so."""
     position_bits = len(keys).bit_length()
-    if len(keys) < _PACK_FROM or bound.bit_length() + position_bits > 63:
+    if len(keys) < ARRANGE_FROM or bound.bit_length() + position_bits > 63:
         order = keys.argsort(kind="stable")
         return keys[order], order
     # NumPy's plain sort is vectorised and its stable argsort is not, so the position rides in the low bits.
@@ -132,7 +129,7 @@ def compress_rows(rows: Array, bound: int) -> Array:
     if is_tuned(len(rows)):
         from atenshim._kernels.loops import ordering as loops
 
-        run_ranges(loops.compress, split_evenly(bound, len(rows) // max(bound, 1) + 1, _GRAIN), rows, pointers)
+        run_ranges(loops.compress, split_evenly(bound, len(rows) // max(bound, 1) + 1, LIGHT_GRAIN), rows, pointers)
     else:
         pointers[1:] = np.add.accumulate(np.bincount(rows, minlength=bound))
     return pointers
@@ -146,7 +143,7 @@ def expand_pointers(pointers: Array) -> Array:
     from atenshim._kernels.loops import ordering as loops
 
     out = np.empty(int(pointers[-1]), index_type(rows))
-    run_ranges(loops.expand, split_by_entries(pointers, grain=_GRAIN), pointers, out)
+    run_ranges(loops.expand, split_by_entries(pointers, grain=LIGHT_GRAIN), pointers, out)
     return out
 
 
@@ -201,7 +198,7 @@ def group_by_row(
         return pointers, columns.take(order), order if origins is None else origins.take(order)
     from atenshim._kernels.loops import ordering as loops
 
-    positions, parts = index_type(len(rows)), min(get_num_threads(), len(rows) // max(bound, _GRAIN) + 1)
+    positions, parts = index_type(len(rows)), min(get_num_threads(), len(rows) // max(bound, LIGHT_GRAIN) + 1)
     cuts, cursors = np.arange(parts + 1) * len(rows) // parts, np.zeros((parts, bound), positions)
     pointers, grouped, order = np.empty(bound + 1, positions), np.empty_like(columns), np.empty(len(rows), positions)
     run_ranges(loops.count, range(parts + 1), cuts, rows, cursors)
@@ -226,6 +223,6 @@ def take_ranges(source: Array, starts: Array, pointers: Array) -> Array:
     from atenshim._kernels.loops import ordering as loops
 
     out, bits = np.empty(int(pointers[-1]), source.dtype), f"f{source.itemsize}"
-    bounds = split_by_entries(pointers, grain=_GRAIN)
+    bounds = split_by_entries(pointers, grain=LIGHT_GRAIN)
     run_ranges(loops.copy_ranges, bounds, source.view(bits), starts, pointers, out.view(bits))
     return out

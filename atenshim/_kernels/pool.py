@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from atenshim._kernels.arrays import Array, ignoring_float_errors
+from atenshim._kernels.tuning import GRAIN, INTERRUPT_EVERY
 
 
 def _default_threads() -> int:
@@ -124,16 +125,16 @@ def run_ranges(task: Callable[..., object], bounds: Sequence[int], *args: Any) -
 
 def _parts(work: int, grain: int) -> int:
     """A few ranges per thread even out the load; more of them in a very long call let Ctrl-C in."""
-    return max(1, min(work // grain, 4 * _pool.threads if _pool.threads > 1 else 1), work >> 27)
+    return max(1, min(work // grain, 4 * _pool.threads if _pool.threads > 1 else 1), work // INTERRUPT_EVERY)
 
 
-def split_evenly(count: int, cost: int = 1, grain: int = 1 << 16) -> list[int]:
+def split_evenly(count: int, cost: int = 1, grain: int = GRAIN) -> list[int]:
     """Bounds over `count` items that cost `cost` each, with at least `grain` of work in a range."""
     parts = min(_parts(count * cost, grain), max(count, 1))
     return [count * part // parts for part in range(parts + 1)]
 
 
-def split_by_entries(pointers: Array, cost: int = 1, grain: int = 1 << 16) -> list[int]:
+def split_by_entries(pointers: Array, cost: int = 1, grain: int = GRAIN) -> list[int]:
     """Bounds over the rows of a CSR structure, with about as many entries in each range."""
     shares = np.array(split_evenly(int(pointers[-1]), cost, grain)[1:-1], pointers.dtype)
     return [0, *pointers.searchsorted(shares).tolist(), len(pointers) - 1]

@@ -13,19 +13,12 @@ import numpy as np
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.maps import run_blocks
-from atenshim._kernels.tuning import is_tuned
-
-_SMALL = 1 << 10  # elements, up to which any arrangement costs more than it saves
-_SHORT = 48  # elements, up to which a row is too short for an inner loop
-_LONG = 1 << 10  # terms, from which adding in sequence drifts
-_FAN = 64  # terms that one step of a long reduction adds in sequence
-_RUN = 1 << 11  # elements in the inner loop of such a step
-_PIECE = 1 << 16  # elements of a contiguous row that one call reduces
+from atenshim._kernels.tuning import ARRANGE_FROM, SHORT_ROW, TREE_FAN, TREE_FROM, TREE_PIECE, TREE_RUN, is_tuned
 
 
 def reduce(ufunc: np.ufunc, array: Array, axes: tuple[int, ...], dtype: np.dtype[Any], keepdims: bool) -> Array:
     """ufunc.reduce over sorted axes, as a new contiguous array."""
-    if array.size <= _SMALL or not axes:
+    if array.size <= ARRANGE_FROM or not axes:
         return np.asarray(ufunc.reduce(array, axes, dtype, keepdims=keepdims), order="C")
     memory_order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
     work, stop = array.transpose(memory_order), array.ndim
@@ -58,19 +51,21 @@ def _cube(array: Array, start: int, stop: int) -> Array:
 
 def _reduce_middle(ufunc: np.ufunc, cube: Array, dtype: np.dtype[Any]) -> Array:
     outer, length, inner = cube.shape
-    fan, side_by_side = (_PIECE, 1) if inner == 1 else (_FAN, max(min(_RUN // inner, length // (2 * _FAN)), 1))
+    fan, side_by_side = (
+        (TREE_PIECE, 1) if inner == 1 else (TREE_FAN, max(min(TREE_RUN // inner, length // (2 * TREE_FAN)), 1))
+    )
     if length >= (
-        _LONG if inner > _SHORT else 2 * fan
+        TREE_FROM if inner > SHORT_ROW else 2 * fan
     ):  # a tree: reduce groups of rows, then their results with what is left over
         whole = length - length % (fan * side_by_side)
         groups = _reduce_middle(ufunc, cube[:, :whole].reshape(-1, fan, side_by_side * inner), dtype)
         rest = np.concatenate([groups.reshape(outer, -1, inner), cube[:, whole:]], 1, dtype=dtype, casting="unsafe")
         return _reduce_middle(ufunc, rest, dtype)
     out = np.empty((outer, 1, inner), dtype)
-    if ufunc is np.add and inner == 1 and length <= _FAN * 2 and cube.dtype == dtype and dtype.kind == "f":
+    if ufunc is np.add and inner == 1 and length <= TREE_FAN * 2 and cube.dtype == dtype and dtype.kind == "f":
         run_blocks(lambda rows: np.einsum("ij->i", cube[rows, :, 0], out=out[rows, 0, 0]), outer, length)
-    elif ufunc is np.add and inner == 1 and length == _PIECE and cube.dtype == dtype and dtype.kind == "f":
-        rows = cube.reshape(outer, -1, 2 * _FAN)  # einsum sums quicker than pairwise, and as well when this short
+    elif ufunc is np.add and inner == 1 and length == TREE_PIECE and cube.dtype == dtype and dtype.kind == "f":
+        rows = cube.reshape(outer, -1, 2 * TREE_FAN)  # einsum sums quicker than pairwise, and as well when this short
         run_blocks(lambda block: np.einsum("ijk->ij", rows[block]).sum(1, out=out[block, 0, 0]), outer, length, False)
     else:
         _map_cubes(lambda axis, block: ufunc.reduce(block, axis, dtype, keepdims=True), [cube], out)
@@ -80,7 +75,7 @@ def _reduce_middle(ufunc: np.ufunc, cube: Array, dtype: np.dtype[Any]) -> Array:
 def map_lanes(kernel: Callable[..., Array], arrays: Sequence[Array], axis: int) -> Array:
     """`kernel(axis, *arrays)`, for a kernel that treats each lane along the axis by itself and keeps the shape."""
     first = arrays[0]
-    if first.size <= _SMALL:
+    if first.size <= ARRANGE_FROM:
         return np.asarray(kernel(axis, *arrays), order="C")
     out = np.empty(first.shape, first.dtype)
     _map_cubes(kernel, [_cube(array, axis, axis + 1) for array in arrays], _cube(out, axis, axis + 1))
@@ -96,4 +91,4 @@ def _map_cubes(kernel: Callable[..., Array], cubes: Sequence[Array], out: Array)
     def turned(rows: slice) -> None:
         out[rows] = kernel(0, *(cube[rows].transpose(1, 2, 0).copy() for cube in cubes)).transpose(2, 0, 1)
 
-    run_blocks(turned if length * inner <= _SHORT else as_stored, outer, length * inner)
+    run_blocks(turned if length * inner <= SHORT_ROW else as_stored, outer, length * inner)

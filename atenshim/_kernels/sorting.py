@@ -7,8 +7,7 @@ import numpy as np
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.maps import run_blocks
 from atenshim._kernels.rows import upcast_halves
-
-_SMALL = 1 << 9
+from atenshim._kernels.tuning import ARRANGE_FROM, PARTITION_FROM
 
 
 def _ranks(values: Array) -> Array:
@@ -25,7 +24,7 @@ def _ranks(values: Array) -> Array:
 
 def _stable_order(values: Array, descending: bool) -> Array:
     ranks = ~_ranks(values) if descending else _ranks(values)
-    if ranks.size <= _SMALL or ranks.itemsize <= 2 or ranks.dtype == np.uint64:
+    if ranks.size <= ARRANGE_FROM or ranks.itemsize <= 2 or ranks.dtype == np.uint64:
         return ranks.argsort(kind="stable")
     # NumPy's unstable sorts are vectorised and its stable ones are not. Where it fits, the position breaks ties.
     length, lowest = ranks.shape[-1], int(ranks.min())
@@ -60,7 +59,7 @@ def top_positions(values: Array, count: int, largest: bool) -> Array:
     length = values.shape[-1]
 
     def find(lanes: Array) -> Array:
-        if length <= 64 or 2 * count >= length:
+        if length < PARTITION_FROM or 2 * count >= length:
             return _stable_order(lanes, largest)[:, :count]
         parted = upcast_halves(lanes).argpartition(length - count if largest else count - 1)
         chosen = np.sort(parted[:, -count:] if largest else parted[:, :count])

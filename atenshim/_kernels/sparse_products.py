@@ -10,9 +10,7 @@ from atenshim._kernels.csr import Csr
 from atenshim._kernels.ordering import compress_rows, concatenated_ranges, runs, sort_keys
 from atenshim._kernels.pool import run_ranges, split_by_entries
 from atenshim._kernels.rows import add_rows, take_rows, upcast_halves
-from atenshim._kernels.tuning import is_tuned
-
-_TERMS_AT_ONCE = 1 << 20
+from atenshim._kernels.tuning import GRAIN, TERMS_AT_ONCE, is_tuned
 
 
 def terms_before_rows(a: Csr, b: Csr) -> Array:
@@ -25,7 +23,7 @@ def terms_before_rows(a: Csr, b: Csr) -> Array:
 
 def row_blocks(work: Array) -> list[tuple[int, int]]:
     """Ranges of rows whose terms are few enough to list."""
-    cuts = work.searchsorted(np.arange(_TERMS_AT_ONCE, work[-1], _TERMS_AT_ONCE)).tolist()
+    cuts = work.searchsorted(np.arange(TERMS_AT_ONCE, work[-1], TERMS_AT_ONCE)).tolist()
     return list(pairwise([0, *cuts, len(work) - 1]))
 
 
@@ -64,7 +62,7 @@ def _in_loops(a: Csr, a_values: Array, b: Csr, b_values: Array, work: Array) -> 
     from atenshim._kernels.loops import sparse_products as loops
 
     structure, width = (a.pointers, a.columns, b.pointers, b.columns), b.shape[1]
-    bounds, pointers = split_by_entries(work, grain=max(width, 1 << 16)), np.zeros(a.shape[0] + 1, np.int64)
+    bounds, pointers = split_by_entries(work, grain=max(width, GRAIN)), np.zeros(a.shape[0] + 1, np.int64)
     run_ranges(loops.count, bounds, *structure, width, pointers)
     count = int(pointers.cumsum(out=pointers)[-1])
     columns, values = np.empty(count, index_type(width)), np.empty(count, a_values.dtype)

@@ -11,6 +11,7 @@ import numpy as np
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.lazy import lazy
+from atenshim._kernels.maps import run_blocks
 from atenshim._kernels.tuning import is_tuned
 
 KEY_WORDS = 624
@@ -128,8 +129,8 @@ class Stream:
             return self.normal_in_pairs(count)
         whole, is_half = count - count % _BLOCK, dtype.itemsize == 2
         out = self.uniform(whole if is_half else count, np.dtype(np.float32) if is_half else dtype)
-        for start in range(0, whole, 1 << 15):
-            _box_muller(out[start : min(start + (1 << 15), whole)])
+        blocks = out[:whole].reshape(-1, _BLOCK)
+        run_blocks(lambda rows: _box_muller(blocks[rows]), *blocks.shape)
         if whole < count:  # a ragged end is overwritten by one more block
             out = np.resize(out, count) if is_half else out
             _box_muller(last := self.uniform(_BLOCK, out.dtype))

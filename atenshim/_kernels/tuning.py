@@ -1,4 +1,4 @@
-"""When a Numba loop stands in for a NumPy or SciPy call: by size and dtype alone, so a call's bits never vary."""
+"""Every size at which a kernel changes its way. `stand_ins` has the rule that reads the part on loops."""
 
 import os
 import warnings
@@ -7,13 +7,70 @@ from typing import Any
 
 import numpy as np
 
-# The work from which a loop repays importing Numba, which takes most of a second: entries times their width, where
-# an entry counts as two at least.
-threshold = int(os.environ.get("ATENSHIM_TUNED_THRESHOLD", 1 << 20))
-# The entries from which SciPy's compiled conversions repay its import and its checks.
-SCIPY_FROM = 1 << 12
+# For tests: with the second figure of each row, small inputs take the ways that large ones do.
+_LOWERED = bool(os.environ.get("ATENSHIM_LOWER_THRESHOLDS"))
 
-_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+
+def _size(usual: int, lowered: int) -> int:
+    return lowered if _LOWERED else usual
+
+
+# Sparse structure, in entries.
+SCIPY_FROM = _size(1 << 12, 8)  # SciPy's compiled routines repay its import and its constructors' checks
+TERMS_AT_ONCE = _size(1 << 20, 8)  # multiplications that the gradient of sparse @ sparse lists at a time
+SPARE_POINTERS = _size(1 << 10, 0)  # pointers that cost nothing to speak of, however few the entries
+POINTERS_PER_ENTRY = 4  # up to which counting beats sorting
+
+# Dense arrays, in elements.
+PARALLEL_FROM = _size(1 << 18, 32)  # a map repays waking a thread
+BLOCK = _size(1 << 16, 8)  # a composite kernel's temporaries stay in cache
+ARRANGE_FROM = _size(1 << 10, 4)  # copying or reshaping, to reach a quicker NumPy call, repays itself
+SHORT_ROW = _size(48, 4)  # up to which a row is too short for NumPy's inner loop
+SCATTER_BY_PRODUCT_FROM = _size(1 << 15, 8)  # SciPy's product beats np.add.at
+QUICK_CAT_UP_TO = _size(1 << 12, 8)  # `cat` leaves its checks to NumPy
+PARTITION_FROM = _size(65, 4)  # a lane is partitioned for its top few, and not sorted
+UNTOUCHED_PER_TOUCHED = _size(16, 1)  # rows, from which a scatter copies out the touched ones alone
+
+# Reductions, in terms.
+TREE_FROM = _size(1 << 10, 8)  # adding in sequence drifts
+TREE_FAN = _size(64, 2)  # one step of a tree adds this many in sequence
+TREE_RUN = _size(1 << 11, 8)  # the inner loop of such a step
+TREE_PIECE = _size(1 << 16, 16)  # one call reduces this much of a contiguous row
+
+# Memory, in bytes.
+ALIGN_FROM_BYTES = _size(1 << 16, 64)  # an array starts on a cache line
+TAKE_OVER_FROM_BYTES = _size(1 << 16, 16)  # a gradient is worth testing for other owners, to save a copy
+FILL_SHARE_BYTES = _size(1 << 20, 32)  # filling less takes no longer than waking a thread
+FRESH_FROM_BYTES = _size(1 << 25, 1 << 10)  # malloc maps new pages, which come zeroed and cost nothing until touched
+
+# The pool, in elements or entries.
+GRAIN = _size(1 << 16, 4)  # the least share that is worth a thread
+LIGHT_GRAIN = _size(1 << 18, 4)  # the same, for loops that do next to nothing with each
+INTERRUPT_EVERY = 1 << 27  # the most between two chances for Ctrl-C
+
+# Loops. Work is entries times their width, where an entry counts as two at least.
+# If this is set, size alone decides for every loop, from this work on.
+threshold = int(asked) if (asked := os.environ.get("ATENSHIM_TUNED_THRESHOLD", "0" * _LOWERED)) else None
+LOOP_BY_SIZE_FROM = 1 << 20  # the work from which a loop that rounds otherwise than its base stands in
+
+# Loops that give their base's bits, in nanoseconds.
+CALL_PRICE = 3e3  # a call that would save less stays on the base
+LOOP_PRICE = 5e6  # reading one compiled loop from the disk
+NUMBA_PRICE = 4e8  # importing Numba
+COMPILE_ALLOWANCE = 1e9  # compiling may take this long, which is less than importing torch does,
+COMPILE_SHARE = 1 / 3  # and this share of the program's time so far
+# What a loop saves on each element of an entry. One that is not listed counts as saving 1.
+SAVINGS: dict[str, float] = {}
+
+FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+def fits_pointers(lines: int, entries: int, generously: bool = False) -> bool:
+    """Whether a shape is small enough, beside its entries, for an array with a place for each of `lines`.
+
+    Ask `generously` where the answer decides a result's layout, and not only its speed.
+    """
+    return lines <= (max(16 * entries, 1 << 20) if generously else POINTERS_PER_ENTRY * entries + SPARE_POINTERS)
 
 
 @cache
@@ -29,5 +86,6 @@ def has_numba() -> bool:
 
 
 def is_tuned(entries: int, dtype: np.dtype[Any] | None = None, width: int = 1) -> bool:
-    """Whether to run a loop over `entries` rows of `width` values; `dtype` is None for work on indices alone."""
-    return entries * max(width, 2) >= threshold and (dtype is None or dtype in _FLOATS) and has_numba()
+    """Whether size alone calls for a loop over `entries` rows of `width` values. For indices, `dtype` is None."""
+    least = LOOP_BY_SIZE_FROM if threshold is None else threshold
+    return entries * max(width, 2) >= least and (dtype is None or dtype in FLOATS) and has_numba()

@@ -22,7 +22,7 @@ from atenshim._kernels.ordering import (
     sort_keys,
 )
 from atenshim._kernels.segments import Runs, Segments
-from atenshim._kernels.tuning import SCIPY_FROM, is_tuned
+from atenshim._kernels.tuning import SCIPY_FROM, fits_pointers, is_tuned
 from atenshim._pattern.keys import ravel
 from atenshim._pattern.pattern import Compressed, Coo, Pattern
 
@@ -46,7 +46,7 @@ def _sorted_over(pattern: Pattern, dims: tuple[int, ...]) -> _Sorted:
 
 def matches(pattern: Pattern, dims: Sequence[int], wanted: Array) -> tuple[Array, Array]:
     """Each pair of a position in `wanted` and an entry with that key over `dims`, in order of the first."""
-    if len(pattern.shape) == 2 and len(dims) == 1 and pattern.shape[dims[0]] <= 4 * pattern.count:
+    if len(pattern.shape) == 2 and len(dims) == 1 and fits_pointers(pattern.shape[dims[0]], pattern.count):
         matrix = pattern.matrix(transposed=dims[0] == 1)
         order, starts = matrix.order, matrix.pointers[wanted]
         lengths = matrix.pointers[wanted + 1] - starts
@@ -65,7 +65,7 @@ def locate(pattern: Pattern, coords: Sequence[Array], count: int) -> Array:
         len(coords) == 2
         and not pattern.block
         and is_tuned(count + pattern.count)
-        and max(pattern.shape) <= 4 * (count + pattern.count)
+        and fits_pointers(max(pattern.shape), count + pattern.count)
     ):
         by_column = pattern.layout.by_column
         matrix = pattern.matrix(by_column)
@@ -101,7 +101,7 @@ def merged(a: Pattern, b: Pattern, payload: tuple[Array, Array], union: bool) ->
         pointers, indices, left, right = merge(*sides, max(a.span, 1), union)
         return Compressed(a.layout, a.shape, pointers, indices, (), a.index_dtype, True), left, right
     count = a.count + b.count
-    if len(a.shape) == 2 and 0 < a.shape[0] <= count and (count >= SCIPY_FROM or is_tuned(count)):
+    if len(a.shape) == 2 and count and fits_pointers(a.shape[0], count) and (count >= SCIPY_FROM or is_tuned(count)):
         rows_a, rows_b = a.matrix(), b.matrix()
         sides = Side(rows_a.pointers, rows_a.columns, payload[0]), Side(rows_b.pointers, rows_b.columns, payload[1])
         pointers, indices, left, right = merge(*sides, a.shape[1], union)
@@ -142,7 +142,7 @@ def _lines(pattern: Pattern, kept: tuple[int, ...]) -> Lines:
         and kept == (*range(ndim - 2), ndim - 2 + pattern.layout.by_column)
     ):
         segments: Segments = Runs(pattern.pointers)
-    elif bound > 4 * pattern.count + 64:
+    elif not fits_pointers(bound, pattern.count):
         keys, slots = factorize(keys_over(pattern, kept), bound)
         return Lines(Coo.from_keys(shape, keys, coalesced=True), Segments(slots, len(keys)))
     elif kept == tuple(range(len(kept))) and pattern.is_row_major:

@@ -31,7 +31,7 @@ from atenshim._kernels.ordering import (
     sort_keys,
 )
 from atenshim._kernels.rows import take_rows
-from atenshim._kernels.tuning import is_tuned
+from atenshim._kernels.tuning import fits_pointers, is_tuned
 from atenshim._pattern.keys import ravel, unravel
 from atenshim.c10 import Layout, ScalarType
 
@@ -98,7 +98,7 @@ class Pattern(ABC):
     def _coalescing(self) -> Rearrangement:
         if self.is_row_major:
             return Rearrangement(self.as_coo(coalesced=True))
-        if len(self.shape) == 2 and is_tuned(self.count) and max(self.shape) <= 2 * self.count:
+        if len(self.shape) == 2 and is_tuned(self.count) and fits_pointers(max(self.shape), self.count):
             return self._coalescing_by_counting()
         ordered, order = sort_keys(self.keys, prod(self.shape))
         distinct, run = runs(ordered)

@@ -17,7 +17,8 @@ from atenshim._core.registry import Op, function, has_sparse, register
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Operand
 from atenshim._kernels.arrays import Array, ignoring_float_errors
-from atenshim._kernels.maps import PARALLEL_FROM, Kernel, map_arrays
+from atenshim._kernels.maps import Kernel, map_arrays
+from atenshim._kernels.tuning import PARALLEL_FROM
 from atenshim._primitives.checks import check_category
 from atenshim.c10 import ScalarType, get_default_dtype
 from atenshim.c10.promotion import Rank, number_type, promote_operands

@@ -21,6 +21,7 @@ from atenshim._core.views import View
 from atenshim._kernels import ordering
 from atenshim._kernels import rows as kernels
 from atenshim._kernels.arrays import Array, index_type
+from atenshim._kernels.tuning import fits_pointers
 from atenshim._pattern.conversion import canonical, convert
 from atenshim._pattern.keys import ravel
 from atenshim._pattern.matching import locate
@@ -133,7 +134,7 @@ class Entries(NamedTuple):
         if len(pattern.shape) < 2 or (block and (pattern.shape[-2] % block[0] or pattern.shape[-1] % block[1])):
             return self
         lines = prod(pattern.shape[:-2]) * pattern.shape[-1 if model.layout.by_column else -2]
-        if lines > max(16 * (pattern.count + prod(model.shape[:-2]) * max(model.shape[-2:])), 1 << 20):
+        if not fits_pointers(lines, pattern.count + prod(model.shape[:-2]) * max(model.shape[-2:]), generously=True):
             return self  # the pointers alone would outgrow the operands
         return self.moved(convert(pattern, model.layout, block, model.index_dtype))
 

@@ -16,14 +16,13 @@ from atenshim._core.tensor import Tensor, wrap, wrap_sparse
 from atenshim._kernels.arrays import Array, ignoring_float_errors
 from atenshim._kernels.maps import run_blocks
 from atenshim._kernels.rows import take_rows, upcast_halves
+from atenshim._kernels.tuning import BLOCK
 from atenshim._primitives.entries import entries
 from atenshim.optim._stored import aligned, as_reals, trained_values
 from atenshim.optim.optimizer import Group, Optimizer, ParamsT, is_keyed
 
 State: TypeAlias = dict[str, Any]
 Update: TypeAlias = Callable[[Sequence[Array]], None]  # of [grad, param, *buffers]
-
-_SMALL = 1 << 16  # elements that need no splitting into blocks
 
 
 class KeyedParameter(Protocol):
@@ -168,7 +167,7 @@ def buffer(state: State, name: str, fill: float, values: Array, storage: SparseS
 
 def _in_blocks(update: Update, arrays: Sequence[Array]) -> None:
     size = arrays[0].size
-    if size <= _SMALL and arrays[0].ndim:
+    if size <= BLOCK and arrays[0].ndim:
         return update(arrays)
     if all(array.flags.c_contiguous for array in arrays):
         arrays = [array.reshape(-1) for array in arrays]

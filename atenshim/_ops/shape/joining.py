@@ -14,6 +14,7 @@ from atenshim._core.graph import Gradients
 from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import aligned_empty
+from atenshim._kernels.tuning import QUICK_CAT_UP_TO
 from atenshim._ops.shape.reshaping import atleast
 from atenshim.c10 import ScalarType, promote_types
 from atenshim.c10.limits import check_shape
@@ -60,7 +61,7 @@ def _small_cat(tensors: Sequence[Tensor], dim: int) -> Tensor | None:
     if type(tensors) not in (list, tuple) or not tensors:
         return None
     arrays = [tensor._array for tensor in tensors if type(tensor) is Tensor and not tensor._tracked]
-    if len(arrays) < len(tensors) or arrays[0].size * len(arrays) > 4096:
+    if len(arrays) < len(tensors) or arrays[0].size * len(arrays) > QUICK_CAT_UP_TO:
         return None
     try:
         return wrap(np.ascontiguousarray(np.concatenate(arrays, dim, casting="no")))

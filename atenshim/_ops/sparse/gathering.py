@@ -14,6 +14,7 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.cells import Cells
 from atenshim._kernels.rows import take_rows
+from atenshim._kernels.tuning import fits_pointers
 from atenshim._pattern.conversion import convert
 from atenshim._pattern.keys import ravel, unravel
 from atenshim._pattern.matching import locate, matches
@@ -45,7 +46,7 @@ def _picked(input: Tensor, cells: Cells) -> Tensor:
     if pattern.as_csr_or_csc() is not None and len(cells.index_shape) == 1:
         if cells.dims == (pattern.layout.by_column,):
             return stored.picked_lines(cells.coordinates[0]).tensor()
-        if max(pattern.shape) <= 4 * pattern.count:
+        if fits_pointers(max(pattern.shape), pattern.count):
             crosswise = stored.moved(convert(pattern, pattern.transposed().layout, (), pattern.index_dtype))
             return assemble_like(crosswise.picked_lines(cells.coordinates[0]), input)
     which, found = matches(pattern, cells.dims, cell_keys(cells))

@@ -12,6 +12,7 @@ from atenshim._core.derivative import Derivative
 from atenshim._core.registry import sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.ordering import factorize
+from atenshim._kernels.tuning import fits_pointers
 from atenshim._ops.linalg.matmul import matmul
 from atenshim._pattern.keys import unravel
 from atenshim._pattern.matching import keys_over
@@ -46,7 +47,7 @@ def _times_sparse(input: Tensor, other: Tensor) -> Tensor:
     batch = broadcast_shapes(input._shape[:-2], other._shape[:-2])
     a, b = matrix_entries(input, batch), matrix_entries(other, batch)
     shape, inner = (*batch, input._shape[-2], other._shape[-1]), input._shape[-1]
-    if not batch and max(*shape, inner) <= 8 * (a.pattern.count + b.pattern.count) + 1024:
+    if not batch and fits_pointers(max(*shape, inner), a.pattern.count + b.pattern.count):
         product = spgemm(a, b)
     else:
         product = _compact_product(a, b, shape)
