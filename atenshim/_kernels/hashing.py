@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from math import prod
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from atenshim._kernels.arrays import Array, aligned_empty
+from atenshim._kernels.journal import Journal
 from atenshim._kernels.pool import run_ranges, split_evenly
 from atenshim._kernels.tuning import has_numba
 
@@ -34,11 +36,12 @@ def _words(rows: Array) -> Array:
 class KeyedColumns:
     """Slots 0 to len - 1 each hold a key and one row of every column. Keys come as contiguous uint64 arrays.
 
-    Columns are given as empty arrays, and a new slot's rows are the caller's to fill. Only `remove` moves a key.
+    Columns are given as empty arrays. Only `remove` moves a key. After a call that was cut short, the journal's
+    `repair` undoes an `add` and finishes a `remove`.
     """
 
-    def __init__(self, **columns: Array) -> None:
-        self._loops = _loops()
+    def __init__(self, journal: Journal, **columns: Array) -> None:
+        self._loops, self._journal = _loops(), journal
         self._columns = {"keys": np.empty(0, np.uint64), **columns}
         self._count, self._buckets = 0, np.zeros(2, np.uint32)
         self._salt = np.uint64(int.from_bytes(os.urandom(8)))  # no result depends on it, and no input can aim at it
@@ -63,15 +66,25 @@ class KeyedColumns:
         run_ranges(self._loops.find, split_evenly(len(keys), _LOOKUP_COST), *self._index(), keys, slots)
         return slots
 
-    def add(self, keys: Array) -> Array:
-        """Each key's slot. Those without one get the next, in order of first appearance."""
+    def add(self, keys: Array, fill: Callable[[Array, dict[str, Array]], object] | None = None) -> Array:
+        """Each key's slot. Those without one get the next, in order of first appearance.
+
+        `fill(slots, new)` is given the new rows of each column to write, before their keys count as present.
+        """
         needed, capacity = self._count + len(keys), len(self._columns["keys"])
         if needed > MAX_KEYS:
             raise RuntimeError(f"a table holds at most {MAX_KEYS} keys, and this call could bring it to {needed}")
         if needed > capacity:
             self._resize(min(max(needed, capacity * 5 // 4), MAX_KEYS))
         slots = np.empty(len(keys), np.int64)
-        self._count = self._loops.add(*self._index(), self._count, keys, slots)
+
+        def insert() -> None:
+            count = self._loops.add(*self._index(), self._count, keys, slots)
+            if fill is not None:
+                fill(slots, {name: column[self._count : count] for name, column in self._columns.items()})
+            self._count = count
+
+        self._journal.run(insert, repair=self._reindex)
         self._trim()
         return slots
 
@@ -81,11 +94,18 @@ class KeyedColumns:
         count = self._count - len(slots)
         gaps = slots[: slots.searchsorted(count)]
         movers = np.setdiff1d(np.arange(count, self._count), slots[len(gaps) :], assume_unique=True)
-        self._loops.remove(*self._index(), slots)
-        self._loops.repoint(*self._index(), movers, gaps)
-        for column in self._columns.values():
-            column[gaps] = column[movers]
-        self._count = count
+
+        def close_gaps() -> None:
+            for column in self._columns.values():
+                column[gaps] = column[movers]
+            self._count = count
+
+        def unlink() -> None:
+            self._loops.remove(*self._index(), slots)
+            self._loops.repoint(*self._index(), movers, gaps)
+            close_gaps()
+
+        self._journal.run(unlink, repair=lambda: (close_gaps(), self._reindex()))
         self._trim()
 
     def write(self, column: str, slots: Array, rows: Array) -> None:
@@ -104,11 +124,16 @@ class KeyedColumns:
         columns = {name: aligned_empty((capacity, *old.shape[1:]), old.dtype) for name, old in self._columns.items()}
         for name, column in columns.items():
             column[: self._count] = self[name]
-        buckets, size = self._buckets, 2 << (capacity * 3 // 4).bit_length()  # at most two thirds full
-        if size != len(buckets):
-            buckets = np.zeros(size, np.uint32)
-            self._loops.add(buckets, columns["keys"], self._salt, 0, self["keys"], np.empty(self._count, np.int64))
-        self._columns, self._buckets = columns, buckets
+        size = 2 << (capacity * 3 // 4).bit_length()  # at most two thirds full
+        self._columns, self._buckets = columns, self._buckets if size == len(self._buckets) else self._hashed(size)
+
+    def _hashed(self, size: int) -> Array:
+        buckets, keys = np.zeros(size, np.uint32), self["keys"]
+        self._loops.add(buckets, keys, self._salt, 0, keys, np.empty(len(keys), np.int64))
+        return buckets
+
+    def _reindex(self) -> None:
+        self._buckets = self._hashed(len(self._buckets))
 
 
 @cache

@@ -2,47 +2,51 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.hashing import KeyedColumns
+from atenshim._kernels.journal import Journal
 from atenshim._kernels.rows import take_rows
-from atenshim._tables.changes import MODIFIED
+from atenshim._tables.changes import MODIFIED, UNCHANGED
 from atenshim._tables.settings import Settings
 
 
 class Store:
     def __init__(self, settings: Settings, seed: int) -> None:
-        self.settings, self.seed, self.clock = settings, seed, 0
+        self.settings, self.seed, self.clock, self.journal = settings, seed, 0, Journal()
         empty = {"values": settings.zero_rows(0), "statuses": np.empty(0, np.uint8), "stamps": np.empty(0, np.int64)}
-        self.rows = KeyedColumns(**empty)
-        self.candidates = KeyedColumns(counts=np.empty(0, np.int64))  # keys that are seen and not yet admitted
-        self.erased = KeyedColumns()  # since the last export
+        self.rows = KeyedColumns(self.journal, **empty)
+        self.candidates = KeyedColumns(self.journal, counts=np.empty(0, np.int64))  # seen and not yet admitted
+        self.erased = KeyedColumns(self.journal)  # since the last export
 
-    def slots(self, keys: Array, admit: bool = False, force: bool = False) -> Array:
-        """Each key's slot, or -1.
-
-        With `admit`, an absent key is counted, and given its default row once the filter lets it in.
-        With `force`, it gets a slot whose values the caller must write.
-        """
+    def slots(self, keys: Array, admit: bool = False) -> Array:
+        """Each key's slot, or -1. With `admit`, an absent key is counted, and gets a row once the filter allows."""
         slots = self.rows.find(keys)
-        if not (admit or force) or not len(absent := (slots < 0).nonzero()[0]):
+        if not admit or not len(absent := (slots < 0).nonzero()[0]):
             return slots
-        if admit and self.settings.permit_filter_value > 1:
+        if self.settings.permit_filter_value > 1:
             absent = absent[self._count(keys[absent])]
-        first, newcomers = len(self.rows), keys if len(absent) == len(keys) else keys[absent]
-        slots[absent] = self.rows.add(newcomers)
-        self.rows["statuses"][first:], self.rows["stamps"][first:] = MODIFIED, self.clock
-        if admit:
-            self.settings.fill_defaults(self.rows["values"][first:], self.rows["keys"][first:], self.seed)
+
+        def fill(_slots: Array, new: dict[str, Array]) -> None:
+            new["statuses"][...], new["stamps"][...] = MODIFIED, self.clock
+            self.settings.fill_defaults(new["values"], new["keys"], self.seed)
+
+        slots[absent] = self._add(keys, absent, fill)
+        return slots
+
+    def _add(self, keys: Array, absent: Array, fill: Callable[[Array, dict[str, Array]], None]) -> Array:
+        first = len(self.rows)
+        slots = self.rows.add(keys if len(absent) == len(keys) else keys[absent], fill)
         self.forget_counts(self.rows["keys"][first:])
         return slots
 
     def _count(self, keys: Array) -> Array:
         """Count each occurrence, and tell which belong to a key that has now been seen enough."""
-        first, slots = len(self.candidates), self.candidates.add(keys)
+        slots = self.candidates.add(keys, lambda _, new: new["counts"].fill(0))
         counts = self.candidates["counts"]
-        counts[first:] = 0
         np.add.at(counts, slots, 1)
         return counts[slots] >= self.settings.permit_filter_value
 
@@ -64,10 +68,30 @@ class Store:
         rows[absent] = stand_ins
         return rows
 
-    def write(self, slots: Array, values: Array, statuses: Array | None = None) -> None:
-        self.rows.write("values", slots, values)
-        self.rows.write("statuses", slots, np.full(len(slots), MODIFIED, np.uint8) if statuses is None else statuses)
-        self.rows.write("stamps", slots, np.full(len(slots), self.clock, np.int64))
+    def write(self, keys: Array, values: Array, statuses: Array | None, insert: bool) -> None:
+        """Without `insert`, absent keys are skipped."""
+        slots = self.rows.find(keys)
+        columns = {
+            "values": values,
+            "statuses": np.full(len(keys), MODIFIED, np.uint8) if statuses is None else statuses,
+            "stamps": np.full(len(keys), self.clock, np.int64),
+        }
+
+        def write_columns() -> None:
+            for name, rows in columns.items():
+                self.rows.write(name, slots, rows)
+
+        def fill(new_slots: Array, _new: dict[str, Array]) -> None:
+            slots[absent] = new_slots
+            self.journal.run(write_columns)
+
+        if insert and len(absent := (slots < 0).nonzero()[0]):
+            self._add(keys, absent, fill)
+        else:
+            self.journal.run(write_columns)
+
+    def mark_exported(self) -> None:
+        self.rows["statuses"][...], self.erased = UNCHANGED, KeyedColumns(self.journal)
 
     def expired(self) -> Array:
         limit, keys = self.settings.evict_filter_value, self.rows["keys"]

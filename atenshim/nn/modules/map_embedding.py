@@ -6,7 +6,6 @@ import copy
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, Self, SupportsIndex
 
 from atenshim._core.base import TensorBase
@@ -82,9 +81,7 @@ class MapParameter(Parameter):
     def lookup(self, keys: Any, insert: bool) -> Tensor:
         table = self.table
         words, shape = table._store.settings.read_keys(keys)
-        with table._lock:
-            slots = table._store.slots(words, admit=insert)
-            rows = table._store.read(words, slots, defaults=table.permit_filter_value == 1)
+        slots, rows = table._look_up(words, admit=insert, defaults=table.permit_filter_value == 1)
         result = wrap(rows.reshape(shape + table.value_shape))
         if is_recorded((self,)):
             hits = (slots >= 0).nonzero()[0]
@@ -144,13 +141,10 @@ class MapEmbedding(Module):
         return repr(self.table)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        store, weight = self.table._store, self.weight
-        probe = fn(wrap(store.settings.zero_rows(0)))
+        weight, probe = self.weight, fn(wrap(self.table._store.settings.zero_rows(0)))
         if probe.is_meta:
             raise NotImplementedError("a MapEmbedding lives on the CPU only")
-        with self.table._lock:
-            store.settings = replace(store.settings, value_dtype=probe.dtype)
-            store.rows.cast("values", probe.dtype.numpy)
+        self.table._cast(probe.dtype)
         return super()._apply(lambda tensor: tensor if tensor is weight else fn(tensor), recurse)
 
     def _persistent_tensors(self) -> Iterator[tuple[str, Tensor]]:
