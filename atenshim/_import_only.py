@@ -56,10 +56,9 @@ REFUSED = {
         *_within("utils.model_zoo", "load_url"),
     ],
     "image and volume layers": [
-        *_within("nn", "Conv3d ConvTranspose1d ConvTranspose2d ConvTranspose3d MaxPool3d AvgPool3d Upsample"),
+        *_within("nn", "Upsample"),
     ],
     "SOON": [
-        *_within("nn", "GRU GRUCell LSTM MultiheadAttention Conv1d Conv2d"),
         *_within("utils._pytree", "tree_map_only"),
         *_within("_C", "_disabled_torch_function_impl"),
     ],

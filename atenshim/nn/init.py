@@ -170,6 +170,20 @@ def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Gener
     return tensor
 
 
+@no_grad()
+def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
+    """A convolution's weight that passes on as many input channels unchanged as each group has room for."""
+    if tensor.ndim not in (3, 4, 5) or len(tensor) % groups:
+        raise ValueError(f"dirac_ needs 3 to 5 dims, the first a multiple of {groups}, not size {list(tensor.shape)}")
+    centre = tensor.zero_()[:, :, *(size // 2 for size in tensor.shape[2:])]
+    centre.copy_(atenshim.eye(len(tensor) // groups, tensor.size(1)).repeat(groups, 1))
+    return tensor
+
+
+# Private to torch, but libraries call them.
+_no_grad_uniform_, _no_grad_normal_, _no_grad_fill_, _no_grad_zero_ = uniform_, normal_, constant_, zeros_
+_no_grad_trunc_normal_ = trunc_normal_
+
 # The spellings of older programs.
 uniform, normal, constant, eye, orthogonal, sparse = uniform_, normal_, constant_, eye_, orthogonal_, sparse_
 xavier_uniform, xavier_normal = xavier_uniform_, xavier_normal_

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, NoReturn, Self, SupportsIndex, TypeGuard, cast
 
 import atenshim
 from atenshim._core.tensor import Tensor
@@ -47,3 +47,72 @@ class Buffer(_Registered):
 
 def empty_parameter(shape: Shape, device: DeviceLike | None, dtype: ScalarType | None) -> Parameter:
     return Parameter(atenshim.empty(shape, device=device, dtype=dtype))
+
+
+class UninitializedTensorMixin(_Registered):
+    """A tensor that has a dtype and a device, but no shape until `materialize` gives it one."""
+
+    cls_to_become: type[Tensor]
+
+    def materialize(
+        self, shape: int | Shape, device: DeviceLike | None = None, dtype: ScalarType | None = None
+    ) -> None:
+        """Become an ordinary parameter or buffer of that shape, with unset values. The object stays the same."""
+        data = atenshim.empty(shape, device=device or self.device, dtype=dtype or self.dtype)
+        self.__class__ = self.cls_to_become  # type: ignore[assignment]
+        self.data = data
+
+    @property
+    def shape(self) -> NoReturn:
+        raise RuntimeError(f"{self!r} has no shape yet: call its module once, or load a state dict into it")
+
+    def size(self, dim: int | None = None) -> Any:
+        return self.data.size(dim)
+
+    def share_memory_(self) -> NoReturn:
+        raise RuntimeError(f"{self!r} has no memory to share yet: call its module once first")
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+    def __reduce_ex__(self, _protocol: SupportsIndex, /) -> tuple[Any, ...]:
+        return type(self), (self.requires_grad, self.device, self.dtype)
+
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
+        return type(self)(self.requires_grad, self.device, self.dtype)
+
+
+class UninitializedParameter(UninitializedTensorMixin, Parameter):
+    """A lazy module's parameter, before the first input has shown what shape it needs."""
+
+    cls_to_become = Parameter
+
+    def __new__(
+        cls, requires_grad: bool = True, device: DeviceLike | None = None, dtype: ScalarType | None = None
+    ) -> Self:
+        parameter: Any = Parameter(atenshim.empty(0, device=device, dtype=dtype), requires_grad)
+        parameter.__class__ = cls
+        return cast(Self, parameter)
+
+
+class UninitializedBuffer(UninitializedTensorMixin, Buffer):
+    """A lazy module's buffer, before the first input has shown what shape it needs."""
+
+    cls_to_become = Tensor
+
+    def __new__(
+        cls,
+        requires_grad: bool = False,
+        device: DeviceLike | None = None,
+        dtype: ScalarType | None = None,
+        persistent: bool = True,
+    ) -> Self:
+        data = atenshim.empty(0, device=device, dtype=dtype, requires_grad=requires_grad)
+        buffer: Any = Buffer(data, persistent=persistent)
+        buffer.__class__ = cls
+        return cast(Self, buffer)
+
+
+def is_lazy(param: object) -> TypeGuard[UninitializedTensorMixin]:
+    """Whether this is a parameter or buffer that has no shape yet."""
+    return isinstance(param, UninitializedTensorMixin)

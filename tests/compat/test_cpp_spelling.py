@@ -45,7 +45,7 @@ def test_aten_takes_its_schemas_keywords(x):
 
 
 def test_aten_refusals(x):
-    for look_up in (lambda: aten.add.Tensr, lambda: aten.add_.out, lambda: aten.conv2d, lambda: at.add__out):
+    for look_up in (lambda: aten.add.Tensr, lambda: aten.add_.out, lambda: aten.cudnn_convolution, lambda: at.add__out):
         with pytest.raises(AttributeError):
             look_up()
     with pytest.raises(RuntimeError, match="missing its out"):

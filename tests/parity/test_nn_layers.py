@@ -1,5 +1,6 @@
 """Layers, initialisers and nn.utils against torch's: seeded values, gradients, state and repr."""
 
+import copy
 import inspect
 
 import pytest
@@ -11,6 +12,8 @@ from tests.parity.samples.nn import functional, randn
 
 X, Y, Z, CUBE = randn(4, 3), randn(4, 3).detach().flip(0), randn(4, 3).detach().flip(1), randn(2, 4, 3)
 CLASSES, SIGNS, WEIGHT = torch.tensor([2, 0, 1, 2]), Y.sign(), randn(3).detach().abs()
+QUERY, MEMORY, HIDDEN = randn(3, 2, 4), randn(5, 2, 4), torch.ones(3, 5).triu(1).bool()
+PADDING = torch.arange(5) >= torch.tensor([[3], [5]])
 ACTIVATIONS = """ReLU ReLU6 LeakyReLU ELU CELU SELU GELU SiLU Mish Sigmoid LogSigmoid Tanh Softsign Softplus Hardtanh
     Hardsigmoid Hardswish Tanhshrink Softmax Softmin LogSoftmax Hardshrink Softshrink PReLU Identity Flatten"""
 DROPOUTS = "Dropout Dropout1d Dropout2d Dropout3d AlphaDropout FeatureAlphaDropout"
@@ -19,6 +22,16 @@ PAIRED = "L1Loss MSELoss SmoothL1Loss HuberLoss PoissonNLLLoss PairwiseDistance 
 
 def layer(name, *args, on, **kwargs):
     return pytest.param(name, args, kwargs, on if isinstance(on, tuple) else (on,), id=name)
+
+
+def windowed(rank, input):
+    yield layer(f"Conv{rank}", 4, 6, 2, 2, 1, 2, 2, on=input)
+    yield layer(f"ConvTranspose{rank}", 4, 6, 2, 2, 1, 1, 2, dilation=2, on=input)
+    yield layer(f"MaxPool{rank}", 2, padding=1, return_indices=True, ceil_mode=True, on=input)
+    yield layer(f"AvgPool{rank}", 3, 2, 1, ceil_mode=True, on=input)
+    yield from (layer(f"{name}{rank}", 2, on=input) for name in ("AdaptiveMaxPool", "AdaptiveAvgPool"))
+    yield from (layer(f"Lazy{name}{rank}", 2, 2, groups=2, on=input) for name in ("Conv", "ConvTranspose"))
+    yield from (layer(f"Lazy{name}{rank}", on=input) for name in ("BatchNorm", "InstanceNorm"))
 
 
 LAYERS = [
@@ -64,6 +77,34 @@ LAYERS = [
     layer("GaussianNLLLoss", full=True, on=(X, Y, Z.abs())),
     layer("MarginRankingLoss", 0.5, on=(X, Z, SIGNS)),
     layer("CosineEmbeddingLoss", on=(X, Z, SIGNS[:, 0])),
+    *(case for rank in (1, 2, 3) for case in windowed(f"{rank}d", randn(2, 4, *(5, 4, 3)[:rank]))),
+    layer("Conv1d", 4, 2, 2, padding="same", dilation=3, padding_mode="circular", on=randn(4, 6)),
+    layer("Conv2d", 2, 2, (1, 2), padding=(1, 2), bias=False, padding_mode="reflect", on=CUBE),
+    layer("Conv2d", 3, 2, 1, on=CUBE),
+    layer("Conv2d", 2, 2, 5, on=CUBE),
+    layer("Conv2d", 2, 3, 1, groups=2, on=CUBE),
+    *(layer("ConvTranspose1d", 4, 2, 2, 3, on=(CUBE, [size])) for size in (9, 12)),
+    layer("Unfold", 2, padding=1, on=CUBE),
+    layer("Fold", (2, 4), 2, on=CUBE),
+    layer("LazyLinear", 2, on=CUBE),
+    *(layer(name, 3, 2, on=input) for name in ("RNN", "GRU", "LSTM") for input in (CUBE, X, X.T)),
+    *(layer(name, 3, 2, on=input) for name in ("RNNCell", "GRUCell", "LSTMCell") for input in (X, X[0], CUBE)),
+    layer("RNN", 3, 2, 2, "relu", False, on=(CUBE, randn(2, 4, 2))),
+    layer("GRU", 3, 2, 2, batch_first=True, dropout=0.5, bidirectional=True, on=(CUBE, randn(4, 2, 2))),
+    layer("GRU", 3, 2, on=(CUBE, randn(1, 3, 2))),
+    layer("LSTM", 3, 4, 2, bidirectional=True, proj_size=2, on=(X, (randn(4, 2), randn(4, 4)))),
+    layer("RNNCell", 3, 3, False, "relu", on=(X, Y)),
+    layer("LSTMCell", 3, 3, on=(X, (Y, Z))),
+    layer("MultiheadAttention", 4, 2, on=(QUERY, MEMORY, MEMORY)),
+    layer("MultiheadAttention", 4, 2, 0.5, on=(QUERY[:, 0], MEMORY[:, 0], MEMORY[:, 1], PADDING[0])),
+    layer("MultiheadAttention", 4, 2, 0.5, False, True, True, on=(QUERY, MEMORY, MEMORY, PADDING, True, HIDDEN, False)),
+    layer("MultiheadAttention", 4, 2, 0.5, on=(QUERY, MEMORY, MEMORY, None, False, randn(4, 3, 5))),
+    layer("MultiheadAttention", 4, 1, kdim=3, vdim=3, batch_first=True, on=(QUERY.transpose(0, 1), CUBE, CUBE)),
+    layer("MultiheadAttention", 4, 2, on=(QUERY, MEMORY, MEMORY, None, True, HIDDEN.T)),
+    layer("TransformerEncoderLayer", 4, 2, 6, on=(MEMORY, None, PADDING)),
+    layer("TransformerEncoderLayer", 4, 2, 6, 0.3, "gelu", batch_first=True, norm_first=True, on=MEMORY),
+    layer("TransformerDecoderLayer", 4, 2, 6, bias=False, on=(QUERY, MEMORY, None, HIDDEN)),
+    layer("Transformer", 4, 2, 2, 2, 6, on=(MEMORY, QUERY, None, HIDDEN[:, :3], HIDDEN, PADDING)),
 ]
 
 
@@ -73,7 +114,8 @@ def test_layer(name, args, kwargs, inputs):
         module = getattr(torch.nn, name)(*args, **kwargs).double()
         outputs = [module(*inputs), module(*inputs), module.eval()(*inputs)]
         parameters = list(module.parameters())
-        gradients = torch.autograd.grad(outputs[1].sin().sum(), parameters, retain_graph=True) if parameters else ()
+        loss = (outputs[1][0] if isinstance(outputs[1], tuple) else outputs[1]).sin().sum()
+        gradients = torch.autograd.grad(loss, parameters, retain_graph=True) if parameters else ()
         return repr(module), outputs, gradients, list(module.state_dict().items()), torch.rand(1)
 
     assert_parity(exercise, args, kwargs, inputs, rtol=1e-5, atol=1e-6)  # the weights were drawn in float32
@@ -81,7 +123,54 @@ def test_layer(name, args, kwargs, inputs):
 
 def test_every_layer_is_compared():
     containers = {"Module", "ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"}
-    assert {case.id for case in LAYERS} == set(atenshim.nn.modules.__all__) - containers
+    parts = {"RNNBase", "RNNCellBase", "TransformerEncoder", "TransformerDecoder"}
+    assert {case.id for case in LAYERS} == set(atenshim.nn.modules.__all__) - containers - parts
+
+
+@pytest.mark.parametrize("settings", [{}, {"norm_first": True}, {"activation": "gelu"}, {"bias": False}])
+@pytest.mark.parametrize("padding", [PADDING, PADDING.flip(1)])
+def test_encoder_at_inference(settings, padding):
+    def infer(torch, input, padding):
+        layer = torch.nn.TransformerEncoderLayer(4, 2, 6, batch_first=True, **settings)
+        with torch.no_grad():
+            return torch.nn.TransformerEncoder(layer, 2).eval()(input, src_key_padding_mask=padding)
+
+    assert_parity(infer, MEMORY.detach().transpose(0, 1).float(), padding)
+
+
+@pytest.mark.parametrize("name", ["GRU", "LSTM"])
+@pytest.mark.parametrize("batch_first", [False, True])
+def test_packed_sequences(name, batch_first):
+    def run(torch, sequences, state):
+        rnn, layer = torch.nn.utils.rnn, getattr(torch.nn, name)(3, 2, 2, dropout=0.5, bidirectional=True)
+        padded = rnn.pad_sequence(sequences, batch_first, -1)
+        packed = rnn.pack_padded_sequence(padded, [2, 4, 1], batch_first, enforce_sorted=False)
+        output, last = layer.double()(packed, (state, state) if name == "LSTM" else state)
+        unpacked = rnn.unpack_sequence(rnn.pack_sequence(sequences[1:]).float())
+        left = rnn.pad_sequence(sequences, batch_first, padding_side="left")
+        return padded, tuple(packed), rnn.pad_packed_sequence(output, batch_first, 7, 5), last, unpacked, left
+
+    assert_parity(run, [randn(2, 3), X, randn(1, 3)], randn(4, 3, 2), rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("lengths", [[1, 2, 2, 2], [2, 2, 1, 0], [2, 1]])
+def test_packing_refuses_bad_lengths(lengths):
+    assert_parity(lambda torch, input: torch.nn.utils.rnn.pack_padded_sequence(input, lengths), CUBE)
+
+
+def test_lazy_layers_are_copied_and_loaded():
+    def run(torch, input):
+        def make():
+            return torch.nn.Sequential(torch.nn.LazyLinear(2), torch.nn.LazyBatchNorm1d()).double()
+
+        trained, loaded, before = make(), make(), repr(make().state_dict())
+        trained[0] = copy.deepcopy(trained[0])
+        trained.load_state_dict(make().state_dict())
+        trained(input)
+        loaded.load_state_dict(trained.state_dict())
+        return before, loaded(input), repr(loaded[0]), list(loaded.state_dict().items())
+
+    assert_parity(run, X, rtol=1e-5, atol=1e-6)
 
 
 UNSHARED = {"min_value", "max_value", "cudnn_enabled", "cudnn_enable"}  # Hardtanh's old names, and ATen's flags
@@ -89,7 +178,8 @@ UNSHARED = {"min_value", "max_value", "cudnn_enabled", "cudnn_enable"}  # Hardta
 
 def defaults(function):
     parameters = inspect.signature(function).parameters.values()
-    return [(parameter.name, parameter.default) for parameter in parameters if parameter.name not in UNSHARED]
+    named = [(parameter.name, parameter.default) for parameter in parameters if parameter.name not in UNSHARED]
+    return [(name, default.__name__ if inspect.isfunction(default) else default) for name, default in named]
 
 
 def test_signatures():
@@ -114,6 +204,7 @@ def test_signatures():
         ("kaiming_normal_", (0, "fan")),
         ("kaiming_normal_", (0, "fan_in", "swish")),
         ("orthogonal_", (2.0,)),
+        ("dirac_", (2,)),
         ("sparse_", (0.4,)),
     ],
 )

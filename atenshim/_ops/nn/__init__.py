@@ -2,6 +2,7 @@
 
 from atenshim._ops.nn import (
     activations,
+    convolution,
     distances,
     dropout,
     embedding,
@@ -9,4 +10,5 @@ from atenshim._ops.nn import (
     linear,
     losses,
     normalization,
+    pooling,
 )

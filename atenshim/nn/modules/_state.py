@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from atenshim._core.grad_mode import no_grad
@@ -11,7 +12,7 @@ from atenshim._core.graph import RemovableHandle
 from atenshim._core.tensor import Tensor
 from atenshim.nn.modules._hooks import Hook, Hooks, add_hook
 from atenshim.nn.modules._tree import Tree
-from atenshim.nn.parameter import Parameter
+from atenshim.nn.parameter import Parameter, is_lazy
 
 _EXTRA_STATE = "_extra_state"
 
@@ -24,6 +25,10 @@ class _IncompatibleKeys(NamedTuple):
         if not any(self):
             return "<All keys matched successfully>"
         return f"_IncompatibleKeys(missing_keys={self.missing_keys}, unexpected_keys={self.unexpected_keys})"
+
+
+def _without_module(hook: Hook, _module: Tree, *args: Any) -> None:
+    hook(*args)
 
 
 class Stateful(Tree):
@@ -51,7 +56,7 @@ class Stateful(Tree):
 
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
         for name, tensor in self._persistent_tensors():
-            destination[prefix + name] = tensor if keep_vars else tensor.detach()
+            destination[prefix + name] = tensor if keep_vars or is_lazy(tensor) else tensor.detach()
         if type(self).get_extra_state is not Stateful.get_extra_state:
             destination[prefix + _EXTRA_STATE] = self.get_extra_state()
 
@@ -107,6 +112,9 @@ class Stateful(Tree):
         current = getattr(self, name)
         if not isinstance(loaded, Tensor):
             return "type mismatch", f"expected a Tensor in the checkpoint, but found {type(loaded).__name__}"
+        if is_lazy(loaded) or is_lazy(current):
+            both = is_lazy(loaded) and is_lazy(current)
+            return None if both else ("size mismatch", "only one of the checkpoint and the model is initialized")
         if loaded.shape != current.shape:
             return "size mismatch", f"the checkpoint has shape {loaded.shape}, and the model {current.shape}."
         if not metadata.get("assign_to_params_buffers"):
@@ -155,6 +163,9 @@ class Stateful(Tree):
     def register_load_state_dict_pre_hook(self, hook: Hook) -> RemovableHandle:
         """Call `hook` with the module and the arguments of `_load_from_state_dict`."""
         return add_hook(self._load_state_dict_pre_hooks, hook)
+
+    def _register_load_state_dict_pre_hook(self, hook: Hook, with_module: bool = False) -> RemovableHandle:
+        return self.register_load_state_dict_pre_hook(hook if with_module else partial(_without_module, hook))
 
     def register_load_state_dict_post_hook(self, hook: Hook) -> RemovableHandle:
         """Call `hook(module, incompatible_keys)`, which may edit the keys."""

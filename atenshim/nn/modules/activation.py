@@ -8,6 +8,7 @@ from atenshim.c10.device import DeviceLike
 from atenshim.nn import functional as F
 from atenshim.nn import init
 from atenshim.nn.modules._functional import Unlabelled, calls, settings_text
+from atenshim.nn.modules.attention import MultiheadAttention as MultiheadAttention  # torch's path for it
 from atenshim.nn.modules.module import Module
 from atenshim.nn.parameter import empty_parameter
 

@@ -10,7 +10,9 @@ from atenshim.c10 import ScalarType
 from atenshim.c10.device import DeviceLike
 from atenshim.nn import functional as F
 from atenshim.nn.modules._functional import settings_text
+from atenshim.nn.modules.lazy import LazyLayer
 from atenshim.nn.modules.normalization import _Norm
+from atenshim.nn.parameter import UninitializedBuffer
 
 
 class _NormBase(_Norm):
@@ -68,6 +70,32 @@ class _NormBase(_Norm):
         return f"{self.num_features}, {settings}, {settings_text(self, 'track_running_stats')}"
 
 
+class _LazyNormBase(LazyLayer, _NormBase):
+    def __init__(
+        self,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        device: DeviceLike | None = None,
+        dtype: ScalarType | None = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(0, eps, momentum, affine, track_running_stats, device, dtype, bias=bias)
+        self._forget_shapes("weight", "bias")
+        for name in ("running_mean", "running_var") if track_running_stats else ():
+            self.register_buffer(name, UninitializedBuffer(device=device, dtype=dtype))
+
+    def _channel_dim(self) -> int:
+        return 1
+
+    def _fit(self, input: Tensor) -> dict[str, tuple[int, ...]]:
+        self._check_input_dim(input)
+        self.num_features = input.size(self._channel_dim())
+        return dict.fromkeys(("weight", "bias", "running_mean", "running_var"), (self.num_features,))
+
+
 class _BatchNorm(_NormBase):
     """With `momentum=None` the running statistics are plain averages over all batches."""
 
@@ -93,3 +121,21 @@ class BatchNorm2d(_BatchNorm):
 
 class BatchNorm3d(_BatchNorm):
     _input_dims = (5,)
+
+
+class LazyBatchNorm1d(_LazyNormBase, BatchNorm1d):
+    """A BatchNorm1d that takes `num_features` from its first input."""
+
+    cls_to_become = BatchNorm1d
+
+
+class LazyBatchNorm2d(_LazyNormBase, BatchNorm2d):
+    """A BatchNorm2d that takes `num_features` from its first input."""
+
+    cls_to_become = BatchNorm2d
+
+
+class LazyBatchNorm3d(_LazyNormBase, BatchNorm3d):
+    """A BatchNorm3d that takes `num_features` from its first input."""
+
+    cls_to_become = BatchNorm3d

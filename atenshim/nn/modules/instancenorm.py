@@ -6,7 +6,7 @@ from atenshim._core.tensor import Tensor
 from atenshim.c10 import ScalarType
 from atenshim.c10.device import DeviceLike
 from atenshim.nn import functional as F
-from atenshim.nn.modules.batchnorm import _NormBase
+from atenshim.nn.modules.batchnorm import _LazyNormBase, _NormBase
 
 
 class _InstanceNorm(_NormBase):
@@ -35,6 +35,11 @@ class _InstanceNorm(_NormBase):
         return result if batch is input else result.squeeze(0)
 
 
+class _LazyInstanceNorm(_LazyNormBase):
+    def _channel_dim(self) -> int:
+        return -min(self._input_dims)
+
+
 class InstanceNorm1d(_InstanceNorm):
     _input_dims = (2, 3)
 
@@ -45,3 +50,21 @@ class InstanceNorm2d(_InstanceNorm):
 
 class InstanceNorm3d(_InstanceNorm):
     _input_dims = (4, 5)
+
+
+class LazyInstanceNorm1d(_LazyInstanceNorm, InstanceNorm1d):
+    """An InstanceNorm1d that takes `num_features` from its first input."""
+
+    cls_to_become = InstanceNorm1d
+
+
+class LazyInstanceNorm2d(_LazyInstanceNorm, InstanceNorm2d):
+    """An InstanceNorm2d that takes `num_features` from its first input."""
+
+    cls_to_become = InstanceNorm2d
+
+
+class LazyInstanceNorm3d(_LazyInstanceNorm, InstanceNorm3d):
+    """An InstanceNorm3d that takes `num_features` from its first input."""
+
+    cls_to_become = InstanceNorm3d

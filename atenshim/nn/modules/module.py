@@ -13,6 +13,7 @@ from atenshim.c10.device import DeviceLike
 from atenshim.nn.modules._hooks import Hooked
 from atenshim.nn.modules._state import Stateful
 from atenshim.nn.modules._tree import Tree
+from atenshim.nn.parameter import is_lazy
 
 
 class Module(Hooked, Stateful):
@@ -73,11 +74,13 @@ class Module(Hooked, Stateful):
         for child in self.children() if recurse else ():
             child._apply(fn)
         with no_grad():
-            for parameter in self.parameters(recurse=False):
-                for tensor in (parameter, parameter.grad):
+            for kept in (*self.parameters(recurse=False), *filter(is_lazy, self._buffers.values())):
+                for tensor in (kept, kept.grad):
                     if tensor is not None and (converted := fn(tensor)) is not tensor:
                         tensor.data = converted
-        self._buffers.update({name: fn(buffer) for name, buffer in self._buffers.items() if buffer is not None})
+        for name, buffer in self._buffers.items():
+            if buffer is not None and not is_lazy(buffer):
+                self._buffers[name] = fn(buffer)
         return self
 
     def to(self, *args: Any, **kwargs: Any) -> Self:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from atenshim._missing import missing_name as _missing_name
+from atenshim.nn.utils import rnn
 from atenshim.nn.utils.clip_grad import (
     clip_grad_norm,
     clip_grad_norm_,
@@ -15,7 +16,7 @@ from atenshim.nn.utils.convert_parameters import parameters_to_vector, vector_to
 # fmt: off
 __all__ = [
     "clip_grad_norm", "clip_grad_norm_", "clip_grad_value_", "clip_grads_with_norm_", "get_total_norm",
-    "parameters_to_vector", "vector_to_parameters",
+    "parameters_to_vector", "rnn", "vector_to_parameters",
 ]
 # fmt: on
 

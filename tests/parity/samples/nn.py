@@ -91,3 +91,21 @@ def second_derivatives(name):
         return torch.autograd.grad(output.sin().sum(), input, create_graph=True)
 
     yield gradient, randn(2, 4, 3)
+
+
+@samples(*(f"max_pool{rank}d_with_indices" for rank in (1, 2, 3)))
+def maxima_with_positions(name):
+    input = randn(2, *(5, 4, 3)[: int(name[8])])
+    for cells in (input, torch.full_like(input, -torch.inf)):
+        yield lambda torch, cells: getattr(torch.ops.aten, name)(cells, [3], [2], [1]), cells
+
+
+@samples("im2col")
+def image_to_columns():
+    yield functional("unfold", randn(2, 4, 5), (2, 3), (2, 1), 1, 2)
+
+
+@samples("col2im")
+def columns_to_image():
+    yield functional("fold", randn(2, 8, 9), (4, 5), 2, (2, 1), (1, 0), (1, 1))
+    yield functional("fold", randn(2, 8, 16), (4, 5), 2, (2, 1), (1, 0), (1, 1))
