@@ -4,7 +4,7 @@ import math as _math
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING, Any
 
-from atenshim import _interop, _ops, _python, c10  # noqa: F401 - importing them declares every op and method
+from atenshim import _interop, _ops, _python, _stored, c10  # noqa: F401 - importing them declares every op and method
 from atenshim._core.base import TensorBase as TensorBase
 from atenshim._core.grad_mode import enable_grad as enable_grad
 from atenshim._core.grad_mode import inference_mode as inference_mode
@@ -12,6 +12,7 @@ from atenshim._core.grad_mode import is_grad_enabled as is_grad_enabled
 from atenshim._core.grad_mode import is_inference_mode_enabled as is_inference_mode_enabled
 from atenshim._core.grad_mode import no_grad as no_grad
 from atenshim._core.grad_mode import set_grad_enabled as set_grad_enabled
+from atenshim._core.registry import publish as _publish
 from atenshim._core.registry import top_level_names as _top_level_names
 from atenshim._core.size import Size as Size
 from atenshim._core.tensor import Tensor as Tensor
@@ -61,3 +62,4 @@ else:
         return sorted({*globals(), *_NAMESPACES, *_LAZY_NAMES} - {"TYPE_CHECKING", "Any", "dask"})  # dask is optional
 
     globals().update(_top_level_names())
+    _publish(globals())

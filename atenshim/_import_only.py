@@ -58,10 +58,6 @@ REFUSED = {
     "image and volume layers": [
         *_within("nn", "Upsample"),
     ],
-    "SOON": [
-        *_within("utils._pytree", "tree_map_only"),
-        *_within("_C", "_disabled_torch_function_impl"),
-    ],
 }
 
 

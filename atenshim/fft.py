@@ -1,5 +1,6 @@
 """torch.fft."""
 
+from atenshim._core.registry import publish as _publish
 from atenshim._ops.linalg.fourier import (
     fft,
     fft2,
@@ -49,3 +50,5 @@ __all__ = [
     "rfftfreq",
     "rfftn",
 ]
+
+_publish(globals())

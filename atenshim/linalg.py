@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from atenshim._core.registry import publish as _publish
 from atenshim._missing import missing_name
 from atenshim._ops.linalg.cholesky import linalg_cholesky as cholesky
 from atenshim._ops.linalg.cholesky import linalg_cholesky_ex as cholesky_ex
@@ -80,6 +81,9 @@ __all__ = [
     "vecdot",
     "vector_norm",
 ]
+
+
+_publish(globals())
 
 if not TYPE_CHECKING:
 

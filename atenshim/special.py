@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from atenshim._core.registry import publish as _publish
 from atenshim._missing import missing_name
 from atenshim._ops.pointwise.exponentials import exp2, expm1, log1p, logit, xlogy
 from atenshim._ops.pointwise.exponentials import sigmoid as expit
@@ -59,6 +60,9 @@ __all__ = [
     "xlogy",
     "zeta",
 ]
+
+
+_publish(globals())
 
 if not TYPE_CHECKING:
 

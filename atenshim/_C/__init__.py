@@ -5,9 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 from atenshim._C import _nn as _nn
 from atenshim._core.base import TensorBase as TensorBase
+from atenshim._core.overriding import DisableTorchDispatch, disabled_torch_function
+from atenshim._core.overriding import DisableTorchFunction as DisableTorchFunction
+from atenshim._core.overriding import DisableTorchFunctionSubclass as DisableTorchFunctionSubclass
 from atenshim._missing import stand_in
 
 _TensorBase = TensorBase
+_DisableTorchDispatch = DisableTorchDispatch
+_disabled_torch_function_impl = disabled_torch_function
 
 
 def _get_tracing_state() -> None:

@@ -16,6 +16,21 @@ from atenshim.c10.scalar_type import FROM_NUMPY
 _KINDS_OF_DATA = ("_array", "_sparse", "_placeholder")
 
 
+class NeedsStridedError(NotImplementedError):
+    """Code that reads a strided tensor's memory has met a sparse tensor."""
+
+    def __init__(self, layout: object) -> None:
+        self.layout = layout
+        self.name_op("")
+
+    def name_op(self, name: str) -> None:
+        call = f"{name}()" if name else "this call"
+        self.message = f"{call} needs a strided tensor, not {self.layout}; call to_dense() first"
+
+    def __str__(self) -> str:
+        return self.message
+
+
 class _NoArray:
     """Reached only when a tensor has no `_array` of its own, so dense code can never misread a sparse tensor."""
 
@@ -27,7 +42,7 @@ class _NoArray:
             return tensor._array
         if tensor._sparse is None:
             raise RuntimeError("the tensor is undefined")
-        raise NotImplementedError(f"this call needs a strided tensor, not {tensor.layout}; call to_dense() first")
+        raise NeedsStridedError(tensor.layout)
 
 
 class TensorBase:
@@ -168,7 +183,9 @@ class TensorBase:
         shape = self._shape
         if self.is_sparse:
             strides = (0,) * len(shape)
-        elif self.is_meta or 0 in shape:
+        elif self._placeholder is not None and self._placeholder.knows_strides:
+            strides = self._placeholder.strides or contiguous_strides(shape)
+        elif 0 in shape:
             strides = contiguous_strides(shape)
         else:
             strides = tuple(step // self._array.itemsize for step in self._array.strides)
@@ -178,8 +195,11 @@ class TensorBase:
         if (described := self._sparse or self._placeholder) is not None:
             if described.layout.is_compressed:
                 raise RuntimeError(f"{self.layout} tensors do not have is_contiguous")
-            if self.is_sparse or self.is_meta:
-                return not self.is_sparse
+            if self.is_sparse:
+                return False
+            if self._placeholder is not None and self._placeholder.knows_strides:
+                steps = zip(described.shape, self.stride(), contiguous_strides(described.shape), strict=True)
+                return 0 in described.shape or all(size == 1 or step == dense for size, step, dense in steps)
         if memory_format in (MemoryFormat.Contiguous, MemoryFormat.Preserve):
             return self._array.flags.c_contiguous
         rank = 4 if memory_format is MemoryFormat.ChannelsLast else 5

@@ -13,7 +13,7 @@ from atenshim._core.grad_mode import mode
 from atenshim._core.graph import Backward, Gradients, Node, Saved, node_name
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.views import View
-from atenshim._kernels.arrays import Array, ignoring_float_errors
+from atenshim._kernels.arrays import FLOAT_ERRORS, IGNORED, Array, ignoring_float_errors_in
 
 P = ParamSpec("P")
 Rule = Callable[..., "Tensor | None"]
@@ -155,12 +155,14 @@ def primitive(*, outputs: int = 1, holomorphic: bool = False, takes_sparse: bool
 
         @functools.wraps(forward)
         def call(*args: Any) -> Any:
+            if FLOAT_ERRORS.get(None) is not IGNORED:
+                return ignoring_float_errors_in(call, *args)
             if not is_recorded(args):
-                result = ignoring_float_errors().run(forward, *args)
+                result = forward(*args)
                 return wrap(result) if type(result) is np.ndarray else _as_tensors(result)
             mode.recording = False
             try:
-                result = _as_tensors(ignoring_float_errors().run(forward, *args))
+                result = _as_tensors(forward(*args))
             finally:
                 mode.recording = True
             derivative.attach(args, result)

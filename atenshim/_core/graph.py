@@ -159,12 +159,12 @@ class _Packed:
     def __init__(self, tensor: Tensor) -> None:
         pack, self.unpack = hooks = packing.hooks.pop()  # what the hook itself saves must not come back to it
         try:
-            self.packed, self.edge = pack(tensor._alias()), tensor._edge()
+            self.packed, self.edge = pack(tensor.detach()), tensor._edge()
         finally:
             packing.hooks.append(hooks)
 
     def tensor(self) -> Tensor:
-        tensor = self.unpack(self.packed)._alias()
+        tensor = self.unpack(self.packed).detach()
         if self.edge is not None:
             node = Node("UnpackBackward0", [self.edge], lambda grads, _: grads)
             node.holds_tensors, node.takes_sparse = False, True
@@ -177,12 +177,14 @@ class Saved:
 
     __slots__ = ("counter", "kept", "writes")
 
-    def __init__(self, tensor: Tensor) -> None:
+    def __init__(self, tensor: Tensor, as_it_is: bool = False) -> None:
         self.kept: Tensor | _Packed
         if packing.hooks:
             self.kept = _Packed(tensor)
+        elif as_it_is or (tensor._requires_grad and tensor._node is None):
+            self.kept = tensor
         else:
-            self.kept = tensor if tensor._requires_grad and tensor._node is None else tensor._alias(with_history=True)
+            self.kept = tensor._alias(with_history=True)
         self.counter = tensor._counter or tensor._shared_version()
         self.writes = self.counter.writes
 

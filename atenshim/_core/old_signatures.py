@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from atenshim._core.tensor import Tensor
@@ -15,16 +14,12 @@ _SIGNATURES = {
 }
 
 
-def with_old_signature(op_name: str, call: Callable[..., Any]) -> Callable[..., Any]:
-    if op_name not in _SIGNATURES:
-        return call
-    arity, names = _SIGNATURES[op_name]
-
-    def reordering(*args: Any, **kwargs: Any) -> Any:
-        if not 0 < len(args) - arity <= len(names) or not isinstance(args[-1], Tensor):
-            return call(*args, **kwargs)
-        leading = list(args[: 1 - arity])
-        input = leading.pop(0 if isinstance(args[0], Tensor) else 1)  # functions put beta before it
-        return call(input, *args[1 - arity :], **dict(zip(names, leading, strict=False)), **kwargs)
-
-    return reordering
+def in_current_order(
+    name: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    arity, factors = _SIGNATURES.get(name.removesuffix("_"), (0, ()))
+    if not 0 < len(args) - arity <= len(factors) or not isinstance(args[-1], Tensor):
+        return args, kwargs
+    leading = list(args[: 1 - arity])
+    input = leading.pop(0 if isinstance(args[0], Tensor) else 1)  # functions put beta before it
+    return (input, *args[1 - arity :]), dict(**dict(zip(factors, leading, strict=False)), **kwargs)

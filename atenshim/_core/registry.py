@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
-import functools
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from types import FunctionType
 from typing import Any, Literal, TypeVar, cast, overload
 
-from atenshim._core.derivative import is_recorded
-from atenshim._core.diagnosis import diagnose
-from atenshim._core.forms import in_place_form, metadata_form, write_out
-from atenshim._core.old_signatures import with_old_signature
+from atenshim._core.entry import Form, overridable
+from atenshim._core.in_place import in_place_kernel, metadata_kernel
 from atenshim._core.return_types import with_return_type
 from atenshim._core.tensor import Tensor
-from atenshim._kernels.arrays import ignoring_float_errors
 from atenshim.c10 import Layout, MemoryFormat, ScalarType
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Attribute = TypeVar("Attribute")
-
-# NumPy's spellings, which torch's argument parser also takes.
-_KEYWORD_ALIASES = {"axis": "dim", "keepdims": "keepdim"}
 
 
 @dataclass(eq=False)
@@ -36,8 +29,20 @@ class Op:
     elementwise: bool = False
     sparse: Callable[..., Any] | None = None
     write_through: Callable[..., Any] | None = None
-    call: Callable[..., Any] = field(init=False)
-    call_in_place: Callable[..., Any] | None = field(init=False, default=None)
+    form: Form = field(init=False)
+    in_place_form: Form | None = field(init=False, default=None)
+
+    @property
+    def call(self) -> Callable[..., Any]:
+        return self.form.entry
+
+    @property
+    def call_in_place(self) -> Callable[..., Any] | None:
+        return self.in_place_form and self.in_place_form.entry
+
+    def on_sparse(self, *args: Any, **kwargs: Any) -> Any:
+        """Without a sparse kernel the body runs, which serves for a composite of ops that have one."""
+        return (self.sparse or self.strided)(*args, **kwargs)
 
     def spellings(self) -> dict[str, Callable[..., Any]]:
         names = (self.name, *self.aliases)
@@ -48,76 +53,52 @@ class Op:
 OPS: dict[str, Op] = {}
 ATTACHED: dict[str, Any] = {}
 EXPORTED: dict[str, Any] = {}
-
-# Turns another library's array into a Tensor, and returns anything else as it is. The interop ops set it.
-adopt_operand: Callable[[object], object] = lambda arg: arg  # noqa: E731
+HOMES: dict[int, str] = {}  # by id: the module that defines something that goes by a public one's name
 
 
 def declaration_of(function: Callable[..., Any]) -> Op:
     return OPS[function.__name__]
 
 
-def has_sparse(args: Sequence[object]) -> bool:
-    for arg in args:
-        if isinstance(arg, Tensor):
-            if arg._sparse is not None:
-                return True
-        elif type(arg) in (list, tuple) and arg and type(arg[0]) is not int and has_sparse(arg):  # type: ignore[index,arg-type]
-            return True
-    return False
-
-
-def _dispatcher(declared: Op) -> Callable[..., Any]:
-    strided = declared.strided
-
-    def call(*args: Any, **kwargs: Any) -> Any:
-        try:
-            if kwargs:
-                return call_with_keywords(args, dict(kwargs))
-            if declared.sparse is not None and has_sparse(args):
-                return ignoring_float_errors().run(declared.sparse, *args)
-            return ignoring_float_errors().run(strided, *args)
-        except Exception as error:  # looking for foreign or wrong operands only now keeps the usual call quick
-            adopted = [adopt_operand(arg) for arg in args] if isinstance(error, TypeError | AttributeError) else args
-            if all(map(operator.is_, adopted, args)):
-                diagnose(declared.name, strided, args, kwargs, error)
-                raise
-        return call(*adopted, **kwargs)
-
-    def call_with_keywords(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        out = kwargs.pop("out", None)
-        if "axis" in kwargs or "keepdims" in kwargs:
-            own = strided.__code__.co_varnames[: strided.__code__.co_argcount]
-            kwargs = {key if key in own else _KEYWORD_ALIASES.get(key, key): arg for key, arg in kwargs.items()}
-        operands = (*args, *kwargs.values())
-        if out is not None and is_recorded((*operands, out)):
-            raise RuntimeError(
-                f"{declared.name}(): functions with out=... arguments don't support automatic differentiation, "
-                "but one of the arguments requires grad."
-            )
-        body = declared.sparse if declared.sparse is not None and has_sparse(operands) else strided
-        result = ignoring_float_errors().run(body, *args, **kwargs)
-        return result if out is None else write_out(declared.name, result, out)
-
-    return call
-
-
-def register(declared: Op, shortcut: Callable[[Callable[..., Any]], Callable[..., Any]] | None = None) -> Op:
-    """Derive the op's forms and attach its methods. A `shortcut` wraps the general call with a quicker common case."""
-    if declared.name in OPS:
-        raise ValueError(f"op {declared.name} is declared twice")
-    OPS[declared.name] = declared
-    call = with_return_type(declared.name, with_old_signature(declared.name, _dispatcher(declared)))
-    declared.call = functools.wraps(declared.strided)(call if shortcut is None else shortcut(call))
-    declared.call.__name__ = declared.call.__qualname__ = declared.name
-    if declared.inplace:
-        derive = metadata_form if declared.inplace == "metadata" else in_place_form
-        declared.call_in_place = with_old_signature(declared.name, derive(declared))
-        declared.call_in_place.__name__ = declared.call_in_place.__qualname__ = f"{declared.name}_"
-    if declared.is_method:
-        for name, form in declared.spellings().items():
-            setattr(Tensor, name, form)
+def register(declared: Op) -> Op:
+    """Derive the op's forms and attach its methods."""
+    name, body = declared.name, declared.strided
+    if name in OPS:
+        raise ValueError(f"op {name} is declared twice")
+    OPS[name] = declared
+    strided, sparse = with_return_type(name, body), with_return_type(name, declared.on_sparse)
+    declared.form = Form(name, body, strided, sparse, takes_out=not name.endswith("_"))
+    if declared.inplace == "metadata":
+        declared.in_place_form = Form(f"{name}_", body, metadata_kernel(strided), metadata_kernel(sparse))
+    elif declared.inplace:
+        kernels = in_place_kernel(declared, strided, True), in_place_kernel(declared, sparse, False)
+        declared.in_place_form = Form(f"{name}_", body, *kernels)
+    for spelling, entry in declared.spellings().items():
+        if declared.is_method:
+            setattr(Tensor, spelling, entry)
+        if declared.is_function or declared.is_method:
+            _name_for_pickle(entry, "atenshim", entry.__name__ if declared.is_function else f"Tensor.{entry.__name__}")
     return declared
+
+
+def _name_for_pickle(value: Any, module: str, qualified_name: str) -> None:
+    """Pickles name what they hold by these two attributes, so they must give a place that will not move."""
+    HOMES.setdefault(id(value), value.__module__)
+    value.__module__, value.__qualname__ = module, qualified_name
+
+
+def publish(namespace: dict[str, Any], overridable_functions: bool = False) -> None:
+    """Give what a public module has imported from private ones that module's name. Pass it the module's `globals()`."""
+    module = namespace["__name__"]
+    for name, value in namespace.items():
+        is_ours = isinstance(value, FunctionType | type) and value.__module__.startswith("atenshim.")
+        if name[0] != "_" and is_ours and "._" in value.__module__ and value.__module__ not in _SHARED_HELPERS:
+            if overridable_functions and not hasattr(value, "__wrapped__"):
+                value = namespace[name] = overridable(value)
+            _name_for_pickle(value, module, name)
+
+
+_SHARED_HELPERS = ("atenshim._missing", __name__)
 
 
 class _Declarer:
@@ -175,7 +156,10 @@ def sparse_kernel(declared: Callable[..., Any] | str) -> Callable[[Function], Fu
     """Run the decorated function instead of the body of an op, or op name, when any tensor argument is sparse."""
 
     def install(kernel: Function) -> Function:
-        (OPS[declared] if isinstance(declared, str) else declaration_of(declared)).sparse = kernel
+        target = OPS[declared] if isinstance(declared, str) else declaration_of(declared)
+        if target.sparse is not None:
+            raise ValueError(f"op {target.name} has a sparse kernel already")
+        target.sparse = kernel
         return kernel
 
     return install
@@ -207,13 +191,17 @@ def attach_property(getter: Function) -> Function:
 
 
 def attach_as(name: str, attribute: object) -> None:
+    if isinstance(attribute, FunctionType) and id(attribute) not in HOMES:
+        _name_for_pickle(attribute, "atenshim", f"Tensor.{name}")
     ATTACHED[name] = attribute
     setattr(Tensor, name, attribute)
 
 
 def export(value: Attribute) -> Attribute:
     """Put a function or class that is not an ATen op, such as `manual_seed`, at the package's top level."""
-    EXPORTED[cast(Any, value).__name__] = value
+    name = cast(Any, value).__name__
+    EXPORTED[name] = value
+    _name_for_pickle(value, "atenshim", name)
     return value
 
 

@@ -148,6 +148,9 @@ class Placeholder(ABC):
     dtype: ScalarType
     layout: Layout
     device: Device
+    knows_strides = True  # or they are those of the array that `bring_back` gives
+    strides: tuple[int, ...] | None = None  # None is contiguous
+    offset = 0
 
     @abstractmethod
     def bring_back(self, tensor: TensorBase) -> None:

@@ -24,6 +24,7 @@ else:
 class Tensor(_Base):
     _tracked = False  # may require grad: the one test on a hot path. Views may come to, through their base.
     _requires_grad = False
+    _has_dispatch = False  # of a subclass that defines `__torch_dispatch__`
     _node: Node | None = None
     _output = 0
     _view: View | None = None
@@ -138,6 +139,8 @@ class Tensor(_Base):
     @property
     def data(self) -> Tensor:
         """An alias whose writes autograd does not see."""
+        if self._has_dispatch:
+            return self.detach()
         alias = self._alias()
         alias._counter = self._shared_version().twin()
         return alias

@@ -1,6 +1,7 @@
 """Exchanging tensors with other libraries, none of which is imported before it is needed."""
 
 from atenshim._interop import (
+    adoption,
     array_api,
     dlpack,
     loans,

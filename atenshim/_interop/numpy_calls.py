@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from atenshim._core.registry import attach, has_sparse
+from atenshim._core.entry import has_sparse
+from atenshim._core.registry import attach
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Dims
 from atenshim._kernels.arrays import Array

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from atenshim._core import registry
 from atenshim._core.grad_mode import mode
 from atenshim._core.registry import attach, export
 from atenshim._core.tensor import Tensor
@@ -27,14 +26,6 @@ _FORMATS = {layout: name for name, layout in _LAYOUTS.items()}
 def is_scipy_sparse(candidate: object) -> bool:
     scipy_sparse = sys.modules.get("scipy.sparse")  # nothing can be one before SciPy has been imported
     return scipy_sparse is not None and scipy_sparse.issparse(candidate)
-
-
-def adopted(operand: Any) -> Any:
-    """A SciPy array as a Tensor, and anything else as it is."""
-    return from_scipy(operand) if is_scipy_sparse(operand) else operand
-
-
-registry.adopt_operand = adopted
 
 
 def require_detached(name: str, tensor: Any) -> None:

@@ -19,6 +19,16 @@ _CACHE_LINE = 64
 _QUIET = contextvars.Context()
 _QUIET.run(np.seterr, all="ignore")
 ignoring_float_errors = _QUIET.copy
+# That variable and its silent value, for calls that must keep the rest of the caller's context.
+((FLOAT_ERRORS, IGNORED),) = _QUIET.items()
+
+
+def ignoring_float_errors_in(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    outer = FLOAT_ERRORS.set(IGNORED)
+    try:
+        return function(*args, **kwargs)
+    finally:
+        FLOAT_ERRORS.reset(outer)
 
 
 def aligned(allocate: Callable[..., Array], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

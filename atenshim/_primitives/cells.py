@@ -10,7 +10,7 @@ import numpy as np
 
 from atenshim._core.derivative import is_recorded, primitive, recorded_as
 from atenshim._core.mutation import writable_array
-from atenshim._core.registry import declaration_of, has_sparse
+from atenshim._core.registry import declaration_of
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array, aligned_empty
 from atenshim._kernels.cells import Cells
@@ -169,8 +169,6 @@ def updating(
             return recorded_as(plan.__name__, plan(*args, **kwargs).result())
 
         def write_through(*args: P.args, **kwargs: P.kwargs) -> Any:
-            if has_sparse((*args, *kwargs.values())):
-                return NotImplemented
             update = plan(*args, **kwargs)
             return update.write() if update.input is args[0] else NotImplemented
 

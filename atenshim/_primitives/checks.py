@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from atenshim._core.arguments import broadcast_shapes
+from atenshim._core.parameters import accepted_by, refusal
 from atenshim._core.tensor import Tensor
 from atenshim.c10 import ScalarType
 
 
 def require_tensor(op_name: str, argument: str, value: object) -> None:
+    """For a function that is not an op, and so has no entry to check it."""
     if not isinstance(value, Tensor):
-        raise TypeError(f"{op_name}(): argument '{argument}' must be Tensor, not {type(value).__name__}")
+        raise refusal(op_name, argument, accepted_by("Tensor"), value)
 
 
 def check_category(name: str, dtype: ScalarType, accepts: str) -> None:
@@ -19,8 +21,6 @@ def check_category(name: str, dtype: ScalarType, accepts: str) -> None:
 
 
 def require_dtype(op_name: str, input: Tensor, source: Tensor) -> None:
-    if not isinstance(source, Tensor):
-        raise TypeError(f"{op_name}(): the source must be Tensor, not {type(source).__name__}")
     if source.dtype is not input.dtype:
         raise RuntimeError(
             f"{op_name}(): the source and destination dtypes must match, but got {input.dtype} for the destination "
@@ -47,7 +47,5 @@ def check_product(input: Tensor, other: Tensor) -> None:
 
 def require_dims(name: str, **expected: tuple[Tensor, int]) -> None:
     for argument, (tensor, ndim) in expected.items():
-        if not isinstance(tensor, Tensor):
-            raise TypeError(f"{name}(): argument '{argument}' must be Tensor, not {type(tensor).__name__}")
         if tensor.ndim != ndim:
             raise RuntimeError(f"{name}(): {argument} must be {ndim}-D, but has size {list(tensor.shape)}")

@@ -13,7 +13,7 @@ from atenshim._core.derivative import Derivative, Rule, parameter_names
 from atenshim._core.grad_mode import mode
 from atenshim._core.graph import node_name
 from atenshim._core.mutation import writable_array
-from atenshim._core.registry import Op, function, has_sparse, register
+from atenshim._core.registry import Op, function, register
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Operand
 from atenshim._kernels.arrays import Array, ignoring_float_errors
@@ -56,12 +56,6 @@ def zero_gradient(g: Tensor) -> Tensor:
 def lifted(operand: Operand, g: Tensor) -> Tensor:
     """For a rule: an operand, which may be a number or of a lesser dtype, as a tensor of the gradient's dtype."""
     return operand.to(g.dtype) if isinstance(operand, Tensor) else wrap(number_as(operand, g.dtype))
-
-
-def check_tensors(name: str, **arguments: object) -> None:
-    for parameter, argument in arguments.items():
-        if not isinstance(argument, Tensor):
-            raise TypeError(f"{name}(): argument '{parameter}' must be Tensor, not {type(argument).__name__}")
 
 
 def number_as(number: Any, dtype: ScalarType) -> Array:
@@ -148,18 +142,35 @@ class Elementwise:
             broadcast_shapes(*(array.shape for array in arrays))  # raises torch's error
             raise
 
-    def __call__(self, *operands: Operand) -> Tensor:
-        result = wrap(ignoring_float_errors().run(self._compute, operands))
-        if mode.recording:
-            for operand in operands:
-                if isinstance(operand, Tensor) and operand._tracked:
+    def __call__(self, input: Any, other: Any = None, *more: Any) -> Tensor:
+        array = None
+        if isinstance(input, Tensor) and not more and (a := input._array).size < PARALLEL_FROM:
+            dtype = a.dtype
+            if (own_dtype := self.plain.get(dtype)) is None:
+                pass
+            elif other is None:  # the usual small calls, which need no promotion and no choice of memory order
+                array = ignoring_float_errors().run(self.kernel, a)
+            elif isinstance(other, Tensor):
+                b = other._array
+                if b.dtype is dtype and a.shape == b.shape and (a.ndim < 2 or a.strides == b.strides):
+                    array = ignoring_float_errors().run(self.kernel, a, b)
+            elif type(other) in _WEAK_NUMBERS[dtype] and abs(other) < 2**63:
+                array = ignoring_float_errors().run(self.kernel, a, np.asarray(other, dtype))
+        operands = (input,) if other is None else (input, other, *more)
+        if array is None:
+            result = wrap(ignoring_float_errors().run(self._compute, operands))
+        else:
+            result = wrap(np.asarray(array, own_dtype))
+        for operand in operands:
+            if isinstance(operand, Tensor) and operand._tracked:
+                if mode.recording:
                     self.derivative.attach(operands, result)
-                    break
+                break
         return result
 
     def write_through(self, input: Tensor, *others: Any, **keywords: Any) -> Any:
         """The in-place form, for `writes_through`. Declines what needs a cast or an error."""
-        if keywords or has_sparse(others):
+        if keywords:
             return NotImplemented
         if len(others) == 1 and type(other := others[0]) is Tensor and type(self.kernel) is np.ufunc:
             a, b = input._array, other._array  # the usual small call, in one frame
@@ -171,40 +182,7 @@ class Elementwise:
             return NotImplemented
         return map_arrays(self.kernel, arrays, dtype, writable_array(input))
 
-    def shortcut(self, general: Callable[..., Tensor], arity: int, takes_numbers: bool) -> Callable[..., Tensor]:
-        """`general`, with small calls on plain dtypes answered in one frame."""
-        kernel, plain, attach, asarray = self.kernel, self.plain, self.derivative.attach, np.asarray
 
-        def call(*args: Any, **kwargs: Any) -> Tensor:
-            if kwargs or len(args) != arity:
-                return general(*args, **kwargs)
-            input, other = args[0], args[-1]
-            if not isinstance(input, Tensor) or input._sparse is not None:
-                return general(*args)
-            a = input._array
-            dtype, tracked = a.dtype, input._tracked
-            if dtype not in plain or a.size >= PARALLEL_FROM:
-                return general(*args)
-            if arity == 1:
-                array = ignoring_float_errors().run(kernel, a)
-            elif type(other) in _WEAK_NUMBERS[dtype] and takes_numbers and abs(other) < 2**63:
-                array = ignoring_float_errors().run(kernel, a, asarray(other, dtype))
-            elif isinstance(other, Tensor) and other._sparse is None and (b := other._array).dtype is dtype:
-                if a.shape != b.shape or (a.ndim > 1 and a.strides != b.strides):
-                    return self(input, other)
-                array, tracked = ignoring_float_errors().run(kernel, a, b), tracked or other._tracked
-            else:
-                return general(*args)
-            result: Tensor = _new(Tensor)
-            result._array = asarray(array, plain[dtype])
-            if tracked and mode.recording:
-                attach(args, result)
-            return result
-
-        return call
-
-
-_new = object.__new__
 # The Python numbers that leave a dtype as it is.
 _WEAK_NUMBERS: dict[np.dtype[Any], tuple[type, ...]] = {
     np.dtype(np.float32): (float, int),
@@ -239,11 +217,7 @@ def declare(
 
     declared = Op(core.name, body, public, public, inplace, aliases.split(), overloads.split(), elementwise=True)
     declared.write_through = write_through
-    return register(declared, lambda general: core.shortcut(general, arity, _takes_numbers(overloads))).call
-
-
-def _takes_numbers(overloads: str) -> bool:
-    return "scalar" in overloads.lower()
+    return register(declared).call
 
 
 def _split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -257,10 +231,10 @@ def unary(name: str, kernel: Kernel, promotion: Promotion = SAME, **options: Any
     """Declare `name(input)` in one row. The options are those of Elementwise and of `declare`."""
     behaviour, forms = _split_options(options)
     core = Elementwise(name, kernel, promotion, **behaviour)
+    apply = core.__call__
 
     def body(input: Tensor) -> Tensor:
-        check_tensors(name, input=input)
-        return core(input)
+        return apply(input)
 
     return cast(Unary, declare(core, body, 1, **forms))
 
@@ -269,11 +243,13 @@ def binary(name: str, kernel: Kernel, promotion: Promotion = SAME, **options: An
     """Declare `name(input, other)` in one row, like `unary`. It takes numbers if it has a Scalar overload."""
     behaviour, forms = _split_options(options)
     core = Elementwise(name, kernel, promotion, **behaviour)
-    takes_numbers = _takes_numbers(forms.get("overloads", ""))
+    apply = core.__call__
 
-    def body(input: Operand, other: Operand) -> Tensor:
-        if not takes_numbers:
-            check_tensors(name, input=input, other=other)
-        return core(input, other)
+    def on_operands(input: Operand, other: Operand) -> Tensor:
+        return apply(input, other)
 
-    return cast(Binary, declare(core, body, 2, **forms))
+    def on_tensors(input: Tensor, other: Tensor) -> Tensor:
+        return apply(input, other)
+
+    takes_numbers = "scalar" in forms.get("overloads", "").lower()
+    return cast(Binary, declare(core, on_operands if takes_numbers else on_tensors, 2, **forms))

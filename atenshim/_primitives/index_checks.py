@@ -11,7 +11,6 @@ from atenshim._core.arguments import broadcast_shapes, wrap_dim
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.cells import Cells
-from atenshim._primitives.checks import require_tensor
 from atenshim.c10 import ScalarType
 from atenshim.c10.limits import check_shape
 
@@ -25,7 +24,6 @@ class BadIndexError(IndexError, RuntimeError):
 
 def index_array(op_name: str, index: Tensor) -> Array:
     """The array of an int64 or int32 tensor. An empty one may have any dtype."""
-    require_tensor(op_name, "index", index)
     array = index._array
     if array.dtype in _UNSIGNED:
         return array
@@ -88,8 +86,6 @@ def advanced_cells(shape: tuple[int, ...], indices: Sequence[Tensor | None]) -> 
     given: dict[int, Array] = {}
     dim = 0
     for index in indices:
-        if index is not None:
-            require_tensor("index", "indices", index)
         span = index.ndim if index is not None and index.dtype in MASK_DTYPES else 1
         if dim + span > len(shape):
             raise IndexError(f"too many indices for tensor of dimension {len(shape)}")

@@ -15,4 +15,5 @@ from atenshim._python import (
     settings,
     sharing,
     storage,
+    subclasses,
 )

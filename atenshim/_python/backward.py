@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from atenshim._core.engine import run_backward
+from atenshim._core.entry import overridable
 from atenshim._core.graph import anomaly
 from atenshim._core.registry import attach, export
 from atenshim._core.tensor import Tensor
@@ -55,6 +56,7 @@ def differentiate(
 
 
 @attach
+@overridable
 def backward(
     self: Tensor,
     gradient: Tensor | None = None,

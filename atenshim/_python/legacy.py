@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Self, TypeVar, overload
+from typing import Any, Self, overload
 
 import numpy as np
 
+from atenshim._core.overriding import retyped
 from atenshim._core.registry import attach, attach_as, export
 from atenshim._core.size import Size
 from atenshim._core.tensor import Tensor
@@ -17,8 +18,6 @@ from atenshim.c10 import Device, Layout, ScalarType, get_default_dtype
 from atenshim.c10.defaults import set_default_dtype
 from atenshim.c10.device import CPU, CUDA_AS_CPU, DeviceLike, usable_device
 from atenshim.c10.scalar_type import STORED
-
-Subclass = TypeVar("Subclass", bound=Tensor)
 
 
 def _construct(
@@ -123,36 +122,11 @@ for _kind in tensor_types("atenshim"):
     export(_kind)
 
 
-def _retyped(tensor: Tensor, cls: type[Subclass]) -> Subclass:
-    """A tensor that nobody else holds yet, as an instance of `cls`."""
-    if not isinstance(cls, type) or not issubclass(cls, Tensor):
-        raise TypeError(f"cls must be a subclass of Tensor, not {cls!r}")
-    result = object.__new__(cls)
-    result.__dict__.update(tensor.__dict__)
-    return result
-
-
 @attach
 def __new__(cls: Any, *args: Any, **kwargs: Any) -> Self:  # type: ignore[misc]
     given = args[0] if len(args) == 1 and isinstance(args[0], Tensor) else None
     dtype = get_default_dtype() if given is None else given.dtype
-    return _retyped(_construct(dtype, Layout.Strided, CPU, *args, **kwargs), cls)
-
-
-def _make_subclass(cls: type[Subclass], data: Tensor, require_grad: bool = False) -> Subclass:
-    """A leaf of class `cls` on the memory of `data`."""
-    if not isinstance(data, Tensor):
-        raise TypeError(f"data must be a Tensor, not {type(data).__name__}")
-    return _retyped(data._alias(), cls).requires_grad_(require_grad)
-
-
-attach_as("_make_subclass", staticmethod(_make_subclass))
-
-
-@attach
-def as_subclass(self: Tensor, cls: type[Subclass]) -> Subclass:
-    strided = self.layout is Layout.Strided and not self.is_meta
-    return _retyped(self.view(self._shape) if strided else self._alias(with_history=True), cls)
+    return retyped(_construct(dtype, Layout.Strided, CPU, *args, **kwargs), cls)
 
 
 @attach

@@ -1,16 +1,14 @@
-"""Python's operators, each bound to the op that it spells."""
+"""Python's operators, each a form of the op that it spells."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from atenshim._core import registry
-from atenshim._core.registry import attach_as
+from atenshim._core.entry import Form
+from atenshim._core.registry import OPS, attach_as
 from atenshim._core.tensor import Tensor
-from atenshim._ops.creation.construction import as_tensor
+from atenshim._core.types import Operand
 
 _ARITHMETIC = {
     "add": "add",
@@ -30,39 +28,33 @@ _ARITHMETIC = {
 }
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _UNARY = {"neg": "neg", "pos": "positive", "abs": "abs", "invert": "bitwise_not"}
-_DIRECT = (Tensor, float, int, complex, np.number, np.bool_)
 
 
-def _foreign_operand(other: object) -> Tensor | None:
-    """A NumPy or SciPy array as a Tensor, or None for what an operator must decline."""
-    adopted = as_tensor(other) if isinstance(other, np.ndarray) else registry.adopt_operand(other)
-    return adopted if isinstance(adopted, Tensor) else None
+def _attach(symbol: str, form: Form, is_reflected: bool = False) -> None:
+    def binary(self: Tensor, other: Operand) -> Tensor:
+        return form.entry(other, self) if is_reflected else form.entry(self, other)  # type: ignore[no-any-return]
 
+    def product(self: Tensor, other: Tensor) -> Tensor:
+        return binary(self, other)
 
-def _binary(name: str, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
-    def operator(self: Tensor, other: Any) -> Tensor:
-        if not isinstance(other, _DIRECT) and (other := _foreign_operand(other)) is None:
-            return NotImplemented  # type: ignore[no-any-return]
-        call: Callable[..., Tensor] = getattr(Tensor, name)  # late, so that families may load in any order
-        return call(other, self) if reflected else call(self, other)
+    def unary(self: Tensor) -> Tensor:
+        return form.entry(self)  # type: ignore[no-any-return]
 
-    return operator
+    def ordered(kernel: Callable[..., Any]) -> Callable[..., Any]:
+        return (lambda self, other: kernel(other, self)) if is_reflected else kernel
 
-
-def _unary(name: str) -> Callable[[Tensor], Tensor]:
-    def operator(self: Tensor) -> Tensor:
-        result: Tensor = getattr(self, name)()
-        return result
-
-    return operator
+    name, like = f"__{symbol}__", unary if symbol in _UNARY else product if "matmul" in symbol else binary
+    like.__doc__ = f"The operator for `{form.name}`."
+    operator = Form(name, like, ordered(form.strided), ordered(form.sparse), decomposed=like, is_operator=True)
+    attach_as(name, operator.entry)
 
 
 for _symbol, _name in _ARITHMETIC.items():
-    attach_as(f"__{_symbol}__", _binary(_name))
-    attach_as(f"__r{_symbol}__", _binary(_name, reflected=True))
-    if _name != "matmul":
-        attach_as(f"__i{_symbol}__", _binary(f"{_name}_"))
+    _attach(_symbol, OPS[_name].form)
+    _attach(f"r{_symbol}", OPS[_name].form, is_reflected=True)
+    if (_in_place := OPS[_name].in_place_form) is not None:
+        _attach(f"i{_symbol}", _in_place)
 for _name in _COMPARISONS:
-    attach_as(f"__{_name}__", _binary(_name))
+    _attach(_name, OPS[_name].form)
 for _symbol, _name in _UNARY.items():
-    attach_as(f"__{_symbol}__", _unary(_name))
+    _attach(_symbol, OPS[_name].form)

@@ -14,7 +14,7 @@ from atenshim._kernels.arrays import Array
 from atenshim._ops.sparse.constructors import sparse_compressed_tensor, sparse_coo_tensor
 from atenshim._primitives.buffers import address, root_buffer, strided_array
 from atenshim._primitives.meta import Meta, components, meta_tensor
-from atenshim._python.legacy import _make_subclass
+from atenshim._python.subclasses import Wrapped, make_subclass, make_wrapper_subclass
 from atenshim.c10 import Layout, ScalarType
 
 
@@ -31,7 +31,7 @@ def from_components(layout: Layout, parts: Any, shape: Any, coalesced: bool | No
     return sparse_compressed_tensor(pointers, indices, values, shape, layout=layout, device=values.device)
 
 
-def _from_array(array: Array, dtype: ScalarType, shape: tuple[int, ...]) -> Tensor:
+def from_array(array: Array, dtype: ScalarType, shape: tuple[int, ...]) -> Tensor:
     tensor = wrap((array if array.flags.writeable else array.copy("K")).view(dtype.numpy))
     if not array.flags.owndata:  # an out-of-band buffer is still the caller's
         tensor._mark_escaped()
@@ -49,27 +49,37 @@ def _contents(tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
     distinct = array[(*(slice(None if step else 1) for step in array.strides), ...)]  # an expanded dim goes once
     if tensor.dtype is ScalarType.BFloat16:  # NumPy offers out-of-band buffers for its own dtypes only
         distinct = distinct.view(np.uint16)
-    return _from_array, (distinct, tensor.dtype, array.shape)
+    return from_array, (distinct, tensor.dtype, array.shape)
 
 
-def _restore(cls: type[Tensor], requires_grad: bool, make: Any, args: tuple[Any, ...]) -> Tensor:
-    return _make_subclass(cls, make(*args), requires_grad)
+def restore_tensor(cls: type[Tensor], requires_grad: bool, make: Any, args: tuple[Any, ...]) -> Tensor:
+    return make_subclass(cls, make(*args), requires_grad)
+
+
+def wrapper_arguments(wrapper: Tensor) -> tuple[Any, ...]:
+    """What `make_wrapper_subclass` takes to make its like."""
+    held = wrapper._placeholder
+    assert held is not None
+    shown = (wrapper._shape, held.strides, held.offset, None, held.dtype, held.layout, held.device)
+    return type(wrapper), *shown, False, wrapper._requires_grad
 
 
 @attach
 def __reduce_ex__(self: Tensor, _protocol: SupportsIndex, /) -> tuple[Any, ...]:
-    return _restore, (type(self), self.requires_grad, *_contents(self)), user_attributes(self) or None
+    if isinstance(self._placeholder, Wrapped):
+        return make_wrapper_subclass, wrapper_arguments(self), user_attributes(self) or None
+    return restore_tensor, (type(self), self.requires_grad, *_contents(self)), user_attributes(self) or None
 
 
 @attach
 def __copy__(self: Tensor) -> Self:  # type: ignore[misc]
-    result = _make_subclass(type(self), self, self.requires_grad)
+    result = make_subclass(type(self), self, self.requires_grad)
     vars(result).update(user_attributes(self))
     return result
 
 
 def _copied_data(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
-    if tensor.is_meta:
+    if tensor.is_meta or isinstance(tensor._placeholder, Wrapped):
         return tensor
     if (storage := tensor._sparse) is not None:
         tensor._shared_version().check_loans(storage.values)
@@ -86,6 +96,6 @@ def _copied_data(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
 def __deepcopy__(self: Tensor, memo: dict[Any, Any]) -> Self:  # type: ignore[misc]
     if not self.is_leaf:
         raise RuntimeError("Only Tensors created explicitly by the user (graph leaves) support deepcopy; use detach()")
-    result = memo[id(self)] = _make_subclass(type(self), _copied_data(self, memo), self.requires_grad)
+    result = memo[id(self)] = make_subclass(type(self), _copied_data(self, memo), self.requires_grad)
     vars(result).update(copy.deepcopy({**user_attributes(self), "_grad": self._grad}, memo))
     return result

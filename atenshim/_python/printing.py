@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from atenshim._core.registry import attach
 from atenshim._core.tensor import Tensor
-from atenshim._primitives.meta import components
+from atenshim._primitives.meta import Meta, components
 from atenshim._python.print_arrays import array_text
 from atenshim._python.print_options import options
+from atenshim._python.subclasses import Wrapped
 from atenshim.c10 import Layout, ScalarType, get_default_dtype
 
 _BY_ROW, _BY_COLUMN = ("crow_indices", "col_indices", "values"), ("ccol_indices", "row_indices", "values")
@@ -23,7 +24,7 @@ _COMPONENT_NAMES = {
 
 def contents_text(tensor: Tensor, indent: int) -> str:
     """The numbers alone, with every line but the first indented."""
-    return "..." if tensor.is_meta else array_text(tensor._array, indent)
+    return "..." if isinstance(tensor._placeholder, Meta | Wrapped) else array_text(tensor._array, indent)
 
 
 def _component(name: str, part: Tensor, indent: int) -> str:

@@ -11,16 +11,18 @@ from atenshim._core.registry import attach
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.rows import upcast_halves
+from atenshim._ops.shape.queries import _local_scalar_dense
 from atenshim.c10 import Layout
 
 
 @attach
 def item(self: Tensor) -> Any:
-    if (array := self._array if self._sparse is None else None) is not None and array.size == 1:
+    """The only element, as a Python number."""
+    if self._sparse is None and not self._has_dispatch and (array := self._array).size == 1:
         return array.item()
     if self.numel() != 1:
-        raise RuntimeError(f"a Tensor with {self.numel()} elements cannot be converted to Scalar")
-    return item(self.to_dense())
+        raise RuntimeError(f"item() needs a tensor of one element, but this one has {self.numel()}")
+    return _local_scalar_dense(self)
 
 
 @attach

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from atenshim._core.registry import publish as _publish
 from atenshim._missing import stand_in
 from atenshim.autograd import anomaly_mode, function, functional, grad_mode, graph
 from atenshim.autograd._passes import backward, grad
@@ -30,6 +31,9 @@ __all__ = [
     "set_detect_anomaly",
     "set_grad_enabled",
 ]
+
+
+_publish(globals())
 
 if not TYPE_CHECKING:
 

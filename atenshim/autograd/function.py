@@ -169,7 +169,7 @@ def _unpacker(tensor: Tensor | None, node: Node, outputs: Sequence[Any]) -> Call
         return lambda: None
     position = _position(tensor, outputs)
     if position is None or not tensor.requires_grad:
-        return Saved(tensor).unpack
+        return Saved(tensor, as_it_is=True).unpack
     saved, reference = Saved(tensor._alias()), weakref.ref(node)  # the node owns this, so it must not own the node
     return lambda: saved.unpack(reference(), position)
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from atenshim._core.graph import Node, packing
 from atenshim._core.tensor import Tensor
 from atenshim._missing import missing_name
@@ -18,7 +20,9 @@ class saved_tensors_hooks:
         self.pack_hook, self.unpack_hook = pack_hook, unpack_hook
 
     def __enter__(self) -> None:
-        packing.hooks.append((self.pack_hook, self.unpack_hook))
+        # The hooks run inside ops, which silence NumPy's warnings. They get the caller's settings back.
+        as_set_now = np.errstate(**np.geterr())
+        packing.hooks.append((as_set_now(self.pack_hook), as_set_now(self.unpack_hook)))
 
     def __exit__(self, *_exception: object) -> None:
         packing.hooks.pop()

@@ -13,7 +13,8 @@ import scipy.sparse
 
 from atenshim._core.tensor import Tensor
 from atenshim._files import replacing
-from atenshim._interop.scipy_arrays import adopted, from_scipy
+from atenshim._interop.adoption import adopted
+from atenshim._interop.scipy_arrays import from_scipy
 from atenshim._ops.creation.construction import as_tensor
 from atenshim.c10 import Layout, ScalarType
 from atenshim.io import _matrix_market

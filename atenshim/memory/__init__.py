@@ -1,5 +1,6 @@
 """Where tensors keep their data: how much there is, packing it into flat buffers, and moving it to disk."""
 
+from atenshim._core.registry import publish as _publish
 from atenshim.memory._flatten import (
     flatten_tensors,
     get_chunk_offset,
@@ -20,3 +21,5 @@ __all__ = [
     "offload",
     "offload_path",
 ]
+
+_publish(globals())

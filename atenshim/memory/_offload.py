@@ -24,7 +24,7 @@ _in_use = weakref.WeakValueDictionary[str, Spill]()  # by path: the files that h
 class Offloaded(Placeholder):
     """Aliases such as `detach()` share this, and so come back to the same memory."""
 
-    layout, device = Layout.Strided, CPU
+    layout, device, knows_strides = Layout.Strided, CPU, False
 
     def __init__(self, tensor: Tensor, spill: Spill) -> None:
         self.shape, self.dtype = tensor.shape, tensor.dtype

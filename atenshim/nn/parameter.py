@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NoReturn, Self, SupportsIndex, TypeGuard, cast
 
 import atenshim
+from atenshim._core.overriding import disabled_torch_function
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
 from atenshim.c10 import ScalarType
@@ -12,6 +13,8 @@ from atenshim.c10.device import DeviceLike
 
 
 class _Registered(Tensor):
+    __torch_function__ = disabled_torch_function  # type: ignore[assignment]  # ops give plain tensors
+
     def __init__(self, *_args: Any, **_kwargs: Any) -> None:
         """`__new__` does the work, because that is where subclasses written for torch pass their data."""
 

@@ -46,6 +46,7 @@ def _caller(op: Spelling, overload: str = "") -> Callable[..., Any]:
 
 def _packet(op: Spelling) -> OpOverloadPacket:
     packet = OpOverloadPacket("aten", op.name, _caller(op))
+    packet.declared_overloads = op.declared.overloads
     for overload in ("default", *op.declared.overloads, "out"):
         if not (op.in_place and "out" in overload.split("_")):
             packet._add(overload, _caller(op, overload))

@@ -37,7 +37,7 @@ class Spelling:
 
     @cached_property
     def parameters(self) -> inspect.FullArgSpec:
-        return inspect.getfullargspec(self.declared.strided)
+        return inspect.getfullargspec(inspect.unwrap(self.declared.strided))
 
 
 SPELLINGS = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 
@@ -31,6 +31,8 @@ class OpOverload:
 
 class OpOverloadPacket:
     """All overloads of one name. Calling it runs the one that the arguments fit."""
+
+    declared_overloads: Sequence[str] = ()  # of an ATen op, those that torch has; `default` and `out` always work
 
     def __init__(self, namespace: str, name: str, call: Callable[..., Any]) -> None:
         self._namespace, self.__name__, self._call = namespace, name, call

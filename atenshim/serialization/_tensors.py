@@ -11,8 +11,8 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._primitives.buffers import extent, strided_array
 from atenshim._primitives.meta import meta_tensor
-from atenshim._python.legacy import _make_subclass
 from atenshim._python.pickling import from_components
+from atenshim._python.subclasses import make_subclass
 from atenshim.c10 import Layout, ScalarType
 from atenshim.c10.device import DeviceLike, usable_device
 from atenshim.c10.limits import MAX_DIMS, check_shape
@@ -160,7 +160,7 @@ def rebuild_from_type_v2(rebuild: Any, cls: Any, args: Any, state: Any) -> Tenso
     if not any(rebuild is known for known in _PLAIN):
         raise UnpicklingError("it builds a tensor subclass with a function that is not allowed")
     tensor = rebuild(*_expect(args, tuple))
-    return _with_state(_make_subclass(_expect(cls, type), tensor, tensor.requires_grad), state)
+    return _with_state(make_subclass(_expect(cls, type), tensor, tensor.requires_grad), state)
 
 
 def get_layout(name: Any) -> Layout:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from atenshim._core.registry import publish as _publish
 from atenshim._core.tensor import Tensor as Tensor
 from atenshim._missing import missing_name as _missing_name
 from atenshim._ops.sparse import diagonals as _diagonals
@@ -25,6 +26,9 @@ softmax = _softmax._sparse_softmax
 spdiags = _diagonals._spdiags
 spsolve = _solvers._spsolve
 sum = _sums._sparse_sum
+
+
+_publish(globals())
 
 if not TYPE_CHECKING:
 

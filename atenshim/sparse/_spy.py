@@ -8,7 +8,7 @@ import numpy as np
 
 from atenshim._core.tensor import Tensor
 from atenshim._extras import required
-from atenshim._interop.scipy_arrays import adopted
+from atenshim._interop.adoption import adopted
 from atenshim._pattern.picture import binned, picture_shape, plane
 from atenshim._primitives.entries import storage_of
 

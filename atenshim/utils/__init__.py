@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from atenshim._missing import stand_in
-from atenshim.utils import checkpoint, data, dlpack, hooks
+from atenshim.utils import _pytree, checkpoint, data, dlpack, hooks
 
-__all__ = ["checkpoint", "data", "dlpack", "hooks"]
+__all__ = ["_pytree", "checkpoint", "data", "dlpack", "hooks"]
 
 if not TYPE_CHECKING:
 

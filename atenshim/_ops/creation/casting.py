@@ -14,7 +14,7 @@ from atenshim._kernels.arrays import Array
 from atenshim._primitives.allocation import cast_array
 from atenshim._primitives.meta import described
 from atenshim._primitives.options import as_dtype
-from atenshim.c10 import MemoryFormat, ScalarType, TensorOptions
+from atenshim.c10 import Layout, MemoryFormat, ScalarType, TensorOptions
 from atenshim.c10.device import CPU, META, DeviceLike, refuse_pinning, usable_device
 
 
@@ -34,9 +34,24 @@ def clone(input: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor
 
 
 @method(name="_to_copy")
-def converted(input: Tensor, dtype: ScalarType | None = None, memory_format: MemoryFormat | None = None) -> Tensor:
-    """A copy in `dtype`."""
-    return _to_copy(input, dtype or input.dtype, memory_format)
+def converted(
+    input: Tensor,
+    *,
+    dtype: ScalarType | None = None,
+    layout: Layout | None = None,
+    device: DeviceLike | None = None,
+    pin_memory: bool | None = None,
+    non_blocking: bool = False,  # noqa: ARG001 - see `to`
+    memory_format: MemoryFormat | None = None,
+) -> Tensor:
+    """A copy in `dtype`, on `device`."""
+    refuse_pinning(pin_memory)
+    if layout not in (None, input.layout):
+        raise RuntimeError(f"a copy cannot change the layout from {input.layout} to {layout}; use to_sparse()")
+    dtype = dtype or input.dtype
+    if (input.device if device is None else usable_device(device)) is META:
+        return described(input, dtype).requires_grad_(input.requires_grad and dtype.is_inexact)
+    return _to_copy(input, dtype, memory_format) if input._sparse is None else input._sparse_copy(dtype, memory_format)
 
 
 @method(overloads="device dtype other dtype_layout")
@@ -71,9 +86,9 @@ def to(
     keeps_format = memory_format in (None, MemoryFormat.Preserve) or input.is_contiguous(memory_format)
     if dtype is input.dtype and destination is input.device and keeps_format and not (copy or any(flags[1:])):
         return input
-    if destination is META:
-        return described(input, dtype).requires_grad_(input.requires_grad and dtype.is_inexact)
-    return converted(input, dtype, memory_format)
+    return converted(
+        input, dtype=dtype, device=None if destination is input.device else destination, memory_format=memory_format
+    )
 
 
 def _caster(dtype: ScalarType) -> Callable[..., Tensor]:

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from atenshim._core import registry
+from atenshim._core.entry import Form
 from atenshim._core.registry import function, method
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
@@ -22,7 +22,7 @@ from atenshim.c10.scalar_type import FROM_NUMPY
 @function
 def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     """A tensor on a copy of `data`."""
-    data = registry.adopt_operand(data)  # a SciPy sparse array
+    data = data if isinstance(data, np.ndarray) else Form.adopt(data)
     if isinstance(data, Tensor):
         request = resolve(options, data)
         return request.finish(data.detach().to(request.device, request.dtype, copy=True))
@@ -69,7 +69,7 @@ def _is_shareable(array: Array) -> bool:
 @function
 def as_tensor(data: Any, dtype: ScalarType | None = None, device: DeviceLike | None = None) -> Tensor:
     """`data` as a tensor, sharing its memory and history where the dtype allows."""
-    data = registry.adopt_operand(data)  # a SciPy sparse array
+    data = data if isinstance(data, np.ndarray) else Form.adopt(data)
     if isinstance(data, np.ndarray) and _is_shareable(data):
         data = from_numpy(data)
     if isinstance(data, Tensor):

@@ -15,7 +15,6 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.cells import Cells
 from atenshim._pattern.pattern import Coo
 from atenshim._primitives.cells import take_cells
-from atenshim._primitives.checks import require_tensor
 from atenshim._primitives.entries import assemble
 from atenshim._primitives.index_checks import cells_along, in_range, index_array, nonzero_coordinates, slices_along
 from atenshim.c10 import ScalarType
@@ -36,7 +35,6 @@ def no_cells(shape: tuple[int, ...]) -> Cells:
 
 @op
 def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
-    require_tensor("gather", "index", index)
     dim = wrap_dim(dim, input.ndim)
     cells = cells_along("gather", input._shape, dim, index) if index.numel() else no_cells(input._shape)
     result = take_cells("gather", input, cells)
@@ -67,7 +65,6 @@ def take(input: Tensor, index: Tensor) -> Tensor:
 
 @op
 def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
-    require_tensor("take_along_dim", "indices", indices)
     if dim is None:
         return gather(input.reshape(-1), 0, indices.reshape(-1))
     if input.ndim != indices.ndim:
@@ -83,7 +80,6 @@ def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Te
 
 
 def require_mask(op_name: str, mask: Tensor) -> None:
-    require_tensor(op_name, "mask", mask)
     if mask.dtype is not ScalarType.Bool:
         raise RuntimeError(f"{op_name}(): expected BoolTensor for mask, but got {mask.dtype}")
 

@@ -13,14 +13,12 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Shape
 from atenshim._kernels.arrays import Array
 from atenshim._ops.creation.factories import zeros
-from atenshim._primitives.checks import require_tensor
 from atenshim._primitives.index_checks import in_range
 from atenshim.c10 import ScalarType
 from atenshim.c10.limits import check_shape
 
 
 def _integers(op_name: str, input: Tensor) -> Array:
-    require_tensor(op_name, "input", input)
     if not input.dtype.is_integer:
         raise NotImplementedError(f"\"{op_name}\" not implemented for '{input.dtype.name}'")
     return input._array.astype(np.int64, copy=False)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from atenshim._core.entry import overridable
 from atenshim._core.registry import aten, attach, op
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import ignoring_float_errors
@@ -40,8 +41,6 @@ def fitted(values: Tensor, shape: tuple[int, ...]) -> Tensor:
 
 @updating(op(inplace=True))
 def index_put(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Update:
-    if not isinstance(indices, tuple | list):
-        raise TypeError(f"index_put(): argument 'indices' must be tuple of Tensors, not {type(indices).__name__}")
     cells = advanced_cells(input._shape, indices)
     given = [index for index in indices if index is not None]
     by_mask = len(given) == 1 and given[0].dtype in MASK_DTYPES
@@ -52,8 +51,9 @@ def index_put(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, a
 
 
 @attach
+@overridable
 def __getitem__(self: Tensor, key: Any) -> Tensor:
-    if type(key) is int and self._sparse is None:
+    if type(key) is int and self._sparse is None and not self._has_dispatch:
         return select_first(self, key)
     if isinstance(key, Tensor) and key.ndim:
         return index(self, (key,))
@@ -76,6 +76,7 @@ def _assign(input: Tensor, key: Any, value: Tensor) -> Tensor:
 
 
 @attach
+@overridable
 def __setitem__(self: Tensor, key: Any, value: Tensor | complex) -> None:
     if not isinstance(value, Tensor):
         if not isinstance(value, int | float | complex | np.number | np.bool_):

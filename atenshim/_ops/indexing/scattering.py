@@ -15,7 +15,7 @@ from atenshim._kernels.cells import Cells
 from atenshim._ops.creation.factories import checked_number
 from atenshim._ops.indexing.gathering import no_cells, require_mask
 from atenshim._primitives.cells import REDUCTIONS, Update, updating
-from atenshim._primitives.checks import require_dtype, require_tensor
+from atenshim._primitives.checks import require_dtype
 from atenshim._primitives.index_checks import BadIndexError, cells_along, in_range, index_array, slices_along
 
 _LEGACY_REDUCTIONS = {"add": "sum", "multiply": "prod"}
@@ -105,7 +105,6 @@ def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Update:
 
 def _elements(op_name: str, input: Tensor, dim: int, index: Tensor, src: Operand) -> tuple[Cells, Tensor]:
     """The cells of `input` that `index` names, and the part of `src` that has the index's size."""
-    require_tensor(op_name, "index", index)
     dim = wrap_dim(dim, input.ndim)
     if isinstance(src, Tensor):
         require_dtype(op_name, input, src)
@@ -144,7 +143,6 @@ def scatter(
 
 @updating(op(inplace=True))
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Update:
-    require_tensor("scatter_add", "src", src)
     return Update(input, *_elements("scatter_add", input, dim, index, src), "sum")
 
 
@@ -152,6 +150,5 @@ def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Update:
 def scatter_reduce(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Update:
-    require_tensor("scatter_reduce", "src", src)
     reduce = checked_reduction("scatter_reduce", input, reduce, REDUCTIONS)
     return Update(input, *_elements("scatter_reduce", input, dim, index, src), reduce, include_self)

@@ -10,7 +10,7 @@ from typing import Any
 from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor
 from atenshim._ops.linalg.contraction import Labels, Term, contract
-from atenshim._ops.linalg.matrices import require_tensors
+from atenshim._primitives.checks import require_tensor
 
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
@@ -90,7 +90,8 @@ def _output_labels(subscripts: str, known: Labels) -> Labels:
 def einsum(*args: Any) -> Tensor:
     """`einsum(equation, *operands)`, or `einsum(operand, sublist, ..., [output_sublist])`."""
     equation, operands = _equation_and_operands(args)
-    require_tensors("einsum", *operands)
+    for operand in operands:
+        require_tensor("einsum", "operands", operand)
     inputs, arrow, output = equation.replace(" ", "").partition("->")
     if len(subscripts := inputs.split(",")) != len(operands):
         raise RuntimeError(f"einsum(): the equation has {len(subscripts)} operands, but {len(operands)} were provided")

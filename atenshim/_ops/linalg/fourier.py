@@ -15,7 +15,6 @@ from atenshim._core.types import Dims, Shape
 from atenshim._kernels.arrays import Array
 from atenshim._ops.creation.construction import tensor
 from atenshim._ops.shape.joining import cat
-from atenshim._primitives.checks import require_tensor
 from atenshim._primitives.densifying import dense_result
 from atenshim._primitives.options import Options, resolve
 from atenshim.c10 import get_default_dtype
@@ -45,7 +44,6 @@ class _Kind(NamedTuple):
     real: Literal["input", "output", None] = None
 
     def checked_input(self, input: Tensor, norm: str | None) -> Tensor:
-        require_tensor(self.name, "input", input)
         if norm not in (None, "backward", "forward", "ortho"):
             raise RuntimeError(f"{self.name}: Invalid normalization mode: {norm!r}")
         if input.dtype.opmath is not input.dtype or (self.real == "input" and input.is_complex()):

@@ -17,7 +17,6 @@ from atenshim._ops.linalg.matrices import (
     no_failures,
     per_matrix,
     raise_on_failure,
-    require_tensors,
     strided_matrices,
 )
 from atenshim._ops.linalg.solve import SINGULAR, check_system, linalg_solve_triangular
@@ -44,7 +43,6 @@ class PLU(NamedTuple):
 
 def _row_order(LU: Tensor, pivots: Tensor) -> Array:
     """Which row of A each row of L @ U is. `pivots` are LAPACK's successive swaps, counted from 1."""
-    require_tensors("lu", pivots)
     *batch, rows, columns = LU._shape
     if pivots.dtype is not ScalarType.Int or pivots._shape != (*batch, min(rows, columns)):
         raise RuntimeError(

@@ -17,14 +17,7 @@ class LinAlgError(RuntimeError):
     """The data has no such decomposition or solution, as when a matrix is singular."""
 
 
-def require_tensors(name: str, *arguments: object) -> None:
-    for argument in arguments:
-        if not isinstance(argument, Tensor):
-            raise TypeError(f"{name}(): expected a Tensor, but got {type(argument).__name__}")
-
-
 def check_matrices(name: str, A: Tensor, *, square: bool = False, halves: bool = False) -> None:
-    require_tensors(name, A)
     if A.ndim < 2:
         raise RuntimeError(f"{name}: the input must have at least 2 dimensions, but has size {list(A.shape)}")
     if square and A._shape[-2] != A._shape[-1]:
@@ -40,7 +33,6 @@ def strided_matrices(name: str, A: Tensor, *, square: bool = False, halves: bool
 
 
 def require_same_dtype(name: str, first: Tensor, second: Tensor) -> None:
-    require_tensors(name, first, second)
     if first.dtype is not second.dtype:
         raise RuntimeError(f"{name}: expected operands of one dtype, but got {first.dtype} and {second.dtype}")
 

@@ -8,7 +8,7 @@ from atenshim._core.arguments import int_tuple, wrap_dim, wrap_dims
 from atenshim._core.registry import aten, op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Dims, Shape
-from atenshim._ops.linalg.matrices import check_matrices, require_tensors, strided_matrices
+from atenshim._ops.linalg.matrices import check_matrices, strided_matrices
 from atenshim._ops.linalg.solve import linalg_inv_ex
 from atenshim._ops.linalg.svd import linalg_svdvals
 from atenshim._ops.reduction.norms import linalg_vector_norm, norm_operand
@@ -61,7 +61,6 @@ def linalg_norm(
     *,
     dtype: ScalarType | None = None,
 ) -> Tensor:
-    require_tensors("linalg.norm", input)
     dims = tuple(range(input.ndim)) if dim is None else int_tuple((dim,))
     if len(dims) not in (1, 2) and (dim is not None or ord is not None):
         raise RuntimeError(f"linalg.norm: expected a vector or a matrix, but got the {len(dims)} dims {list(dims)}")

@@ -8,7 +8,7 @@ from atenshim._core.derivative import primitive
 from atenshim._core.registry import aten, op
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
-from atenshim._ops.linalg.matrices import identity, require_tensors, strided_matrices
+from atenshim._ops.linalg.matrices import identity, strided_matrices
 from atenshim._ops.linalg.solve import linalg_inv
 from atenshim._primitives.densifying import dense_result
 
@@ -20,7 +20,6 @@ def _zeroth_power(input: Tensor) -> Tensor:
 
 @aten
 def linalg_matrix_power(input: Tensor, n: int) -> Tensor:
-    require_tensors("linalg.matrix_power", input)
     if input.ndim < 2 or input._shape[-2] != input._shape[-1]:
         raise RuntimeError(f"linalg.matrix_power: expected square matrices, but got size {list(input.shape)}")
     if (n := operator.index(n)) in (0, 1):

@@ -11,7 +11,7 @@ from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number
 from atenshim._ops.linalg.contraction import Term, contract
 from atenshim._ops.linalg.matmul import add_product, dot
-from atenshim._ops.linalg.matrices import require_same_dtype, require_tensors
+from atenshim._ops.linalg.matrices import require_same_dtype
 from atenshim._ops.pointwise.arithmetic import check_alpha
 from atenshim._primitives.checks import require_dims
 from atenshim._primitives.elementwise import result_dtype
@@ -52,7 +52,6 @@ def tensordot(a: Tensor, b: Tensor, dims: int | Sequence[Sequence[int] | int] | 
 
 @op
 def inner(input: Tensor, other: Tensor) -> Tensor:
-    require_tensors("inner", input, other)
     if not input.ndim or not other.ndim:
         return input * other
     if input._shape[-1] != other._shape[-1]:
@@ -68,7 +67,6 @@ def outer(input: Tensor, vec2: Tensor) -> Tensor:
 
 @op
 def vdot(input: Tensor, other: Tensor) -> Tensor:
-    require_tensors("vdot", input, other)
     return dot(input.conj(), other)
 
 
@@ -82,7 +80,6 @@ def linalg_vecdot(x: Tensor, y: Tensor, *, dim: int = -1) -> Tensor:
 
 @op(inplace=True)
 def addr(input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
-    require_tensors("addr", input, vec1, vec2)
     dtype = result_dtype(input, product := outer(vec1, vec2))
     for factor in (beta, alpha):
         check_alpha(input, product, factor)
@@ -92,7 +89,6 @@ def addr(input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: Number = 1, alpha: 
 @op(inplace=True)
 def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
     require_dims("addbmm", batch1=(batch1, 3), batch2=(batch2, 3))
-    require_tensors("addbmm", input)
     if batch1._shape[::2] != batch2._shape[:2]:
         raise RuntimeError(f"addbmm(): sizes {list(batch1.shape)} and {list(batch2.shape)} cannot be multiplied")
     return add_product(input, tensordot(batch1, batch2, ([0, 2], [0, 1])), beta, alpha)
@@ -113,7 +109,6 @@ def linalg_cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Tensor:
 @op
 def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
     """Without `dim`, along the first one of size 3."""
-    require_tensors("cross", input)
     if dim is None and 3 not in input._shape:
         raise RuntimeError(f"cross(): no dimension of size 3 in input of size {list(input.shape)}")
     return linalg_cross(input, other, dim=input._shape.index(3) if dim is None else dim)
@@ -137,7 +132,6 @@ def _cheapest_splits(sizes: Sequence[int]) -> dict[tuple[int, int], int]:
 def linalg_multi_dot(tensors: Sequence[Tensor]) -> Tensor:
     if len(tensors) < 2:
         raise RuntimeError(f"multi_dot(): expected at least 2 tensors but got {len(tensors)}")
-    require_tensors("multi_dot", *tensors)
     first, *middle, last = tensors
     chain = [first.unsqueeze(0) if first.ndim == 1 else first, *middle, last.unsqueeze(1) if last.ndim == 1 else last]
     if any(matrix.ndim != 2 for matrix in chain) or any(a.size(1) != b.size(0) for a, b in pairwise(chain)):

@@ -8,7 +8,6 @@ from atenshim._core.arguments import wrap_dim
 from atenshim._core.registry import aten
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
-from atenshim._ops.linalg.matrices import require_tensors
 from atenshim._ops.linalg.solve import linalg_inv, linalg_solve
 
 
@@ -21,7 +20,6 @@ def _as_square(name: str, input: Tensor, split: int) -> Tensor:
 
 @aten
 def linalg_tensorinv(input: Tensor, ind: int = 2) -> Tensor:
-    require_tensors("linalg.tensorinv", input)
     if ind < 1:
         raise RuntimeError(f"linalg.tensorinv: ind must be positive, but is {ind}")
     return linalg_inv(_as_square("linalg.tensorinv", input, ind)).reshape(input._shape[ind:] + input._shape[:ind])
@@ -29,7 +27,6 @@ def linalg_tensorinv(input: Tensor, ind: int = 2) -> Tensor:
 
 @aten
 def linalg_tensorsolve(input: Tensor, other: Tensor, dims: Shape | None = None) -> Tensor:
-    require_tensors("linalg.tensorsolve", input, other)
     last = [wrap_dim(dim, input.ndim) for dim in dims or ()]
     A = input.permute([dim for dim in range(input.ndim) if dim not in last] + last)
     matrix = _as_square("linalg.tensorsolve", A, other.ndim)
@@ -38,5 +35,4 @@ def linalg_tensorsolve(input: Tensor, other: Tensor, dims: Shape | None = None) 
 
 @aten(overloads="default")
 def linalg_diagonal(A: Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
-    require_tensors("linalg.diagonal", A)
     return A.diagonal(offset, dim1, dim2)

@@ -17,7 +17,7 @@ from atenshim._ops.pointwise.exponentials import logistic
 from atenshim._ops.pointwise.special_functions import normal_density, scipy_special, special_ndtr
 from atenshim._ops.pointwise.where import where_or_zero
 from atenshim._primitives.checks import check_category
-from atenshim._primitives.elementwise import Elementwise, check_tensors, unary, zero_gradient
+from atenshim._primitives.elementwise import Elementwise, unary, zero_gradient
 
 _threshold_backward = Elementwise(
     "threshold_backward",
@@ -37,7 +37,6 @@ relu = unary("relu", at_least_zero, accepts="if", input=lambda g, out: _threshol
 
 def _settings(name: str, input: Tensor, accepts: str, *numbers: Number) -> list[Any]:
     """An activation's numbers as the input's kind of number, since they take no part in promotion."""
-    check_tensors(name, input=input)
     check_category(name, input.dtype, accepts)
     if input.dtype.is_floating_point and complex not in map(type, numbers):
         return [float(cast(float, number)) for number in numbers]
@@ -87,7 +86,6 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
 @op(overloads="default")
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     """`weight` holds one slope, or one for each channel along dim 1."""
-    check_tensors("prelu", input=input, weight=weight)
     check_category("prelu", input.dtype, "f")
     if weight.dtype is not input.dtype:
         raise RuntimeError(f"prelu: the input is {input.dtype}, but the weight is {weight.dtype}")

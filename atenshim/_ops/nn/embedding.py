@@ -19,8 +19,6 @@ from atenshim.c10 import ScalarType
 
 
 def integers(name: str, tensor: Tensor) -> Array:
-    if not isinstance(tensor, Tensor):
-        raise TypeError(f"argument '{name}' must be Tensor, not {type(tensor).__name__}")
     if tensor.dtype not in (ScalarType.Long, ScalarType.Int):
         raise RuntimeError(f"expected '{name}' to have scalar type Long or Int, but got {tensor.dtype.name}")
     return tensor._array.reshape(-1)

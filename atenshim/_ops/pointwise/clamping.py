@@ -9,7 +9,7 @@ from atenshim._core.tensor import Tensor
 from atenshim._core.types import Operand
 from atenshim._ops.creation.factories import checked_number
 from atenshim._ops.pointwise.where import where_or_zero
-from atenshim._primitives.elementwise import Elementwise, binary, check_tensors, result_dtype
+from atenshim._primitives.elementwise import Elementwise, binary, result_dtype
 
 
 def _share(g: Tensor, loses: Tensor, ties: Tensor) -> Tensor:
@@ -76,7 +76,6 @@ _OVERLOADS = "default Tensor out Tensor_out"
 
 @op(inplace=True, elementwise=True, aliases="clip", overloads=_OVERLOADS)
 def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
-    check_tensors("clamp", input=input)
     bounds = [bound for bound in (min, max) if bound is not None]
     if not bounds:
         raise RuntimeError("clamp: at least one of 'min' or 'max' must not be None")

@@ -9,7 +9,7 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Operand
 from atenshim._kernels.rows import upcast_halves
 from atenshim._primitives.checks import check_category
-from atenshim._primitives.elementwise import TO_BOOL, binary, check_tensors, number_as, result_dtype
+from atenshim._primitives.elementwise import TO_BOOL, binary, number_as, result_dtype
 from atenshim.c10 import get_default_dtype
 
 _OVERLOADS = "Tensor Scalar Tensor_out Scalar_out"
@@ -24,7 +24,6 @@ ge = binary("ge", np.greater_equal, TO_BOOL, accepts="bif", aliases="greater_equ
 
 @op(elementwise=True, overloads="default")
 def isclose(input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Tensor:
-    check_tensors("isclose", input=input, other=other)
     if input.dtype is not other.dtype:
         raise RuntimeError(f"{input.dtype.name} did not match {other.dtype.name}")
     if not (rtol >= 0 and atol >= 0):
@@ -47,7 +46,6 @@ def allclose(input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-
 
 @op(overloads="default")
 def equal(input: Tensor, other: Tensor) -> bool:
-    check_tensors("equal", input=input, other=other)
     return input._shape == other._shape and bool(eq(input, other)._array.all())
 
 

@@ -11,7 +11,7 @@ from atenshim._core.derivative import primitive, view
 from atenshim._core.registry import attach_as, function, op
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
-from atenshim._primitives.elementwise import TO_BOOL, Elementwise, check_tensors, unary
+from atenshim._primitives.elementwise import TO_BOOL, Elementwise, unary
 from atenshim.c10 import ScalarType
 
 
@@ -65,14 +65,12 @@ def _check_parts(name: str, *parts: Tensor) -> None:
 
 @function(name="complex", elementwise=True)
 def complex_(real: Tensor, imag: Tensor) -> Tensor:
-    check_tensors("complex", real=real, imag=imag)
     _check_parts("complex", real, imag)
     return _complex(real, imag)
 
 
 @function(elementwise=True)
 def polar(abs: Tensor, angle: Tensor) -> Tensor:
-    check_tensors("polar", abs=abs, angle=angle)
     _check_parts("polar", abs, angle)
     return _complex(abs * angle.cos(), abs * angle.sin())
 

@@ -12,7 +12,7 @@ from atenshim._core.types import Number, Operand
 from atenshim._kernels.arrays import Array
 from atenshim._ops.creation.factories import checked_number
 from atenshim._primitives.checks import check_category
-from atenshim._primitives.elementwise import Elementwise, check_tensors, result_dtype
+from atenshim._primitives.elementwise import Elementwise, result_dtype
 
 
 def _interpolated(input: Array, end: Array, weight: Array) -> Any:
@@ -50,7 +50,6 @@ _addcdiv = Elementwise(
 
 
 def _lerp_operands(input: Tensor, end: Tensor, weight: Operand) -> tuple[Tensor, Tensor, Operand]:
-    check_tensors("lerp", input=input, end=end)
     for name, operand in (("end", end), ("weight", weight if isinstance(weight, Tensor) and weight.ndim else end)):
         if operand.dtype is not input.dtype:
             raise RuntimeError(f"expected dtype {input.dtype} for `{name}` but got dtype {operand.dtype}")
@@ -62,7 +61,6 @@ def _scaled_operands(
     name: str, input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Operand
 ) -> tuple[Tensor, Tensor, Tensor, Number]:
     """`value` takes no part in promotion: it is converted to the tensors' dtype."""
-    check_tensors(name, input=input, tensor1=tensor1, tensor2=tensor2)
     if name == "addcdiv" and not (tensor1.dtype.is_inexact or tensor2.dtype.is_inexact):
         raise RuntimeError(f"addcdiv does not divide integers, but got {tensor1.dtype} and {tensor2.dtype}")
     if type(value) in (int, float) and input.dtype.is_inexact:

@@ -19,7 +19,6 @@ from atenshim._primitives.checks import check_category
 from atenshim._primitives.elementwise import (
     INT_TO_FLOAT,
     Elementwise,
-    check_tensors,
     lifted,
     result_dtype,
     unary,
@@ -92,7 +91,6 @@ def float_power(input: Operand, exponent: Operand) -> Tensor:
 
 @op(inplace=True, elementwise=True, overloads="Tensor out")
 def ldexp(input: Tensor, other: Tensor) -> Tensor:
-    check_tensors("ldexp", input=input, other=other)
     dtype = result_dtype(input, other)
     dtype = dtype if dtype.is_inexact else get_default_dtype()
     wide = ScalarType.ComplexDouble if dtype.is_complex else ScalarType.Double  # 2 ** other alone may overflow

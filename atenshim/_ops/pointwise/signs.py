@@ -14,7 +14,6 @@ from atenshim._primitives.elementwise import (
     TO_BOOL,
     Elementwise,
     binary,
-    check_tensors,
     lifted,
     unary,
     zero_gradient,
@@ -87,7 +86,6 @@ _heaviside = Elementwise("heaviside", lambda input, values: np.where(input == 0,
 
 @op(inplace=True, elementwise=True)
 def heaviside(input: Tensor, values: Tensor) -> Tensor:
-    check_tensors("heaviside", input=input, values=values)
     if input.dtype is not values.dtype:
         raise RuntimeError(f"heaviside needs tensors of one dtype, but got {input.dtype} and {values.dtype}")
     return _heaviside(input, values)

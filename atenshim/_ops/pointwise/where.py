@@ -8,14 +8,15 @@ import numpy as np
 
 from atenshim._core.arguments import broadcast_shapes
 from atenshim._core.derivative import primitive
+from atenshim._core.entry import overridable
 from atenshim._core.mutation import writable_array
-from atenshim._core.registry import aten, attach_as, export, has_sparse, op, writes_through
+from atenshim._core.registry import aten, attach, export, op, writes_through
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Operand
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.maps import map_arrays, zeroed_unless
 from atenshim._ops.creation.factories import checked_number
-from atenshim._primitives.elementwise import check_tensors, result_dtype
+from atenshim._primitives.elementwise import result_dtype
 from atenshim.c10 import ScalarType
 
 
@@ -38,7 +39,6 @@ def _as_dtype(operand: Operand, dtype: ScalarType) -> Tensor:
 
 @aten(name="where", elementwise=True, overloads="self ScalarOther ScalarSelf Scalar self_out")
 def choose(condition: Tensor, input: Operand, other: Operand) -> Tensor:
-    check_tensors("where", condition=condition)
     if condition.dtype not in (ScalarType.Bool, ScalarType.Byte):
         raise RuntimeError(f"where expected condition to be a boolean tensor, but got dtype {condition.dtype}")
     dtype = result_dtype(input, other)
@@ -52,23 +52,23 @@ def where(condition: Tensor) -> tuple[Tensor, ...]: ...
 @overload
 def where(condition: Tensor, input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor: ...
 @export
+@overridable
 def where(condition: Tensor, *operands: Any, **keywords: Any) -> Any:
     """`input` where the condition holds and `other` elsewhere; or, given the condition alone, where it holds."""
     if operands or keywords:
         return choose(condition, *operands, **keywords)
-    check_tensors("where", condition=condition)
-    return condition.nonzero(as_tuple=True)
+    return Tensor.nonzero(condition, as_tuple=True)
 
 
 def _where_method(self: Tensor, condition: Tensor, other: Operand) -> Tensor:
     return choose(condition, self, other)
 
 
-attach_as("where", _where_method)
+_where_method.__name__ = "where"
+attach(overridable(_where_method))
 
 
 def _fill_value(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
-    check_tensors("masked_fill", input=input, mask=mask)
     if mask.dtype is not ScalarType.Bool:
         raise RuntimeError(f"masked_fill only supports boolean masks, but got a mask of dtype {mask.dtype}")
     if isinstance(value, Tensor) and value.ndim:
@@ -84,6 +84,6 @@ def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
 @writes_through(masked_fill)
 def _masked_fill_in_place(input: Tensor, mask: Tensor, value: Operand) -> Any:
     filler = _fill_value(input, mask, value)
-    if has_sparse((mask, filler)) or broadcast_shapes(input._shape, mask._shape) != input._shape:
+    if broadcast_shapes(input._shape, mask._shape) != input._shape:
         return NotImplemented
     return np.copyto(writable_array(input), filler._array, where=mask._array.copy())  # the mask may view the input

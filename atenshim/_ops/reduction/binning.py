@@ -15,7 +15,7 @@ from atenshim._kernels.arrays import Array
 from atenshim._kernels.rows import add_rows_into, upcast_halves
 from atenshim._ops.creation.factories import zeros
 from atenshim._primitives.checks import check_category
-from atenshim._primitives.elementwise import check_tensors, number_as, result_dtype
+from atenshim._primitives.elementwise import number_as, result_dtype
 from atenshim.c10 import ScalarType
 
 
@@ -48,7 +48,6 @@ def searchsorted(
     side: str | None = None,
     sorter: Tensor | None = None,
 ) -> Tensor:
-    check_tensors("searchsorted", sorted_sequence=sorted_sequence)
     dtype, towards = result_dtype(sorted_sequence, input), _side(right, side)
     check_category("searchsorted", dtype, "bif")
     sequence = upcast_halves(sorted_sequence._array.astype(dtype.numpy, copy=False))
@@ -71,7 +70,6 @@ def searchsorted(
 
 @function(overloads="Tensor Scalar Tensor_out Scalar_out")
 def bucketize(input: Operand, boundaries: Tensor, *, out_int32: bool = False, right: bool = False) -> Tensor:
-    check_tensors("bucketize", boundaries=boundaries)
     if boundaries.ndim != 1:
         raise RuntimeError(f"bucketize(): boundaries tensor must be 1 dimension, but got dim({boundaries.ndim})")
     return searchsorted(boundaries, input, out_int32=out_int32, right=right)

@@ -12,11 +12,10 @@ from atenshim._core.tensor import Tensor
 from atenshim._ops.creation.factories import zeros
 from atenshim._ops.shape.joining import common_dtype
 from atenshim._ops.shape.reshaping import atleast, unpacked
-from atenshim._primitives.checks import require_tensor
 
 
 def as_matrices(tensors: Sequence[Tensor]) -> list[Tensor]:
-    blocks = unpacked("block_diag", tensors)
+    blocks = unpacked(tensors)
     for position, block in enumerate(blocks):
         if block.ndim > 2:
             raise RuntimeError(f"block_diag: inputs must have at most 2 dims, but input {position} has {block.ndim}")
@@ -45,7 +44,6 @@ def block_diag(*tensors: Tensor) -> Tensor:
 
 @op
 def kron(input: Tensor, other: Tensor) -> Tensor:
-    require_tensor("kron", "other", other)
     ndim = max(input.ndim, other.ndim)
     outer, inner = ((1,) * (ndim - tensor.ndim) + tensor._shape for tensor in (input, other))
     left = input.reshape([*chain.from_iterable((size, 1) for size in outer)])

@@ -11,14 +11,14 @@ import numpy as np
 
 from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor
-from atenshim._ops.shape.joining import check_tensors, stack
+from atenshim._ops.shape.joining import check_some, stack
 from atenshim._ops.shape.reshaping import unpacked
 from atenshim.c10 import ScalarType
 
 
 @function(overloads="default indexing")
 def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str | None = None) -> tuple[Tensor, ...]:
-    check_tensors("meshgrid", vectors := unpacked("meshgrid", tensors))
+    check_some("meshgrid", vectors := unpacked(tensors))
     if indexing not in (None, "ij", "xy"):
         raise RuntimeError(f'torch.meshgrid: indexing must be one of "xy" or "ij", but received: {indexing}')
     if any(vector.ndim > 1 or vector.dtype is not vectors[0].dtype for vector in vectors):
@@ -41,7 +41,7 @@ def _require_vector(op_name: str, input: Tensor) -> None:
 
 @function
 def cartesian_prod(*tensors: Tensor) -> Tensor:
-    for vector in (vectors := unpacked("cartesian_prod", tensors)):
+    for vector in (vectors := unpacked(tensors)):
         _require_vector("cartesian_prod", vector)
     return vectors[0] if len(vectors) == 1 else stack(meshgrid(vectors), -1).flatten(0, -2)
 

@@ -20,14 +20,9 @@ from atenshim.c10 import ScalarType, promote_types
 from atenshim.c10.limits import check_shape
 
 
-def check_tensors(op_name: str, tensors: Sequence[Tensor]) -> None:
-    if not isinstance(tensors, tuple | list):
-        raise TypeError(f"{op_name}(): argument 'tensors' must be tuple of Tensors, not {type(tensors).__name__}")
+def check_some(op_name: str, tensors: Sequence[Tensor]) -> None:
     if not tensors:
-        raise (ValueError if op_name == "cat" else RuntimeError)(f"{op_name}(): expected a non-empty list of Tensors")
-    for position, tensor in enumerate(tensors):
-        if not isinstance(tensor, Tensor):
-            raise TypeError(f"{op_name}(): expected Tensor as element {position}, but got {type(tensor).__name__}")
+        raise (ValueError if op_name == "cat" else RuntimeError)(f"{op_name}(): the list of tensors is empty")
 
 
 def common_dtype(tensors: Sequence[Tensor]) -> ScalarType:
@@ -36,7 +31,7 @@ def common_dtype(tensors: Sequence[Tensor]) -> ScalarType:
 
 def joined_shape(tensors: Sequence[Tensor], dim: int) -> tuple[list[Tensor], int, tuple[int, ...]]:
     """The tensors that take part in `cat`, its dim and its shape. One of size (0,) passes for any empty tensor."""
-    check_tensors("cat", tensors)
+    check_some("cat", tensors)
     if not all(tensor.ndim for tensor in tensors):
         raise RuntimeError("zero-dimensional tensor cannot be concatenated; use stack()")
     parts = [tensor for tensor in tensors if tensor._shape != (0,)]
@@ -94,7 +89,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
 
 @function
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
-    check_tensors("stack", tensors)
+    check_some("stack", tensors)
     shape = tensors[0]._shape
     dim = wrap_dim(dim, len(shape) + 1)
     for position, tensor in enumerate(tensors):
@@ -108,23 +103,23 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
 
 @function
 def hstack(tensors: Sequence[Tensor]) -> Tensor:
-    check_tensors("hstack", tensors)
+    check_some("hstack", tensors)
     return cat([atleast(tensor, 1) for tensor in tensors], int(tensors[0].ndim > 1))
 
 
 @function(aliases="row_stack")
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
-    check_tensors("vstack", tensors)
+    check_some("vstack", tensors)
     return cat([atleast(tensor, 2) for tensor in tensors])
 
 
 @function
 def dstack(tensors: Sequence[Tensor]) -> Tensor:
-    check_tensors("dstack", tensors)
+    check_some("dstack", tensors)
     return cat([atleast(tensor, 3) for tensor in tensors], 2)
 
 
 @function
 def column_stack(tensors: Sequence[Tensor]) -> Tensor:
-    check_tensors("column_stack", tensors)
+    check_some("column_stack", tensors)
     return cat([tensor if tensor.ndim > 1 else tensor.reshape(tensor.numel(), 1) for tensor in tensors], 1)

@@ -34,6 +34,8 @@ def flipped_dims(axes: tuple[int, ...], ndim: int) -> tuple[int, ...]:
 
 @op
 def flip(input: Tensor, *axes: int | Shape, dims: int | Shape | None = None) -> Tensor:
+    if not axes and dims is None:
+        raise TypeError("flip() needs the dims to reverse")
     return _flip(input, flipped_dims(int_tuple(axes, None if dims is None else int_tuple((dims,))), input.ndim))
 
 

@@ -13,7 +13,6 @@ from atenshim._core.size import Size
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
 from atenshim._ops.shape.views import inferred_shape
-from atenshim._primitives.checks import require_tensor
 from atenshim.c10.limits import check_shape
 
 
@@ -62,18 +61,18 @@ def broadcast_to(input: Tensor, *sizes: int | Shape, size: Shape | None = None) 
     return input.expand(int_tuple(sizes, size))
 
 
-def unpacked(op_name: str, tensors: Sequence[Any]) -> Sequence[Tensor]:
+def unpacked(tensors: Sequence[Any]) -> Sequence[Tensor]:
     """The tensors of `f(a, b)` or of `f([a, b])`."""
     if len(tensors) == 1 and isinstance(tensors[0], tuple | list):
-        tensors = tensors[0]
-    for tensor in tensors:
-        require_tensor(op_name, "tensors", tensor)
+        return tensors[0]
+    if any(isinstance(tensor, tuple | list) for tensor in tensors):
+        raise TypeError("the tensors must come one by one or in one list, not both")
     return tensors
 
 
 @function
 def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
-    operands = unpacked("broadcast_tensors", tensors)
+    operands = unpacked(tensors)
     shape = arguments.broadcast_shapes(*(tensor._shape for tensor in operands))
     return tuple(tensor if tensor._shape == shape else tensor.expand(shape) for tensor in operands)
 
@@ -124,7 +123,7 @@ def atleast(tensor: Tensor, ndim: int) -> Tensor:
 def _each_atleast(tensors: Sequence[Any], ndim: int) -> Any:
     if len(tensors) == 1 and isinstance(tensors[0], Tensor):
         return atleast(tensors[0], ndim)
-    return tuple(atleast(tensor, ndim) for tensor in unpacked(f"atleast_{ndim}d", tensors))
+    return tuple(atleast(tensor, ndim) for tensor in unpacked(tensors))
 
 
 @function(overloads="default Sequence")

@@ -51,7 +51,9 @@ def new_empty_strided(input: Tensor, size: Shape, stride: Shape, **options: Unpa
 
 @method
 def storage_offset(input: Tensor) -> int:
-    return root_buffer(input)[1] if input.layout is Layout.Strided and not input.is_meta else 0
+    if input._placeholder is not None and input._placeholder.knows_strides:
+        return input._placeholder.offset
+    return root_buffer(input)[1] if input.layout is Layout.Strided else 0
 
 
 @method

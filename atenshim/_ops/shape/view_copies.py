@@ -17,7 +17,6 @@ from atenshim._ops.shape.diagonals import diagonal, matrix_dims
 from atenshim._ops.shape.rearranging import fresh_copy
 from atenshim._ops.shape.splitting import split, split_with_sizes, unbind
 from atenshim._ops.shape.storage import as_strided, unfold
-from atenshim._primitives.checks import require_tensor
 from atenshim._primitives.index_keys import slice_key
 
 
@@ -39,7 +38,6 @@ for _view_op in (
 
 
 def _with_part_replaced(op_name: str, input: Tensor, src: Tensor, key: tuple[Any, ...]) -> Tensor:
-    require_tensor(op_name, "src", src)
     if (shape := input[key]._shape) != src._shape:
         raise RuntimeError(f"{op_name}(): expected src to have size {list(shape)}, but it has {list(src.shape)}")
     result = input.clone()

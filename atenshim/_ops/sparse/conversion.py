@@ -177,16 +177,16 @@ def _copy(input: Tensor, dtype: ScalarType) -> Tensor:
     stored = entries(input)
     if dtype is not input.dtype and not (dtype.is_inexact and input.dtype.is_inexact):
         stored = stored.distinct().like(stored.pattern)  # rounding and overflow must act on a cell's sum
-    return assemble(stored.pattern, converted(stored.values, dtype, MemoryFormat.Contiguous))
+    return assemble(stored.pattern, converted(stored.values, dtype=dtype, memory_format=MemoryFormat.Contiguous))
 
 
-@sparse_kernel(converted)
-def _converted(input: Tensor, dtype: ScalarType | None = None, memory_format: MemoryFormat | None = None) -> Tensor:
+@attach
+def _sparse_copy(input: Tensor, dtype: ScalarType, memory_format: MemoryFormat | None) -> Tensor:
     if memory_format not in (None, MemoryFormat.Preserve):
         raise RuntimeError(f"unsupported memory format option {memory_format} for {input.layout}")
-    return as_whole(PASS_THROUGH, _copy, input, dtype or input.dtype)
+    return as_whole(PASS_THROUGH, _copy, input, dtype)
 
 
 @sparse_kernel(clone)
 def _clone(input: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor:
-    return _converted(input, input.dtype, memory_format)
+    return _sparse_copy(input, input.dtype, memory_format)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from atenshim._core.registry import publish as _publish
 from atenshim._missing import missing_name as _missing_name
 from atenshim._ops.indexing.index_formats import one_hot
 from atenshim._ops.nn.activations import gelu, hardshrink, prelu, softplus, softshrink, softsign, tanhshrink
@@ -120,6 +121,9 @@ __all__ = [
     "triplet_margin_loss", "triplet_margin_with_distance_loss", "unfold",
 ]
 # fmt: on
+
+
+_publish(globals(), overridable_functions=True)
 
 if not TYPE_CHECKING:
 

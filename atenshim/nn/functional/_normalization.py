@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from math import prod
 
-from atenshim._core.forms import write_out
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Dims
 from atenshim._ops.nn import normalization as ops
+from atenshim._ops.pointwise.arithmetic import div
 
 
 def batch_norm(
@@ -44,5 +44,4 @@ def instance_norm(
 
 def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12, out: Tensor | None = None) -> Tensor:
     """Divide by the p-norm along `dim`. A sparse input stays sparse."""
-    result = input / input.norm(p, dim, True).to_dense().clamp_min(eps)
-    return result if out is None else write_out("normalize", result, out)
+    return div(input, input.norm(p, dim, True).to_dense().clamp_min(eps), out=out)

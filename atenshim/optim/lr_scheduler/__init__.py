@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from atenshim._core.registry import publish as _publish
 from atenshim._missing import missing_name
 from atenshim.optim.lr_scheduler._base import LRScheduler
 from atenshim.optim.lr_scheduler._combined import ChainedScheduler, SequentialLR
@@ -39,6 +40,9 @@ __all__ = [
 ]
 
 _LRScheduler = LRScheduler
+
+
+_publish(globals())
 
 if not TYPE_CHECKING:
 

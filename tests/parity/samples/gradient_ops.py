@@ -12,3 +12,9 @@ def index_select_backward():
     yield call, grad, [4, 3], 0, torch.tensor([3, 3])
     yield call, grad, [2, 2], -1, torch.tensor([1, 0, 1], dtype=torch.int32)
     yield call, grad, [4, 2], 0, torch.tensor([0, 1])
+
+
+@samples("_local_scalar_dense")
+def local_scalar_dense():
+    for number in (torch.tensor(2.5), torch.tensor([[3]]), torch.tensor([True])):
+        yield lambda torch, x: torch.ops.aten._local_scalar_dense(x), number
