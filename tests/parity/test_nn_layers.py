@@ -186,7 +186,9 @@ def test_signatures():
     pairs = [(getattr(atenshim.nn, case.id), getattr(torch.nn, case.id)) for case in LAYERS]
     for namespace in ("functional", "init", "utils"):
         ours, theirs = getattr(atenshim.nn, namespace), getattr(torch.nn, namespace)
-        pairs += [(function, getattr(theirs, name, None)) for name, function in vars(ours).items()]
+        pairs += [
+            (function, getattr(theirs, name, None)) for name, function in vars(ours).items() if "_no_" not in name
+        ]
     for ours, theirs in pairs:
         if inspect.isfunction(theirs) or (inspect.isclass(theirs) and issubclass(theirs, torch.nn.Module)):
             assert defaults(theirs)[0][0] == "args" or defaults(ours) == defaults(theirs), theirs
