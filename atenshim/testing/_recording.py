@@ -18,7 +18,7 @@ from atenshim.testing._encoding import decode, encode
 from atenshim.testing._fingerprint import fingerprint, name_of
 from atenshim.testing._neutral import describe, to_neutral
 from atenshim.testing._outcome import Outcome, observe
-from atenshim.testing._parity import real_torch, require_same
+from atenshim.testing._parity import ErrorTypes, Expectation, real_torch, require_same
 
 FORMAT = "atenshim-recording/1"
 RECORD = "ATENSHIM_RECORD"
@@ -98,9 +98,11 @@ class Recording:
         rtol: float | None = None,
         atol: float | None = None,
         structure: bool = True,
+        raises: ErrorTypes | None = None,
+        may_raise: bool = False,
     ) -> None:
         """As `atenshim.testing.assert_parity`, with torch's side read from the file."""
-        neutral = to_neutral(inputs)
+        expected, neutral = Expectation(raises, may_raise), to_neutral(inputs)
         case = _Case(name_of(fn), fingerprint(neutral, fn), fingerprint([fn, self._dependencies], fn))
         if self.record:
             torch = real_torch()
@@ -116,4 +118,4 @@ class Recording:
             raise self._damaged(case.name, error) from None
         ours = observe(atenshim, fn, neutral)
         ours = Outcome(ours.result, decode(encode(ours.inputs, name_of)), ours.gradients, ours.error)
-        require_same(Comparison(rtol, atol, structure), ours, theirs, neutral)
+        require_same(Comparison(rtol, atol, structure), expected, ours, theirs, neutral)

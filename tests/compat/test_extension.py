@@ -27,7 +27,7 @@ def recording():
 @pytest.mark.parametrize("op", CASES)
 def test_port_equals_recorded_original(recording, op):
     for case in CASES[op]():
-        recording.assert_parity(*case)
+        recording.assert_parity(*case, may_raise=True)
 
 
 def test_a_loop_has_the_ways_of_cpp_unless_told_otherwise():

@@ -95,9 +95,26 @@ def test_each_kind_of_difference_is_found(ours, theirs, message):
 
 
 @pytest.mark.usefixtures("stand_in")
-def test_a_broken_test_does_not_pass_by_failing_on_both_sides():
-    with pytest.raises(NameError):
-        assert_parity(lambda _: misspelt)  # noqa: F821
+def test_an_error_on_both_sides_fails_unless_it_is_expected(path):
+    def misshapen(torch):
+        return torch.ones(2).view(3)
+
+    def overwritten(_torch, x):
+        return x.exp().add_(1)
+
+    for compare in (assert_parity, Recording(path, record=True).assert_parity):
+        compare(misshapen, raises=RuntimeError)
+        compare(misshapen, may_raise=True)
+        compare(lambda torch: torch.ones(2), may_raise=True)
+        for args, options, message in [
+            ((misshapen,), {}, "both sides raised.*\n.*raises=RuntimeError"),
+            ((misshapen,), {"raises": TypeError}, "expected .*TypeError"),
+            ((lambda torch: torch.ones(2),), {"raises": TypeError}, "neither side raised"),
+            ((lambda torch: torch.ones(2).misspelt(),), {"may_raise": True}, "AttributeError"),
+            ((overwritten, atenshim.ones(1, requires_grad=True)), {}, "both sides raised"),
+        ]:
+            with pytest.raises(AssertionError, match=message):
+                compare(*args, **options)
 
 
 def test_atenshim_is_never_compared_with_itself(monkeypatch, path):

@@ -29,7 +29,7 @@ def entry_id(info):
 def caller(info):
     custom = OP_DB_RULES[info.name].call
     if custom is None:
-        return by_name(info.name)
+        return by_name(info.name + "_" * (info.variant_test_name == "in_place"))
     return lambda torch, *call: custom(torch, info.name, *call)
 
 

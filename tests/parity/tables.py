@@ -10,8 +10,27 @@ from atenshim.testing import assert_parity
 SAMPLES = defaultdict(list)
 
 
-def samples(*op_names, check=assert_parity):
-    """Register a generator of `(fn, *inputs)` tuples for `check`, as the samples of these ops.
+class Sweep:
+    """Compares samples of which torch may refuse some. That it refused all would mean that the call is misspelt."""
+
+    def __init__(self):
+        self.has_result = False
+
+    def __call__(self, fn, *inputs):
+        def noted(*args):
+            result = fn(*args)
+            self.has_result = True
+            return result
+
+        assert_parity(noted, *inputs, may_raise=True)
+
+
+def refused(fn, *inputs):
+    assert_parity(fn, *inputs, raises=RuntimeError)
+
+
+def samples(*op_names, check=None):
+    """Register a generator of `(fn, *inputs)` tuples for `check`, or else a Sweep, as the samples of these ops.
 
     If it takes an argument, it is called once with each name.
     """

@@ -60,7 +60,8 @@ def test_promotion(first):
         return tensor if rank else tensor.item()
 
     for second in STORED:
-        assert_parity(lambda torch, a, b: torch.promote_types(a, b), first, second)
+        unpromoted = not {first, second}.isdisjoint({atenshim.uint16, atenshim.uint32, atenshim.uint64})
+        assert_parity(lambda torch, a, b: torch.promote_types(a, b), first, second, may_raise=unpromoted)
         assert_parity(lambda torch, a, b: torch.can_cast(a, b), first, second)
         for ranks in itertools.product(range(3), repeat=2):
             if first is c10.kHalf or second is c10.kHalf:
@@ -71,6 +72,7 @@ def test_promotion(first):
                 lambda torch, dtypes, ranks: torch.result_type(*map(of_rank, [torch] * 2, dtypes, ranks)),
                 (first, second),
                 ranks,
+                may_raise=unpromoted,
             )
 
 
@@ -87,15 +89,19 @@ def test_a_member_without_storage_says_so(member):
 
 
 @pytest.mark.parametrize(
-    "args",
-    [("cpu",), ("cpu:0",), ("cuda", 1), ("meta",), ("mps",), ("cuda:0", 1), ("cuda", -1), ("gpu",), ("",), (1.5,)],
+    ("args", "raises"),
+    [
+        *((args, None) for args in [("cpu",), ("cpu:0",), ("cuda", 1), ("meta",), ("mps",)]),
+        *((args, RuntimeError) for args in [("cuda:0", 1), ("cuda", -1), ("gpu",), ("",)]),
+        ((1.5,), TypeError),
+    ],
 )
-def test_device(args):
+def test_device(args, raises):
     def describe(torch):
         device = torch.device(*args)
         return device.type, device.index, str(device), repr(device), device == torch.device(device), device == "cpu"
 
-    assert_parity(describe)
+    assert_parity(describe, raises=raises)
 
 
 def test_tensor_options_are_immutable_and_reach_a_tensor():

@@ -22,7 +22,7 @@ def compiled():
 @pytest.mark.parametrize("op", CASES)
 def test_port_equals_original(op):
     for case in CASES[op]():
-        assert_parity(*case)
+        assert_parity(*case, may_raise=True)
 
 
 def test_a_product_large_enough_for_threads():

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from atenshim.testing import assert_parity
 from tests.parity.samples.indexing import numbers
+from tests.parity.tables import Sweep
 
 
 def random_key(rng, shape):
@@ -44,11 +44,12 @@ def add_to(_torch, input, key):
 
 @pytest.mark.parametrize("fn", [read, add_to])
 def test_random_keys(fn):
-    rng, shape = np.random.default_rng(0), (3, 2, 4, 3)
+    rng, shape, sweep = np.random.default_rng(0), (3, 2, 4, 3), Sweep()
     for _ in range(400):
         key = random_key(rng, shape)
         try:
-            assert_parity(fn, numbers(*shape), key)
+            sweep(fn, numbers(*shape), key)
         except AssertionError as failure:
             failure.add_note(repr(key))
             raise
+    assert sweep.has_result

@@ -75,8 +75,14 @@ CALLS = {
     "integer default": lambda torch: torch.set_default_tensor_type(torch.LongTensor),
     "parse_to": lambda torch: repr(torch._C._nn._parse_to("cpu", torch.float64, True)),
 }
+RAISES = {
+    **dict.fromkeys(["wrong dtype", "number", "dtype keyword", "cuda", "sparse from a list"], TypeError),
+    **dict.fromkeys(["negative size", "wrong device", "sparse from int32"], RuntimeError),
+    "unknown type": ValueError,
+    "integer default": TypeError,
+}
 
 
 @pytest.mark.parametrize("name", CALLS)
 def test_as_in_torch(name):
-    assert_parity(CALLS[name])
+    assert_parity(CALLS[name], raises=RAISES.get(name))

@@ -6,7 +6,7 @@ import torch
 import atenshim
 from atenshim.testing import assert_parity
 from atenshim.testing._neutral import from_neutral, to_neutral
-from tests.parity.samples.sparse_constructors import LAYOUTS, OPTIONS
+from tests.parity.samples.sparse_constructors import BAD_OPTIONS, LAYOUTS, OPTIONS
 from tests.parity.sparse_overloads import FORMS, M, hybrid
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -41,4 +41,5 @@ def test_every_layout(name, source):
 @pytest.mark.parametrize("source", ["strided", "coo", "csr"])
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_options(name, source, options):
-    assert_parity(caller(name), SOURCES[source], options)
+    raises = (TypeError, RuntimeError) if options in BAD_OPTIONS else None
+    assert_parity(caller(name), SOURCES[source], options, raises=raises)

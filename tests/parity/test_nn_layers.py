@@ -20,8 +20,8 @@ DROPOUTS = "Dropout Dropout1d Dropout2d Dropout3d AlphaDropout FeatureAlphaDropo
 PAIRED = "L1Loss MSELoss SmoothL1Loss HuberLoss PoissonNLLLoss PairwiseDistance CosineSimilarity"
 
 
-def layer(name, *args, on, **kwargs):
-    return pytest.param(name, args, kwargs, on if isinstance(on, tuple) else (on,), id=name)
+def layer(name, *args, on, raises=None, **kwargs):
+    return pytest.param(name, args, kwargs, on if isinstance(on, tuple) else (on,), raises, id=name)
 
 
 def windowed(rank, input):
@@ -42,7 +42,7 @@ LAYERS = [
     *(layer(name, WEIGHT, ignore_index=0, on=(X, CLASSES)) for name in ("NLLLoss", "CrossEntropyLoss")),
     *(layer(name, WEIGHT, on=(Z.sigmoid(), Y.sigmoid())) for name in ("BCELoss", "MultiLabelSoftMarginLoss")),
     *(layer(name, margin=2.0, on=(X, Y, Z)) for name in ("TripletMarginLoss", "TripletMarginWithDistanceLoss")),
-    layer("Dropout", 2, on=X),
+    layer("Dropout", 2, on=X, raises=ValueError),
     layer("Threshold", 0.1, 5, on=X),
     layer("GLU", 0, on=X),
     layer("PReLU", 3, 0.1, on=X),
@@ -50,7 +50,7 @@ LAYERS = [
     layer("Linear", 3, 5, on=CUBE),
     layer("Linear", 3, 5, bias=False, on=X.detach().to_sparse()),
     layer("Linear", 0, 2, on=X[:, :0].detach()),
-    layer("Linear", 2, 2, on=X),
+    layer("Linear", 2, 2, on=X, raises=RuntimeError),
     layer("Bilinear", 3, 3, 2, on=(X, Y)),
     layer("Embedding", 5, 2, on=CLASSES),
     layer("Embedding", 5, 2, -4, 1.0, 1.0, sparse=True, on=CLASSES),
@@ -60,8 +60,9 @@ LAYERS = [
     layer("BatchNorm1d", 3, on=X),
     layer("BatchNorm1d", 4, momentum=None, bias=False, on=CUBE),
     layer("BatchNorm1d", 3, affine=False, track_running_stats=False, on=X),
-    layer("BatchNorm1d", 3, on=Y[:1]),
-    layer("BatchNorm2d", 3, on=X),
+    layer("BatchNorm1d", 3, on=Y[:1], raises=ValueError),
+    layer("BatchNorm2d", 3, on=X, raises=ValueError),
+    layer("BatchNorm2d", 3, on=randn(2, 3, 2, 2)),
     layer("BatchNorm3d", 2, on=randn(2, 2, 2, 1, 3)),
     layer("InstanceNorm1d", 4, on=X),
     layer("InstanceNorm2d", 2, affine=True, track_running_stats=True, on=randn(3, 2, 2, 3)),
@@ -80,18 +81,21 @@ LAYERS = [
     *(case for rank in (1, 2, 3) for case in windowed(f"{rank}d", randn(2, 4, *(5, 4, 3)[:rank]))),
     layer("Conv1d", 4, 2, 2, padding="same", dilation=3, padding_mode="circular", on=randn(4, 6)),
     layer("Conv2d", 2, 2, (1, 2), padding=(1, 2), bias=False, padding_mode="reflect", on=CUBE),
-    layer("Conv2d", 3, 2, 1, on=CUBE),
-    layer("Conv2d", 2, 2, 5, on=CUBE),
-    layer("Conv2d", 2, 3, 1, groups=2, on=CUBE),
-    *(layer("ConvTranspose1d", 4, 2, 2, 3, on=(CUBE, [size])) for size in (9, 12)),
+    layer("Conv2d", 3, 2, 1, on=CUBE, raises=RuntimeError),
+    layer("Conv2d", 2, 2, 5, on=CUBE, raises=RuntimeError),
+    layer("Conv2d", 2, 3, 1, groups=2, on=CUBE, raises=ValueError),
+    layer("ConvTranspose1d", 4, 2, 2, 3, on=(CUBE, [9])),
+    layer("ConvTranspose1d", 4, 2, 2, 3, on=(CUBE, [12]), raises=ValueError),
     layer("Unfold", 2, padding=1, on=CUBE),
     layer("Fold", (2, 4), 2, on=CUBE),
     layer("LazyLinear", 2, on=CUBE),
-    *(layer(name, 3, 2, on=input) for name in ("RNN", "GRU", "LSTM") for input in (CUBE, X, X.T)),
-    *(layer(name, 3, 2, on=input) for name in ("RNNCell", "GRUCell", "LSTMCell") for input in (X, X[0], CUBE)),
+    *(layer(name, 3, 2, on=input) for name in ("RNN", "GRU", "LSTM") for input in (CUBE, X)),
+    *(layer(name, 3, 2, on=X.T, raises=RuntimeError) for name in ("RNN", "GRU", "LSTM")),
+    *(layer(name, 3, 2, on=input) for name in ("RNNCell", "GRUCell", "LSTMCell") for input in (X, X[0])),
+    *(layer(name, 3, 2, on=CUBE, raises=ValueError) for name in ("RNNCell", "GRUCell", "LSTMCell")),
     layer("RNN", 3, 2, 2, "relu", False, on=(CUBE, randn(2, 4, 2))),
     layer("GRU", 3, 2, 2, batch_first=True, dropout=0.5, bidirectional=True, on=(CUBE, randn(4, 2, 2))),
-    layer("GRU", 3, 2, on=(CUBE, randn(1, 3, 2))),
+    layer("GRU", 3, 2, on=(CUBE, randn(1, 3, 2)), raises=RuntimeError),
     layer("LSTM", 3, 4, 2, bidirectional=True, proj_size=2, on=(X, (randn(4, 2), randn(4, 4)))),
     layer("RNNCell", 3, 3, False, "relu", on=(X, Y)),
     layer("LSTMCell", 3, 3, on=(X, (Y, Z))),
@@ -100,7 +104,7 @@ LAYERS = [
     layer("MultiheadAttention", 4, 2, 0.5, False, True, True, on=(QUERY, MEMORY, MEMORY, PADDING, True, HIDDEN, False)),
     layer("MultiheadAttention", 4, 2, 0.5, on=(QUERY, MEMORY, MEMORY, None, False, randn(4, 3, 5))),
     layer("MultiheadAttention", 4, 1, kdim=3, vdim=3, batch_first=True, on=(QUERY.transpose(0, 1), CUBE, CUBE)),
-    layer("MultiheadAttention", 4, 2, on=(QUERY, MEMORY, MEMORY, None, True, HIDDEN.T)),
+    layer("MultiheadAttention", 4, 2, on=(QUERY, MEMORY, MEMORY, None, True, HIDDEN.T), raises=RuntimeError),
     layer("TransformerEncoderLayer", 4, 2, 6, on=(MEMORY, None, PADDING)),
     layer("TransformerEncoderLayer", 4, 2, 6, 0.3, "gelu", batch_first=True, norm_first=True, on=MEMORY),
     layer("TransformerDecoderLayer", 4, 2, 6, bias=False, on=(QUERY, MEMORY, None, HIDDEN)),
@@ -108,8 +112,8 @@ LAYERS = [
 ]
 
 
-@pytest.mark.parametrize(("name", "args", "kwargs", "inputs"), LAYERS)
-def test_layer(name, args, kwargs, inputs):
+@pytest.mark.parametrize(("name", "args", "kwargs", "inputs", "raises"), LAYERS)
+def test_layer(name, args, kwargs, inputs, raises):
     def exercise(torch, args, kwargs, inputs):
         module = getattr(torch.nn, name)(*args, **kwargs).double()
         outputs = [module(*inputs), module(*inputs), module.eval()(*inputs)]
@@ -118,7 +122,8 @@ def test_layer(name, args, kwargs, inputs):
         gradients = torch.autograd.grad(loss, parameters, retain_graph=True) if parameters else ()
         return repr(module), outputs, gradients, list(module.state_dict().items()), torch.rand(1)
 
-    assert_parity(exercise, args, kwargs, inputs, rtol=1e-5, atol=1e-6)  # the weights were drawn in float32
+    # The weights were drawn in float32.
+    assert_parity(exercise, args, kwargs, inputs, rtol=1e-5, atol=1e-6, raises=raises)
 
 
 def test_every_layer_is_compared():
@@ -155,7 +160,9 @@ def test_packed_sequences(name, batch_first):
 
 @pytest.mark.parametrize("lengths", [[1, 2, 2, 2], [2, 2, 1, 0], [2, 1]])
 def test_packing_refuses_bad_lengths(lengths):
-    assert_parity(lambda torch, input: torch.nn.utils.rnn.pack_padded_sequence(input, lengths), CUBE)
+    assert_parity(
+        lambda torch, input: torch.nn.utils.rnn.pack_padded_sequence(input, lengths), CUBE, raises=RuntimeError
+    )
 
 
 def test_lazy_layers_are_copied_and_loaded():
@@ -215,7 +222,8 @@ def test_init(name, args, shape):
     def fill(torch):
         return getattr(torch.nn.init, name)(torch.nn.Parameter(torch.zeros(shape)), *args), torch.rand(1)
 
-    assert_parity(fill)
+    is_unknown, fits = not {"fan", "swish"}.isdisjoint(args), len(shape) == (3 if name == "dirac_" else 2)
+    assert_parity(fill, raises=ValueError if is_unknown else None, may_raise=not (is_unknown or fits))
 
 
 @pytest.mark.parametrize(
@@ -224,13 +232,16 @@ def test_init(name, args, shape):
         functional("gumbel_softmax", X, 0.5),
         functional("gumbel_softmax", X, hard=True, dim=0),
         *(functional(name, X, Y, weight=Z.abs()) for name in ("l1_loss", "mse_loss", "huber_loss")),
-        functional("pad", CUBE, (3, 0), "reflect"),
-        functional("pad", CUBE, (1, 1), "mirror"),
-        functional("pad", CUBE, (-5, 4), "circular"),
+        functional("pad", CUBE, (2, 0), "reflect"),
     ],
 )
 def test_functional(sample):
     assert_parity(*sample)
+
+
+@pytest.mark.parametrize(("widths", "mode"), [((3, 0), "reflect"), ((1, 1), "mirror"), ((-5, 4), "circular")])
+def test_refused_padding(widths, mode):
+    assert_parity(*functional("pad", CUBE, widths, mode), raises=RuntimeError)
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def test_torch_finds_every_sample_valid():
 
 def test_a_recording_of_real_torch_replays(tmp_path):
     def fn(torch, x):
-        return torch.sin(x).t()
+        return torch.sin(x).transpose(0, -1)
 
     for record in (True, False):
         recording = Recording(tmp_path / "sin.jsonl", record=record)

@@ -4,15 +4,16 @@ import pytest
 
 from atenshim._core.registry import OPS
 from tests.parity import samples
-from tests.parity.tables import SAMPLES
+from tests.parity.tables import SAMPLES, Sweep
 
 samples.load()
 
 
 @pytest.mark.parametrize("name", sorted(SAMPLES))
 def test_samples(name):
+    sweep = Sweep()
     cases = [
-        (check, *case)
+        (check or sweep, *case)
         for generate, check in SAMPLES[name]
         for case in generate(*[name][: generate.__code__.co_argcount])
     ]
@@ -23,6 +24,7 @@ def test_samples(name):
         except AssertionError as failure:
             failure.add_note(f"sample {position} of {name}: {inputs!r:.1500}")
             raise
+    assert sweep.has_result or all(check for _, check in SAMPLES[name]), "every sample raises; if meant, check=refused"
 
 
 def test_every_op_has_samples():

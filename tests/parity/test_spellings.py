@@ -18,10 +18,8 @@ CALLS = [
     lambda torch, x: (torch.addcdiv(x, 3, x, x + 1), x.addcmul_(2, x + 1, x - 1), x.addcdiv_(-1, x + 1, x + 2)),
     lambda torch, x: (x.addmm(2, x, x), torch.addmm(2, x, x, x), torch.addmm(2, x, 3, x, x)),
     lambda _, x: (x.clone().addmm_(1, -2, x, x), x[0].addmv(2, 3, x, x[1]), x.addr(2, 3, x[0], x[1])),
-    lambda torch, x: torch.add(x, x, 2),
     lambda torch, x: torch.split(tensor=x, split_size_or_sections=1),
     lambda _, x: (x.apply_(lambda value: value + 1), x.long().map_(x[0].long(), max)),
-    lambda _, x: x.requires_grad_().apply_(abs),
     lambda torch, x: torch.hsmm(x.to_sparse(), x),
     lambda _, x: x.is_shared(),
     lambda torch, x: (repr(x.max(0)), str(x.sort()), repr(x.aminmax()), repr(torch.linalg.slogdet(x))),
@@ -29,15 +27,26 @@ CALLS = [
     lambda torch, x: (torch.overrides.has_torch_function((x, 1)), torch.overrides.is_tensor_like(x)),
     lambda torch, x: torch.asarray(x.numpy(), copy=True).add_(1),
     lambda torch, x: torch.asarray(x.numpy()).add_(1),
-    lambda torch, x: torch.asarray(x, dtype=torch.float64, copy=False),
     lambda torch, x: (torch.asarray(np.float64(2)), torch.asarray(b"ab", dtype=torch.uint8, copy=True), x),
-    lambda torch, x: torch.asarray(np.float64(2), copy=False).add(x),
 ]
 
 
 @pytest.mark.parametrize("call", CALLS)
 def test_call(call):
     assert_parity(call, X)
+
+
+@pytest.mark.parametrize(
+    ("call", "raises"),
+    [
+        (lambda torch, x: torch.add(x, x, 2), TypeError),
+        (lambda _, x: x.requires_grad_().apply_(abs), RuntimeError),
+        (lambda torch, x: torch.asarray(x, dtype=torch.float64, copy=False), ValueError),
+        (lambda torch, x: torch.asarray(np.float64(2), copy=False).add(x), RuntimeError),
+    ],
+)
+def test_refused_call(call, raises):
+    assert_parity(call, X, raises=raises)
 
 
 @pytest.mark.parametrize("name", FIELDS)

@@ -144,11 +144,20 @@ AS_IN_TORCH = {
     "repr shows what is stored": lambda t: (repr(twice(t, 1, 2)), repr(csr(t))),
     "unsorted and repeated COO is valid": lambda t: t.sparse_coo_tensor([[1, 0, 1]], [1, 2, 3], check_invariants=True),
 }
+RAISES = {
+    "matmul refuses mixed dtypes": RuntimeError,
+    "integer division by zero raises": RuntimeError,
+    "values() needs the flag": RuntimeError,
+    "indices() needs the flag": RuntimeError,
+    "too many cells raise": RuntimeError,
+    "numpy() raises": TypeError,
+    "tolist() raises": RuntimeError,
+}
 
 
 @pytest.mark.parametrize("trap", AS_IN_TORCH)
 def test_as_in_torch(trap):
-    assert_parity(AS_IN_TORCH[trap])
+    assert_parity(AS_IN_TORCH[trap], raises=RAISES.get(trap))
 
 
 def stalling(t):

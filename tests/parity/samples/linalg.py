@@ -4,7 +4,7 @@ from itertools import product
 
 import torch
 
-from tests.parity.tables import by_name, deliberate, op_db_call, samples
+from tests.parity.tables import by_name, deliberate, op_db_call, refused, samples
 
 
 def projections(vectors):
@@ -65,7 +65,8 @@ def call(name, *args, **kwargs):
 SINGULAR = torch.tensor([[[2.0, 1], [1, 2]], [[1, 2], [2, 4]]], dtype=torch.float64)
 
 
-@samples("linalg_inv", "linalg_cholesky", "linalg_lu_factor", "linalg_slogdet", "linalg_matrix_rank")
+@samples("linalg_inv", "linalg_cholesky", check=refused)
+@samples("linalg_lu_factor", "linalg_slogdet", "linalg_matrix_rank")
 def failures_and_bad_matrices(name):
     for matrix in (SINGULAR, torch.ones(3), torch.eye(2, 3), torch.eye(2).long(), torch.eye(2).half()):
         yield call(name.replace("_", ".", 1)), matrix
@@ -79,7 +80,7 @@ def failure_codes(name):
     yield call(name.replace("_", ".", 1), check_errors=True), SINGULAR, *sides
 
 
-@samples("linalg_cholesky", "linalg_svdvals")
+@samples("linalg_cholesky", "linalg_svdvals", check=refused)
 def not_finite(name):
     yield call(name.replace("_", ".", 1)), torch.full((2, 2), torch.nan)
 

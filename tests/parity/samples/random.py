@@ -2,7 +2,7 @@
 
 import torch
 
-from tests.parity.tables import samples
+from tests.parity.tables import refused, samples
 
 
 @samples("uniform_", "normal_", "random_", "bernoulli_", "exponential_", "cauchy_", "log_normal_", "geometric_")
@@ -52,7 +52,7 @@ def poisson():
     yield lambda torch, rates: torch.poisson(rates), torch.tensor([-1.0])
 
 
-@samples("multinomial")
+@samples("multinomial", check=refused)
 def bad_weights():
     for weights in ([0.0, 0.0], [1.0, -1.0], [1.0, float("nan")], [1.0], [[[1.0, 1.0]]], [1, 2]):
         yield lambda torch, weights: torch.multinomial(weights, 2), torch.tensor(weights)

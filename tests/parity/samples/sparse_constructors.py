@@ -4,13 +4,19 @@ from tests.parity.sparse_overloads import FORMS, M, hybrid
 from tests.parity.tables import samples
 
 LAYOUTS = (torch.strided, torch.sparse_coo, torch.sparse_csr, torch.sparse_csc, torch.sparse_bsr, torch.sparse_bsc)
-OPTIONS = [
-    *({"dtype": dtype} for dtype in (torch.float16, torch.int8, torch.bool, torch.complex128, "float32")),
-    *({"device": device} for device in ("cpu", "nowhere")),
-    *({"pin_memory": pin} for pin in (False, True)),
-    {"requires_grad": True},
+BAD_OPTIONS = [
+    {"dtype": "float32"},
+    {"device": "nowhere"},
+    {"pin_memory": True},
     {"requires_grad": True, "dtype": torch.int64},
     {"colour": 1},
+]
+OPTIONS = [
+    *({"dtype": dtype} for dtype in (torch.float16, torch.int8, torch.bool, torch.complex128)),
+    {"device": "cpu"},
+    {"pin_memory": False},
+    {"requires_grad": True},
+    *BAD_OPTIONS,
 ]
 
 
