@@ -97,6 +97,7 @@ from atenshim._python.settings import set_num_interop_threads as set_num_interop
 from atenshim._python.settings import use_deterministic_algorithms as use_deterministic_algorithms
 from atenshim._python.storage import TypedStorage as TypedStorage
 from atenshim._python.storage import UntypedStorage as UntypedStorage
+from atenshim._python.storage import from_file as from_file
 from atenshim._python.storage import is_storage as is_storage
 from atenshim._tables import MapTensor as MapTensor
 from atenshim.amp import GradScaler as GradScaler
@@ -727,15 +728,27 @@ def xlogy_(input: _Operand, other: _Operand) -> _Tensor: ...
 def zero_(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
 def zeros(*sizes: builtins.int | _Shape, size: _Shape | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
 def zeros_like(input: _Tensor, *, memory_format: _MemoryFormat | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
+BFloat16Storage: builtins.type[_Tensor]
 BFloat16Tensor: builtins.type[_Tensor]
+BoolStorage: builtins.type[_Tensor]
 BoolTensor: builtins.type[_Tensor]
+ByteStorage: builtins.type[_Tensor]
 ByteTensor: builtins.type[_Tensor]
+CharStorage: builtins.type[_Tensor]
 CharTensor: builtins.type[_Tensor]
+ComplexDoubleStorage: builtins.type[_Tensor]
+ComplexFloatStorage: builtins.type[_Tensor]
+DoubleStorage: builtins.type[_Tensor]
 DoubleTensor: builtins.type[_Tensor]
+FloatStorage: builtins.type[_Tensor]
 FloatTensor: builtins.type[_Tensor]
+HalfStorage: builtins.type[_Tensor]
 HalfTensor: builtins.type[_Tensor]
+IntStorage: builtins.type[_Tensor]
 IntTensor: builtins.type[_Tensor]
+LongStorage: builtins.type[_Tensor]
 LongTensor: builtins.type[_Tensor]
+ShortStorage: builtins.type[_Tensor]
 ShortTensor: builtins.type[_Tensor]
 _mkldnn: _Layout
 bfloat16: _ScalarType

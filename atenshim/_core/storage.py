@@ -23,6 +23,7 @@ class Version:
 
     writes = 0
     escaped = False  # the memory can also be written where no count is kept, such as through NumPy
+    has_twin = False  # tensors with another counter lie on the same memory
     pattern: Pattern | None = None  # last read from this memory: a loop that builds on one index tensor sorts it once
     loans: Sequence[Callable[[Array], None]] = ()  # each raises if a borrower, such as SciPy, has moved given values
 
@@ -32,9 +33,13 @@ class Version:
     def twin(self) -> Version:
         """A second count for the same memory. Neither sees the other's writes."""
         twin = Version()
-        twin.escaped = self.escaped = True
+        twin.pair_with(self)
         twin.loans = self.loans
         return twin
+
+    def pair_with(self, other: Version) -> None:
+        """Note that both counters now cover one memory."""
+        self.escaped = other.escaped = self.has_twin = other.has_twin = True
 
     def add_loan(self, check: Callable[[Array], None]) -> None:
         self.escaped = True
@@ -131,6 +136,16 @@ class SparseStorage:
             require_canonical(pattern)
         was_coalesced = self._claimed if self._pattern is None else self._pattern.coalesced
         return pattern.as_coo(coalesced=pattern.count < 2 or (was_coalesced and pattern.is_canonical))
+
+    def relocate(self, moved: Callable[[Array], Array | Placeholder]) -> None:
+        """Follow the memory that the user can reach to where it has `moved`, unless it no longer fits there."""
+
+        def followed(array: Array) -> Array:
+            return array if isinstance(new := moved(array), Placeholder) else new
+
+        self.values = followed(self.values)
+        if self._public is not None:
+            self._public = tuple(memory._replace(array=followed(memory.array)) for memory in self._public)
 
     def public_indices(self) -> tuple[IndexMemory, ...]:
         if self._public is None:

@@ -153,8 +153,8 @@ class Tensor(_Base):
             raise RuntimeError(f"cannot assign a {source.layout} tensor to the data of a {self.layout} tensor")
         if self.requires_grad and not source.dtype.is_inexact:
             raise RuntimeError("data set to a tensor that requires gradients must be floating point or complex dtype")
-        counter = self._mark_escaped()._shared_version()
-        self._hold_data_of(source._mark_escaped())
+        (counter := self._shared_version()).pair_with(source._shared_version())
+        self._hold_data_of(source)
         self._counter, self._view, self._origin = counter, None, None
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from atenshim._core.registry import attach, export
 from atenshim._core.tensor import Tensor
-from atenshim._kernels.arrays import Array
 from atenshim._ops.creation.construction import as_tensor, from_numpy
+from atenshim._primitives.python_data import array_in_capsule
 from atenshim.c10 import Layout, ScalarType
 from atenshim.c10.device import DeviceLike
 
@@ -39,20 +38,13 @@ def to_dlpack(tensor: Tensor) -> Any:
     return __dlpack__(tensor.detach())
 
 
-def _from_capsule(capsule: object) -> Array:
-    """The older, bare capsule has no flag for read-only memory. NumPy assumes the worst, and torch the best."""
-    array = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule))
-    interface = dict(array.__array_interface__, data=(array.ctypes.data, False))
-    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
-
-
 @export
 def from_dlpack(ext_tensor: Any, *, device: DeviceLike | None = None, copy: bool | None = None) -> Tensor:
     """A tensor on the memory of any CPU array that has `__dlpack__`, or of a capsule."""
     if hasattr(ext_tensor, "__dlpack__"):
         array = np.from_dlpack(ext_tensor)
     elif type(ext_tensor).__name__ == "PyCapsule":
-        array = _from_capsule(ext_tensor)
+        array = array_in_capsule(ext_tensor)
     else:
         raise RuntimeError(f"from_dlpack(): expected a capsule or an array with __dlpack__, not {type(ext_tensor)}")
     return (from_numpy if copy is False else as_tensor)(array).to(device=device, copy=bool(copy))

@@ -21,18 +21,25 @@ def extent(shape: Sequence[int], strides: Sequence[int]) -> int:
     return 0 if 0 in shape else 1 + sum((size - 1) * step for size, step in zip(shape, strides, strict=True))
 
 
-def locate_in_buffer(array: Array) -> tuple[Array, int]:
-    root = array
-    while (
-        isinstance(root.base, np.ndarray) and min(root.base.strides, default=0) >= 0 and not root.base.dtype.hasobject
-    ):
-        root = root.base
+def root_array(array: Array) -> Array:
+    """The array that holds all of the storage in which `array` lies."""
+    while isinstance(base := array.base, np.ndarray) and min(base.strides, default=0) >= 0 and not base.dtype.hasobject:
+        array = base
+    return array
+
+
+def whole_memory(array: Array) -> Array:
+    """The bytes of the storage in which `array` lies."""
+    root = root_array(array)
     if root.flags.c_contiguous:
-        memory = np.asarray(root).reshape(-1).view(np.uint8)
-    else:
-        first = np.asarray(root)[(slice(1),) * root.ndim].reshape(1).view(np.uint8)
-        memory = np.lib.stride_tricks.as_strided(first, (extent(root.shape, root.strides) - 1 + root.itemsize,), (1,))
-    before, misalignment = divmod(max(address(array) - address(root), 0), array.itemsize)
+        return np.asarray(root).reshape(-1).view(np.uint8)
+    first = np.asarray(root)[(slice(1),) * root.ndim].reshape(1).view(np.uint8)
+    return np.lib.stride_tricks.as_strided(first, (extent(root.shape, root.strides) - 1 + root.itemsize,), (1,))
+
+
+def locate_in_buffer(array: Array) -> tuple[Array, int]:
+    memory = whole_memory(array)
+    before, misalignment = divmod(max(address(array) - address(memory), 0), array.itemsize)
     count = max(len(memory) - misalignment, 0) // array.itemsize
     buffer = memory[misalignment : misalignment + count * array.itemsize].view(array.dtype)
     if not array.flags.writeable:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -58,3 +59,10 @@ def read_data(data: Any) -> tuple[Array, ScalarType]:
     if array.dtype.kind == "O":
         array = array.astype(np.complex128 if dtype.is_complex else np.float64)
     return array, dtype
+
+
+def array_in_capsule(capsule: object) -> Array:
+    """The older, bare DLPack capsule has no flag for read-only memory. NumPy assumes the worst, and torch the best."""
+    array = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule))
+    interface = dict(array.__array_interface__, data=(array.ctypes.data, False))
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))

@@ -14,6 +14,7 @@ from atenshim._core.tensor import Tensor
 from atenshim._ops.creation.construction import as_tensor
 from atenshim._ops.creation.factories import zeros
 from atenshim._ops.sparse.constructors import sparse_coo_tensor
+from atenshim._python.storage import UntypedStorage, tensor_on
 from atenshim.c10 import Device, Layout, ScalarType, get_default_dtype
 from atenshim.c10.defaults import set_default_dtype
 from atenshim.c10.device import CPU, CUDA_AS_CPU, DeviceLike, usable_device
@@ -29,12 +30,15 @@ def _construct(
     size: Any = None,
     data: Any = None,
     device: DeviceLike | None = None,
+    indices: Tensor | None = None,
+    values: Tensor | None = None,
 ) -> Tensor:
     """Ints and a Size are sizes. Any other sequence, a tuple included, is data."""
     if device is not None and usable_device(device) is not home:
         raise RuntimeError(f"legacy constructor expects device type: {home} but device type: {device} was passed")
-    if data is not None:
-        args = (*args, data)
+    if layout is not Layout.Sparse and not (indices is None and values is None):
+        raise TypeError("only a sparse legacy constructor takes indices and values")
+    args = (*args, *(named for named in (data, indices, values) if named is not None))
     if layout is Layout.Sparse and len(args) > 1 and isinstance(args[0], Tensor) and args[0].ndim:
         if args[0].dtype is not ScalarType.Long:
             raise RuntimeError(f"indices must be an int64 tensor, not {args[0].dtype}")
@@ -46,6 +50,8 @@ def _construct(
     (data,) = args
     if layout is not Layout.Strided:
         raise TypeError("a sparse legacy constructor takes sizes, or indices and values; see sparse_coo_tensor()")
+    if isinstance(data, UntypedStorage):
+        return tensor_on(data, dtype)
     if isinstance(data, Tensor):
         if data.dtype is not dtype or data.layout is not layout:
             raise TypeError(f"expected a {layout} tensor of {dtype}, but got a {data.layout} tensor of {data.dtype}")

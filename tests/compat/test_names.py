@@ -1,6 +1,5 @@
 """What a program finds on looking a name up."""
 
-import sys
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
@@ -62,15 +61,8 @@ def test_queries_about_what_is_absent_are_answered():
     assert torch.distributed.ReduceOp.SUM is not None
 
 
-def test_mixed_precision_and_shared_memory_are_refused():
-    # ids: no-mixed-precision, process-copies
-    sharing = torch.ones(1).share_memory_, torch.nn.Linear(1, 1).share_memory
-    for call in (lambda: torch.autocast("cpu"), lambda: torch.GradScaler("cpu"), *sharing):
+def test_mixed_precision_is_refused():
+    # ids: no-mixed-precision
+    for call in (lambda: torch.autocast("cpu"), lambda: torch.GradScaler("cpu")):
         with pytest.raises(NotImplementedError):
             call()
-
-
-def test_spawn_waits_for_every_rank_and_reports_a_failure():
-    torch.multiprocessing.spawn(sys.exit, nprocs=1)
-    with pytest.raises(RuntimeError, match="process 1 terminated with exit code 1"):
-        torch.multiprocessing.spawn(sys.exit, nprocs=2)

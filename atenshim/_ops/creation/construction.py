@@ -13,7 +13,7 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._primitives.allocation import cast_array
 from atenshim._primitives.options import Options, as_dtype, resolve
-from atenshim._primitives.python_data import read_data
+from atenshim._primitives.python_data import array_in_capsule, read_data
 from atenshim.c10 import Layout, ScalarType, get_default_dtype
 from atenshim.c10.device import DeviceLike
 from atenshim.c10.scalar_type import FROM_NUMPY
@@ -112,6 +112,10 @@ def asarray(
         obj = from_numpy(obj)
     elif isinstance(obj, bytes | bytearray | memoryview | TypedArray):
         obj = frombuffer(obj, dtype=dtype or get_default_dtype())
+    elif type(obj).__name__ == "PyCapsule":
+        obj = from_numpy(array_in_capsule(obj))
+    elif hasattr(obj, "untyped"):  # a storage
+        obj = from_numpy(np.asarray(obj))
     result = as_tensor(obj, dtype, device)
     if copy is False and result is not obj:
         kind = RuntimeError if isinstance(obj, np.generic) else ValueError

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import multiprocessing
 import os
+import pickle
 import time
 import weakref
 from collections import deque
@@ -14,7 +15,9 @@ from multiprocessing import connection
 from typing import TYPE_CHECKING, Any
 
 from atenshim.utils.data._utils.fetch import Fetcher
-from atenshim.utils.data._utils.worker import Failure, Signal, WorkerInfo, serve
+from atenshim.utils.data._utils.serving import Failure, Signal, serve
+from atenshim.utils.data._utils.transport import receive
+from atenshim.utils.data._utils.worker import WorkerInfo
 
 if TYPE_CHECKING:
     from atenshim.utils.data.dataloader import DataLoader
@@ -71,7 +74,7 @@ class WorkerPool:
 
     def _send(self, worker: int, message: object) -> None:
         with suppress(ConnectionError):  # a death is reported when its batch is due
-            self.pipes[worker].send(message)
+            self.pipes[worker].send_bytes(pickle.dumps(message))  # by value, also a tensor of indices
 
     def _receive(self) -> tuple[int, Any]:
         candidates = [self.awaited[0]] if self.in_order else set(self.awaited)
@@ -81,7 +84,7 @@ class WorkerPool:
         worker = next(worker for worker in self.awaited if self.pipes[worker] in ready)
         self.awaited.remove(worker)
         try:
-            return worker, self.pipes[worker].recv()
+            return worker, receive(self.pipes[worker])
         except (EOFError, OSError):
             self.stop()
             self.awaited.clear()
@@ -90,7 +93,7 @@ class WorkerPool:
 
 
 def _stop(owner: int, pipes: list[Any], processes: list[Any]) -> None:
-    if os.getpid() != owner:  # a forked child has a copy of the team, but the workers are not its own
+    if os.getpid() != owner:  # a forked child has a copy of the pool, but the workers are not its own
         return
     for pipe in pipes:
         with pipe, suppress(OSError):
