@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -19,6 +20,13 @@ from atenshim._python.subclasses import make_wrapper_subclass
 for _function in (restore_tensor, from_array, from_components, meta_tensor, make_wrapper_subclass):
     _function.__module__ = __name__
 
+
+def __getattr__(name: str) -> Any:
+    if name not in ("Rows", "Snapshot", "restore_table"):
+        raise AttributeError(name)
+    return getattr(import_module("atenshim._tables"), name)
+
+
 # Version 1 named functions and classes by the module of a flat `atenshim._ops` that defined them.
 _VERSION_1 = {
     "_restore": restore_tensor,
@@ -27,6 +35,14 @@ _VERSION_1 = {
     "meta_tensor": meta_tensor,
     "LinAlgError": LinAlgError,
     "ValuesIndices": ValuesIndices,
+}
+
+
+# And a checkpoint that holds tables named these, which a `weights_only` load must allow.
+VERSION_1_TABLE_NAMES = {
+    "atenshim._tables.changes.Rows": "Rows",
+    "atenshim._tables.changes.Snapshot": "Snapshot",
+    "atenshim._tables.map_tensor.restore_table": "restore_table",
 }
 
 

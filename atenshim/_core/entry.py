@@ -163,7 +163,8 @@ class Form:
     def __signature__(self) -> inspect.Signature:
         signature = inspect.signature(self.__wrapped__)
         parameters = list(signature.parameters.values())
-        if self.takes_out and not signature.return_annotation.startswith(_WITHOUT_OUT):
+        is_writable = not str(signature.return_annotation).startswith(_WITHOUT_OUT)
+        if self.takes_out and is_writable and "out" not in signature.parameters:
             annotation = "Tensor | Sequence[Tensor] | None"
             parameters.append(
                 inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from types import FunctionType
@@ -94,7 +95,8 @@ def publish(namespace: dict[str, Any], overridable_functions: bool = False) -> N
         is_ours = isinstance(value, FunctionType | type) and value.__module__.startswith("atenshim.")
         if name[0] != "_" and is_ours and "._" in value.__module__ and value.__module__ not in _SHARED_HELPERS:
             if overridable_functions and not hasattr(value, "__wrapped__"):
-                value = namespace[name] = overridable(value)
+                home, value = vars(sys.modules[value.__module__]), overridable(value)
+                namespace[name] = home[value.__name__] = value  # older pickles look for it at home
             _name_for_pickle(value, module, name)
 
 

@@ -8,6 +8,8 @@ from atenshim._core.registry import attach
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._primitives.buffers import address, extent, require_storage, root_buffer
+from atenshim._primitives.meta import Meta
+from atenshim._python.subclasses import Wrapped
 from atenshim.c10 import ScalarType
 
 
@@ -32,7 +34,7 @@ def data_ptr(self: Tensor, dtype: ScalarType | None = None) -> Any:
     if dtype is not None:
         return _from_first_element(self, dtype)
     require_storage(self)
-    return 0 if self.is_meta or not self.numel() else address(self._array)
+    return 0 if isinstance(self._placeholder, Meta | Wrapped) or not self.numel() else address(self._array)
 
 
 @attach

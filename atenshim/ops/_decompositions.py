@@ -19,7 +19,7 @@ from atenshim.ops._aten import aten
 SEEN_THROUGH = frozenset(
     """
     _assign as_tensor asarray atleast_1d atleast_2d atleast_3d broadcast_tensors broadcast_to chunk column_stack
-    contiguous dstack expand_as flatten fliplr flipud get_device hstack is_complex is_floating_point is_nonzero
+    contiguous detach_ dstack expand_as flatten fliplr flipud get_device hstack is_complex is_floating_point is_nonzero
     is_pinned is_same_size is_signed movedim new_tensor numel positive ravel reshape_as result_type storage_offset
     tensor to type_as unflatten view_as vstack
     """.split()  # noqa: SIM905

@@ -12,6 +12,7 @@ from pickle import UnpicklingError
 from typing import Any
 
 import atenshim
+from atenshim import _stored
 from atenshim._core.size import Size
 from atenshim._core.tensor import Tensor
 from atenshim._missing import describe_missing
@@ -77,6 +78,7 @@ _CONSTRUCTORS: dict[Any, Callable[..., Any]] = {
 }
 _OTHER_SAFE_GLOBALS = {f"{value.__module__}.{value.__qualname__}": value for value in _CONSTRUCTORS}
 _OTHER_SAFE_GLOBALS["_codecs.encode"] = _encode
+_OTHER_SAFE_GLOBALS |= {old: getattr(_stored, name) for old, name in _stored.VERSION_1_TABLE_NAMES.items()}
 _added: dict[str, Any] = {}
 
 
