@@ -46,12 +46,39 @@ def test_numpy_on_the_left_keeps_gradients_and_dtype():
         lambda a: np.max(a, axis=1),
         lambda a: np.tensordot(a, DENSE, ([1], [1])),
         lambda a: np.einsum("ij,ij->i", a, DENSE),
+        lambda a: np.einsum("ij,ij->i", a, a),
+        lambda a: np.maximum(a, 0),
+        lambda a: np.minimum(2, a),
+        lambda a: np.maximum(a, 1.5),
+        lambda a: np.divide(a, 7),
+        lambda a: np.add(a, np.float32(1)),
+        lambda a: np.add(a, a, dtype=np.float64),
+        lambda a: np.hypot(a, [1, 2, 3]),
+        lambda a: np.sign(np.sqrt(np.multiply(a, -1.0))),
+        lambda a: np.less(a, 300),
+        lambda a: np.where(a, a, 0.5),
+        lambda a: np.take(a, np.array([1, 0], np.uint8), axis=0),
+        lambda a: np.dot(a, DENSE[0]),
+        lambda a: np.clip(a, 1, 3),
+        lambda a: np.squeeze(np.reshape(a, (1, 6))),
+        np.cos,
+        np.sum,
+        np.mean,
+        np.any,
     ],
 )
-def test_numpy_calls_on_sparse_tensors_run_our_ops(call):
-    np.testing.assert_array_equal(
-        call(torch.tensor(DENSE).to_sparse_csr()).to_dense().numpy(), call(DENSE), strict=True
-    )
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float32])
+def test_numpy_calls_on_sparse_tensors_give_numpys_answer(call, dtype):
+    array = DENSE.astype(dtype)
+    with np.errstate(invalid="ignore"):
+        result, expected = call(torch.tensor(array).to_sparse_csr()), call(array)
+    np.testing.assert_allclose(result.to_dense().numpy(), expected, rtol=1e-6, strict=True)
+
+
+def test_a_ufunc_of_a_sparse_tensor_keeps_its_gradient():
+    x = torch.tensor([-1.0, 0, 2], requires_grad=True)
+    np.maximum(np.multiply(x.to_sparse(), 3), 0).sum().backward()
+    assert x.grad.tolist() == [0, 0, 3]
 
 
 def test_dlpack_shares_memory_both_ways():
