@@ -9,8 +9,8 @@ import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.copying import contiguous_1d, copy_into
-from atenshim._kernels.rows import add_rows_into, combine_rows_into, take_rows, upcast_halves
-from atenshim._kernels.tuning import UNTOUCHED_PER_TOUCHED, is_tuned
+from atenshim._kernels.rows import combine_rows_into, take_rows, upcast_halves
+from atenshim._kernels.tuning import UNTOUCHED_PER_TOUCHED
 
 _WHOLE = slice(None)
 
@@ -93,7 +93,7 @@ class Cells:
         leading, row_shape = target.shape[:indexed], target.shape[indexed:]
         values = upcast_halves(values).reshape(-1, *row_shape)
         if target.flags.c_contiguous and target.dtype == values.dtype:
-            _combine_rows(ufunc, target.reshape(-1, *row_shape), rows, values)
+            combine_rows_into(ufunc, target.reshape(-1, *row_shape), rows, values)
             return
         # The kernels need contiguous, wide rows: copy out all of them, or only the few that are touched.
         touched: tuple[slice | Array, ...] = (_WHOLE,)
@@ -101,17 +101,5 @@ class Cells:
             distinct, rows = np.unique(rows, return_inverse=True)
             touched = np.unravel_index(distinct, leading)
         scratch = np.ascontiguousarray(upcast_halves(target[touched]))
-        _combine_rows(ufunc, scratch.reshape(-1, *row_shape), rows, values)
+        combine_rows_into(ufunc, scratch.reshape(-1, *row_shape), rows, values)
         target[touched] = scratch
-
-
-def _combine_rows(ufunc: np.ufunc, out: Array, index: Array, values: Array) -> None:
-    width = prod(out.shape[1:])
-    if ufunc is np.add:
-        add_rows_into(out, index, values)
-    elif ufunc is not np.multiply and is_tuned(len(index), out.dtype, width):
-        from atenshim._kernels.loops.extremes import keep_extremes
-
-        keep_extremes(contiguous_1d(values), index, width, ufunc is np.maximum, out.reshape(-1))
-    else:
-        combine_rows_into(ufunc, out, index, values)

@@ -8,7 +8,8 @@ import numpy as np
 from atenshim._kernels.arrays import Array, aligned_empty
 from atenshim._kernels.maps import run_blocks
 from atenshim._kernels.pool import run_ranges, split_evenly
-from atenshim._kernels.tuning import PARALLEL_FROM, is_tuned
+from atenshim._kernels.stand_ins import loops_for
+from atenshim._kernels.tuning import PARALLEL_FROM
 
 
 def copy_into(out: Array, source: Array) -> None:
@@ -22,10 +23,8 @@ def copy_into(out: Array, source: Array) -> None:
         source.ndim == 2
         and source.flags.f_contiguous
         and source.dtype == out.dtype
-        and is_tuned(out.size // 2, out.dtype)
+        and (loops := loops_for("copying.transpose", out.size, out.dtype))
     ):
-        from atenshim._kernels.loops import copying as loops
-
         rows, columns = out.shape
         loop = loops.transpose_by_rows if rows >= columns else loops.transpose_by_columns
         run_ranges(loop, split_evenly(max(rows, columns), min(rows, columns)), source.T, out)
@@ -45,6 +44,8 @@ def contiguous_1d(array: Array) -> Array:
 
 def concatenate_1d(parts: Sequence[Array]) -> Array:
     """np.concatenate for 1-D arrays of one dtype."""
+    if len(parts) == 1:
+        return parts[0].copy()
     starts = list(accumulate(map(len, parts), initial=0))
     out = np.empty(starts[-1], parts[0].dtype)
     run_ranges(lambda part, after: np.copyto(out[starts[part] : starts[after]], parts[part]), range(len(starts)))

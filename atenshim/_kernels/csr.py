@@ -52,7 +52,7 @@ class Csr:
         return csr_array((np.empty(len(self.columns), bool), self.columns, self.pointers), shape=self.shape)
 
     def scipy(self, arranged: Array) -> Any:
-        """A csr_array for products only: SciPy's other methods may sort the shared arrays in place."""
+        """A csr_array for `@`, `+` and indexing only: SciPy's other methods may sort the shared arrays in place."""
         matrix = copy.copy(self._template)  # a fifth of the constructor's cost
         matrix.data = arranged
         return matrix

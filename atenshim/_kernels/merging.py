@@ -1,80 +1,82 @@
 """The union and the intersection of two CSR structures with sorted, distinct columns."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.copying import concatenate_1d, contiguous_1d
-from atenshim._kernels.ordering import expand_pointers, find, runs
+from atenshim._kernels.csr import Csr
+from atenshim._kernels.ordering import find, runs
 from atenshim._kernels.pool import run_ranges, split_by_entries
-from atenshim._kernels.rows import place_rows, take_rows_or_zero
-from atenshim._kernels.tuning import SCIPY_FROM, is_tuned
+from atenshim._kernels.rows import place_rows
+from atenshim._kernels.stand_ins import loops_for
+from atenshim._kernels.tuning import SCIPY_FROM
+
+Payloads = tuple[Array, Array]  # a 4- or 8-byte item per entry, of one size on both sides
 
 
-class Side(NamedTuple):
+class Merged(NamedTuple):
+    """`left` and `right` are either side's payload at each entry, or zero."""
+
     pointers: Array
     columns: Array
-    payload: Array  # a 4- or 8-byte item per entry, of one size on both sides
+    left: Array
+    right: Array
 
 
-def merge(a: Side, b: Side, span: int, union: bool) -> tuple[Array, Array, Array, Array]:
-    """Pointers, columns, and either side's payload at each entry, or zero.
+def merge(a: Csr, b: Csr, payloads: Payloads, union: bool) -> Merged:
+    """The union of two structures of one shape, or else their intersection."""
+    count = len(a.columns) + len(b.columns)
+    if loops := loops_for("merging.unite" if union else "merging.intersect", count):
+        return _in_loops(loops, a, b, payloads, union)
+    return (_in_scipy if SCIPY_FROM <= count < 2**31 else _by_sorting)(a, b, payloads, union)
 
-    Columns are below `span`. A span of 0 says that they also increase from row to row.
-    """
-    if is_tuned(len(a.columns) + len(b.columns)):
-        return _merge_in_loops(a, b, union)
-    if span and SCIPY_FROM <= len(a.columns) + len(b.columns) < 2**31:
-        return _merge_in_scipy(a, b, span, union)
-    keys_a, keys_b = (
-        expand_pointers(side.pointers) * np.int64(span) + side.columns if span else side.columns for side in (a, b)
-    )
+
+def _by_sorting(a: Csr, b: Csr, payloads: Payloads, union: bool) -> Merged:
+    rows, span = a.shape
+    keys_a, keys_b = (side.columns if rows == 1 else side.rows * np.int64(span) + side.columns for side in (a, b))
     if union:
         keys = np.concatenate([keys_a, keys_b])
         keys.sort()
         keys = runs(keys)[0]
-        left, right = (
-            place_rows(side.payload, keys.searchsorted(own), len(keys)) for side, own in ((a, keys_a), (b, keys_b))
-        )
+        left = place_rows(payloads[0], keys.searchsorted(keys_a), len(keys))
+        right = place_rows(payloads[1], keys.searchsorted(keys_b), len(keys))
     else:
         in_a, in_b = find(keys_b, keys_a)
-        keys, left, right = keys_a[in_a], a.payload[in_a], b.payload[in_b]
-    if not span:
-        return a.pointers[:0], keys, left, right
-    return keys.searchsorted(np.arange(len(a.pointers)) * span), keys % span, left, right
+        keys, left, right = keys_a[in_a], payloads[0][in_a], payloads[1][in_b]
+    if rows == 1:
+        return Merged(np.array([0, len(keys)]), keys, left, right)
+    return Merged(keys.searchsorted(np.arange(rows + 1) * span), keys % max(span, 1), left, right)
 
 
-def _merge_in_scipy(a: Side, b: Side, span: int, union: bool) -> tuple[Array, Array, Array, Array]:
+def _in_scipy(a: Csr, b: Csr, payloads: Payloads, union: bool) -> Merged:
     """SciPy drops zeros, so it adds the entries' numbers, from 1: one side's in the low half and one's in the high."""
-    from scipy.sparse import csr_array
-
-    left, right = (
-        csr_array(
-            (np.arange(1, len(side.columns) + 1) << shift, side.columns, side.pointers), (len(a.pointers) - 1, span)
-        )
-        for side, shift in ((a, 0), (b, 32))
-    )
-    both = left + right
-    pointers, columns, in_a, in_b = both.indptr, both.indices, (both.data & 0xFFFFFFFF) - 1, (both.data >> 32) - 1
+    low, high = (np.arange(1, len(side.columns) + 1, dtype=np.int64) for side in (a, b))
+    high <<= 32
+    both = a.scipy(low) + b.scipy(high)
+    pointers, columns, numbers = both.indptr, both.indices, (both.data & 0xFFFFFFFF, both.data >> 32)
     if not union:
-        shared = ((in_a | in_b) >= 0).nonzero()[0]
-        return shared.searchsorted(pointers), columns[shared], a.payload[in_a[shared]], b.payload[in_b[shared]]
-    return pointers, columns, take_rows_or_zero(a.payload, in_a), take_rows_or_zero(b.payload, in_b)
+        shared = np.logical_and(*numbers).nonzero()[0]
+        pointers, columns = shared.searchsorted(pointers), columns.take(shared)
+        numbers = numbers[0].take(shared), numbers[1].take(shared)
+    left, right = (
+        np.concatenate([np.zeros(1, payload.dtype), payload]).take(own, mode="wrap")  # "wrap" spares a bounds check
+        for payload, own in zip(payloads, numbers, strict=True)
+    )
+    return Merged(pointers, columns, left, right)
 
 
-def _merge_in_loops(a: Side, b: Side, union: bool) -> tuple[Array, Array, Array, Array]:
+def _in_loops(loops: Any, a: Csr, b: Csr, payloads: Payloads, union: bool) -> Merged:
     """Each range of rows fills the room that it could at most need, and the filled parts are then joined."""
-    from atenshim._kernels.loops import merging as loops
-
-    positions, bits = index_type(len(a.columns) + len(b.columns)), f"u{a.payload.itemsize}"
+    positions, bits = index_type(len(a.columns) + len(b.columns)), f"u{payloads[0].itemsize}"
     a_arrays, b_arrays = (
-        (side.pointers.astype(positions, copy=False), side.columns, contiguous_1d(side.payload).view(bits))
-        for side in (a, b)
+        (side.pointers.astype(positions, copy=False), side.columns, contiguous_1d(payload).view(bits))
+        for side, payload in zip((a, b), payloads, strict=True)
     )
     both = a_arrays[0] + b_arrays[0]
-    room, bounds, ends = both if union else a_arrays[0], split_by_entries(both), np.zeros_like(both)
+    room, bounds, ends = both if union else a_arrays[0], split_by_entries(both, 2), np.zeros(len(both), positions)
     outputs = [np.empty(room[-1], dtype) for dtype in (a.columns.dtype, bits, bits)]
     run_ranges(loops.unite if union else loops.intersect, bounds, a_arrays, b_arrays, ends, tuple(outputs))
     parts, total = [], 0
@@ -84,4 +86,4 @@ def _merge_in_loops(a: Side, b: Side, union: bool) -> tuple[Array, Array, Array,
             ends[start + 1 : stop + 1] -= room[start] - total
             total = ends[stop]
     columns, left, right = (concatenate_1d([output[part] for part in parts or [slice(0)]]) for output in outputs)
-    return ends, columns, left.view(a.payload.dtype), right.view(b.payload.dtype)
+    return Merged(ends, columns, left.view(payloads[0].dtype), right.view(payloads[1].dtype))

@@ -3,10 +3,9 @@
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
-from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries, split_evenly
-from atenshim._kernels.rows import take_rows
-from atenshim._kernels.tuning import ARRANGE_FROM, LIGHT_GRAIN, SCIPY_FROM, is_tuned
+from atenshim._kernels.stand_ins import loops_for
+from atenshim._kernels.tuning import ARRANGE_FROM, LIGHT_GRAIN, SCIPY_FROM
 
 
 def is_increasing(keys: Array, strictly: bool = True) -> bool:
@@ -15,10 +14,8 @@ def is_increasing(keys: Array, strictly: bool = True) -> bool:
 
 def are_equal(a: Array, b: Array) -> bool:
     """For index arrays of one shape."""
-    if not is_tuned(a.size) or not (a.flags.c_contiguous and b.flags.c_contiguous):
+    if not (a.flags.c_contiguous and b.flags.c_contiguous and (loops := loops_for("ordering.compare", a.size))):
         return not np.count_nonzero(a != b)
-    from atenshim._kernels.loops import ordering as loops
-
     differs = np.array([not np.array_equal(a.flat[:64], b.flat[:64])])
     if not differs[0]:
         run_ranges(loops.compare, split_evenly(a.size, grain=LIGHT_GRAIN), a.reshape(-1), b.reshape(-1), differs)
@@ -27,9 +24,7 @@ def are_equal(a: Array, b: Array) -> bool:
 
 def checked_compact_copy(indices: Array, size: int) -> Array | None:
     """A copy in the smallest index type for `size`, or None unless all are in [0, size)."""
-    if indices.flags.c_contiguous and is_tuned(len(indices)):
-        from atenshim._kernels.loops import ordering as loops
-
+    if indices.flags.c_contiguous and (loops := loops_for("ordering.narrow", len(indices))):
         out, is_bad = np.empty(len(indices), index_type(size)), np.zeros(1, bool)
         run_ranges(loops.narrow, split_evenly(len(indices), grain=LIGHT_GRAIN), indices, size, out, is_bad)
         return None if is_bad[0] else out
@@ -41,9 +36,7 @@ def checked_compact_copy(indices: Array, size: int) -> Array | None:
 
 
 def rises_within_rows(pointers: Array, columns: Array) -> bool:
-    if is_tuned(len(columns)):
-        from atenshim._kernels.loops import ordering as loops
-
+    if loops := loops_for("ordering.find_disorder", len(columns)):
         is_disordered = np.zeros(1, bool)
         run_ranges(loops.find_disorder, split_by_entries(pointers, grain=LIGHT_GRAIN), pointers, columns, is_disordered)
         return not is_disordered[0]
@@ -54,12 +47,10 @@ def rises_within_rows(pointers: Array, columns: Array) -> bool:
 
 
 def narrowed_rows(pointers: Array, columns: Array, size: int) -> tuple[Array | None, bool]:
-    """`narrowed` and `rises_within_rows`, in one pass over memory."""
-    if not (columns.flags.c_contiguous and is_tuned(len(columns))):
+    """`checked_compact_copy` and `rises_within_rows`, in one pass over memory."""
+    if not (columns.flags.c_contiguous and (loops := loops_for("ordering.narrow_rows", len(columns)))):
         copy = checked_compact_copy(columns, size)
         return copy, copy is not None and rises_within_rows(pointers, copy)
-    from atenshim._kernels.loops import ordering as loops
-
     out, is_bad, is_disordered = np.empty(len(columns), index_type(size)), np.zeros(1, bool), np.zeros(1, bool)
     bounds = split_by_entries(pointers, grain=LIGHT_GRAIN)
     run_ranges(loops.narrow_rows, bounds, pointers, columns, size, out, is_bad, is_disordered)
@@ -96,10 +87,8 @@ def number_runs(is_first: Array) -> tuple[Array, Array] | tuple[None, None]:
     if (count := np.count_nonzero(is_first)) == len(is_first):
         return None, None
     positions = index_type(len(is_first))
-    if not is_tuned(len(is_first)):
+    if not (loops := loops_for("ordering.number_runs", len(is_first))):
         return is_first.nonzero()[0], is_first.cumsum(dtype=positions) - 1
-    from atenshim._kernels.loops import ordering as loops
-
     firsts, run = np.empty(count + 1, positions), np.empty(len(is_first), positions)
     loops.number_runs(is_first, firsts, run)
     return firsts[:-1], run
@@ -126,22 +115,22 @@ def find(sorted_keys: Array, wanted: Array) -> tuple[Array, Array]:
 def compress_rows(rows: Array, bound: int) -> Array:
     """CSR pointers for entries in the given sorted rows."""
     pointers = np.zeros(bound + 1, index_type(len(rows)))
-    if is_tuned(len(rows)):
-        from atenshim._kernels.loops import ordering as loops
-
+    if loops := loops_for("ordering.compress", len(rows)):
         run_ranges(loops.compress, split_evenly(bound, len(rows) // max(bound, 1) + 1, LIGHT_GRAIN), rows, pointers)
-    else:
+    elif len(rows) < ARRANGE_FROM:
         pointers[1:] = np.add.accumulate(np.bincount(rows, minlength=bound))
+    else:
+        lasts = np.append((rows[1:] != rows[:-1]).nonzero()[0], len(rows) - 1)
+        pointers[1:][rows.take(lasts)] = lasts + 1
+        np.maximum.accumulate(pointers, out=pointers)
     return pointers
 
 
 def expand_pointers(pointers: Array) -> Array:
     """The row of each entry."""
     rows = len(pointers) - 1
-    if not is_tuned(int(pointers[-1])):
+    if not (loops := loops_for("ordering.expand", int(pointers[-1]))):
         return np.arange(rows, dtype=index_type(rows)).repeat(pointers[1:] - pointers[:-1])
-    from atenshim._kernels.loops import ordering as loops
-
     out = np.empty(int(pointers[-1]), index_type(rows))
     run_ranges(loops.expand, split_by_entries(pointers, grain=LIGHT_GRAIN), pointers, out)
     return out
@@ -149,42 +138,20 @@ def expand_pointers(pointers: Array) -> Array:
 
 def count_before(flags: Array, positions: Array) -> Array:
     """How many flags are set before each of some sorted positions."""
-    if not is_tuned(len(flags)):
+    if not (loops := loops_for("ordering.count_before", len(flags))):
         return flags.nonzero()[0].searchsorted(positions)
-    from atenshim._kernels.loops import ordering as loops
-
     counts = np.empty_like(positions)
     loops.count_before(flags, positions, np.empty(len(flags) + 1, positions.dtype), counts)
     return counts
 
 
-def find_in_rows(pointers: Array, columns: Array, wanted_rows: Array, wanted_columns: Array) -> Array:
-    """The position of each wanted cell in a large CSR structure with sorted columns, or -1."""
-    from atenshim._kernels.loops import ordering as loops
-
-    out = np.empty(len(wanted_rows), pointers.dtype)
-    run_ranges(
-        loops.find_in_rows,
-        split_evenly(len(out), 8),
-        pointers,
-        columns,
-        contiguous_1d(wanted_rows),
-        contiguous_1d(wanted_columns),
-        out,
-    )
-    return out
-
-
-def _order_by_row(rows: Array, bound: int) -> tuple[Array, Array]:
-    if len(rows) < SCIPY_FROM:
-        ordered, order = sort_keys(rows, bound)
-        return compress_rows(ordered, bound), order
+def _group_in_scipy(rows: Array, columns: Array, bound: int) -> tuple[Array, Array, Array]:
+    """Transposing a matrix with one entry in each column is a stable counting sort."""
     from scipy.sparse import csc_array
 
-    # Transposing a matrix with one entry in each column is a stable counting sort.
     steps = np.arange(len(rows) + 1, dtype=index_type(len(rows)))
-    by_row = csc_array((np.ones(len(rows), bool), rows, steps), (bound, len(rows))).tocsr()
-    return by_row.indptr, by_row.indices
+    by_row = csc_array((columns, rows, steps), (bound, len(rows))).tocsr()
+    return by_row.indptr, by_row.data, by_row.indices
 
 
 def group_by_row(
@@ -193,11 +160,13 @@ def group_by_row(
     """A stable sort by row: pointers, and the columns and `origins` in that order. None stands for 0, 1, 2..."""
     if is_increasing(rows[:64], strictly=False) and is_increasing(rows, strictly=False):
         return compress_rows(rows, bound), columns, origins
-    if not is_tuned(len(rows)):
-        pointers, order = _order_by_row(rows, bound)
-        return pointers, columns.take(order), order if origins is None else origins.take(order)
-    from atenshim._kernels.loops import ordering as loops
-
+    if not (loops := loops_for("ordering.distribute", len(rows))):
+        if len(rows) >= SCIPY_FROM:
+            pointers, grouped, order = _group_in_scipy(rows, columns, bound)
+        else:
+            ordered, order = sort_keys(rows, bound)
+            pointers, grouped = compress_rows(ordered, bound), columns.take(order)
+        return pointers, grouped, order if origins is None else origins.take(order)
     positions, parts = index_type(len(rows)), min(get_num_threads(), len(rows) // max(bound, LIGHT_GRAIN) + 1)
     cuts, cursors = np.arange(parts + 1) * len(rows) // parts, np.zeros((parts, bound), positions)
     pointers, grouped, order = np.empty(bound + 1, positions), np.empty_like(columns), np.empty(len(rows), positions)
@@ -214,15 +183,3 @@ def concatenated_ranges(starts: Array, lengths: Array) -> Array:
     positions: Array = (starts - ends + lengths).repeat(lengths)
     positions += np.arange(len(positions))
     return positions
-
-
-def take_ranges(source: Array, starts: Array, pointers: Array) -> Array:
-    """The ranges of `source` that begin at `starts`, laid between `pointers`."""
-    if source.ndim > 1 or source.itemsize not in (4, 8) or not source.flags.c_contiguous or not is_tuned(len(source)):
-        return take_rows(source, concatenated_ranges(starts, pointers[1:] - pointers[:-1]))
-    from atenshim._kernels.loops import ordering as loops
-
-    out, bits = np.empty(int(pointers[-1]), source.dtype), f"f{source.itemsize}"
-    bounds = split_by_entries(pointers, grain=LIGHT_GRAIN)
-    run_ranges(loops.copy_ranges, bounds, source.view(bits), starts, pointers, out.view(bits))
-    return out

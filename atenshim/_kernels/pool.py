@@ -11,6 +11,7 @@ from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
+import threadpoolctl
 
 from atenshim._kernels.arrays import Array, ignoring_float_errors
 from atenshim._kernels.tuning import GRAIN, INTERRUPT_EVERY
@@ -87,19 +88,36 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.forget_workers)  # a child inherits no threads
 
 
+class _PoolController(threadpoolctl.LibController):  # type: ignore[misc]
+    """Lets threadpoolctl limit the pool, under the API by which it limits torch's threads."""
+
+    user_api, internal_api = "openmp", "atenshim"
+    filename_prefixes = ("_multiarray_umath",)  # it finds a pool by a loaded library, and NumPy's is always there
+
+    def get_num_threads(self) -> int:
+        return _pool.threads
+
+    def set_num_threads(self, num_threads: int) -> None:
+        _pool.threads = max(num_threads, 1)
+
+    def get_version(self) -> None:
+        return None
+
+
+threadpoolctl.register(_PoolController)
+
+
 def get_num_threads() -> int:
     return _pool.threads
 
 
 def set_num_threads(threads: int) -> None:
     """Set the threads of atenshim's own loops and of BLAS."""
-    import threadpoolctl
-
-    if not isinstance(threads, int | np.integer) or threads < 1:
-        raise RuntimeError(f"set_num_threads expects a positive integer, not {threads!r}")
-    _pool.threads = threads = int(threads)
+    if not isinstance(threads, int | np.integer) or not 1 <= threads < 2**31:
+        raise RuntimeError(f"set_num_threads expects a positive integer that fits in 32 bits, not {threads!r}")
+    threadpoolctl.threadpool_limits(threads := int(threads))
+    _pool.threads = threads
     os.environ["OPENBLAS_NUM_THREADS"] = str(threads)  # for SciPy's own BLAS, which may load later
-    threadpoolctl.threadpool_limits(threads)
 
 
 def run_ranges(task: Callable[..., object], bounds: Sequence[int], *args: Any) -> None:
@@ -107,6 +125,9 @@ def run_ranges(task: Callable[..., object], bounds: Sequence[int], *args: Any) -
 
     The caller never waits for a range that nobody has started, so calls may nest and a busy pool costs nothing.
     """
+    if len(bounds) == 2:
+        task(bounds[0], bounds[1], *args)
+        return
     job = _Job(task, bounds, args)
     try:
         if (helpers := min(_pool.threads, len(bounds) - 1) - 1) > 0:
@@ -130,11 +151,13 @@ def _parts(work: int, grain: int) -> int:
 
 def split_evenly(count: int, cost: int = 1, grain: int = GRAIN) -> list[int]:
     """Bounds over `count` items that cost `cost` each, with at least `grain` of work in a range."""
+    if count * cost < 2 * grain:
+        return [0, count]
     parts = min(_parts(count * cost, grain), max(count, 1))
     return [count * part // parts for part in range(parts + 1)]
 
 
 def split_by_entries(pointers: Array, cost: int = 1, grain: int = GRAIN) -> list[int]:
     """Bounds over the rows of a CSR structure, with about as many entries in each range."""
-    shares = np.array(split_evenly(int(pointers[-1]), cost, grain)[1:-1], pointers.dtype)
-    return [0, *pointers.searchsorted(shares).tolist(), len(pointers) - 1]
+    shares = split_evenly(int(pointers[-1]), cost, grain)[1:-1]
+    return [0, *(shares and pointers.searchsorted(np.array(shares, pointers.dtype)).tolist()), len(pointers) - 1]

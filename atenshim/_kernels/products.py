@@ -1,65 +1,95 @@
 """Products of a CSR structure with dense matrices. Values are in the structure's own order."""
 
+from functools import cache
+from typing import Any
+
 import numpy as np
 
 from atenshim._kernels.arrays import Array, aligned_empty, index_type
 from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.csr import Csr
+from atenshim._kernels.maps import run_blocks
 from atenshim._kernels.pool import run_ranges, split_by_entries
 from atenshim._kernels.rows import upcast_halves
-from atenshim._kernels.tuning import is_tuned
+from atenshim._kernels.stand_ins import loops_for
+from atenshim._kernels.tuning import TERMS_AT_ONCE
 
-_TINY = 1 << 10  # entries, below which SciPy's checks take longer than its product
-_SAMPLED_BLOCK = 1 << 18
+_DOT_LANES = 8  # a dot product keeps this many running sums
+
+
+@cache
+def scipy_rounds_each_term() -> bool:
+    """As loops do. Builds for some processors fuse a multiplication with its addition."""
+    row, near_one = Csr((1, 2), np.array([0, 2]), np.array([0, 1])), 1 + 2**-27
+    return bool(row.scipy(np.array([-1, near_one])) @ np.array([1, near_one]) == 2**-26)
+
+
+def _bounds(matrix: Csr, width: int) -> list[int]:
+    return split_by_entries(matrix.pointers, 1 + width // 8)
 
 
 def spmm(matrix: Csr, values: Array, x: Array) -> Array:
-    """matrix @ x, for a vector or a matrix x."""
+    """matrix @ x, for a vector or a matrix x. A row's terms are added in order."""
     dtype, width = values.dtype, x.shape[1] if x.ndim > 1 else 1
-    if len(values) < _TINY and x.ndim == 1 and dtype.char in "fd" and not is_tuned(len(values)):
-        return np.bincount(matrix.rows, values * x.take(matrix.columns), matrix.shape[0]).astype(dtype, copy=False)
     if dtype.itemsize == 2:
         values, x = upcast_halves(values), upcast_halves(x)
-    if not width or not is_tuned(len(values), values.dtype, width):
-        product: Array = matrix.scipy(values) @ x
-        return product.astype(dtype, copy=False)
-    from atenshim._kernels.loops import products as loops
-
-    out = aligned_empty((matrix.shape[0], *x.shape[1:]), values.dtype)
-    bounds = split_by_entries(matrix.pointers, max(width // 4, 1))
-    loop = loops.spmv if width == 1 else loops.spmm(width, values.itemsize)
-    run_ranges(
-        loop, bounds, matrix.pointers, matrix.columns, contiguous_1d(values), contiguous_1d(x), width, out.reshape(-1)
-    )
+    kernel = "products.spmv" if width == 1 else "products.spmm"
+    if loops := loops_for(kernel, len(values), values.dtype, width, scipy_rounds_each_term):
+        out = aligned_empty((matrix.shape[0], *x.shape[1:]), values.dtype)
+        loop = loops.spmv if width == 1 else loops.spmm(width, values.itemsize)
+        operands = (matrix.pointers, matrix.columns, contiguous_1d(values), contiguous_1d(x), width, out.reshape(-1))
+        run_ranges(loop, _bounds(matrix, width), *operands)
+    else:
+        out = matrix.scipy(values) @ x
     return out.astype(dtype, copy=False)
 
 
-def scatter_product(rows: Array, columns: Array, values: Array, x: Array, length: int) -> Array:
-    """`spmm` with one column, for large float entries in any order. The terms meet in the same order: same bits."""
-    from atenshim._kernels.loops import products as loops
+def ungrouped_spmm(matrix: Any, x: Array) -> Array:
+    """`spmm` for a SciPy COO or CSC array, which needs no sort. The terms meet in the same order: same bits."""
+    product: Array = matrix @ upcast_halves(x)
+    return product.reshape(matrix.shape[0], *x.shape[1:]).astype(x.dtype, copy=False)
 
-    out = np.zeros((length, *x.shape[1:]), values.dtype)
-    loops.scatter_product(rows, columns, contiguous_1d(values), contiguous_1d(x), out.reshape(-1))
-    return out
+
+def _in_pieces(side: Array, lanes: int) -> Array:
+    """As (rows, pieces, lanes), filled up with zeros."""
+    rows, width = side.shape
+    pieces = -(-width // lanes)
+    if width % lanes:
+        padded = np.zeros((rows, pieces * lanes), side.dtype)
+        padded[:, :width] = side
+        side = padded
+    return contiguous_1d(side).reshape(rows, pieces, lanes)
 
 
 def sddmm(matrix: Csr, left: Array, right: Array) -> Array:
-    """(left @ right.T) at the stored positions only."""
-    left, right = (side if side.ndim > 1 else side[:, None] for side in (left, right))
-    dtype, width, count = left.dtype, left.shape[1], len(matrix.columns)
-    left, right = upcast_halves(left), upcast_halves(right)
-    out = np.empty(count, left.dtype)
-    if width and is_tuned(count, left.dtype, width):
-        from atenshim._kernels.loops import products as loops
+    """(left @ right.T) at the stored positions only.
 
-        bounds = split_by_entries(matrix.pointers, max(width // 4, 1))
-        loop = loops.sddmm(width, left.itemsize)
-        run_ranges(loop, bounds, matrix.pointers, matrix.columns, contiguous_1d(left), contiguous_1d(right), width, out)
-    else:
-        step = max(_SAMPLED_BLOCK // max(width, 1), 1)  # bounds the gathered temporaries
-        for start in range(0, count, step):
-            block = slice(start, start + step)
-            np.einsum("ij,ij->i", left[matrix.rows[block]], right[matrix.columns[block]], out=out[block])
+    Each lane adds its terms in order, and then neighbouring lanes are added in pairs. Both ways can keep that order.
+    """
+    dtype, width, count = left.dtype, left.shape[1] if left.ndim > 1 else 1, len(matrix.columns)
+    if not width or not count:
+        return np.zeros(count, dtype)
+    lanes = min(1 << (width - 1).bit_length(), _DOT_LANES)
+    left, right = (_in_pieces(upcast_halves(side).reshape(-1, width), lanes) for side in (left, right))
+    out, pieces = np.empty(count, left.dtype), left.shape[1]
+    if loops := loops_for("products.sddmm", count, left.dtype, width):
+        operands = (matrix.pointers, matrix.columns, left.reshape(-1), right.reshape(-1), pieces * lanes, out)
+        run_ranges(loops.sddmm(lanes, left.itemsize), _bounds(matrix, width), *operands)
+        return out.astype(dtype, copy=False)
+    rows, offsets = matrix.rows, np.arange(pieces)[:, None]
+
+    def gathered(side: Array, index: Array) -> Array:
+        return side.reshape(-1, lanes).take(index * np.intp(pieces) + offsets, axis=0)
+
+    def dot_products(block: slice) -> None:
+        terms = gathered(left, rows[block])
+        terms *= gathered(right, matrix.columns[block])
+        sums = np.add.reduce(terms, dtype=terms.dtype, initial=0).reshape(-1)
+        while len(sums) > terms.shape[1]:
+            sums = sums[::2] + sums[1::2]
+        out[block] = sums
+
+    run_blocks(dot_products, count, width)
     return out.astype(dtype, copy=False)
 
 
@@ -72,21 +102,40 @@ def spmm_extreme(matrix: Csr, values: Array, x: Array, largest: bool, with_winne
     values, x = upcast_halves(values) if largest else -upcast_halves(values), upcast_halves(x)
     out = aligned_empty((matrix.shape[0], width), values.dtype)
     winners = np.full(out.shape if with_winners else 0, count, index_type(count))
-    if width and is_tuned(count, values.dtype, width):
-        from atenshim._kernels.loops import products as loops
-
+    if loops := loops_for("products.spmm_largest", count, values.dtype, width):
         operands = (matrix.pointers, matrix.columns, contiguous_1d(values), contiguous_1d(x), width, out.reshape(-1))
-        bounds = split_by_entries(matrix.pointers, max(width // 4, 1))
-        run_ranges(loops.spmm_largest(width, values.itemsize), bounds, *operands)
+        run_ranges(loops.spmm_largest(width, values.itemsize), bounds := _bounds(matrix, width), *operands)
         if with_winners:
             run_ranges(loops.find_winners, bounds, *operands, winners.reshape(-1))
     else:
         out.fill(0)
-        filled = matrix.lengths.nonzero()[0]
-        for lane in range(width if count else 0):  # a column at a time, so that memory follows the entries
-            terms = values * x[matrix.columns, lane]
-            out[filled, lane] = np.maximum.reduceat(terms, matrix.pointers[filled])
-            if with_winners:
-                best = ((terms == out[matrix.rows, lane]) | (terms != terms)).nonzero()[0]
-                winners[filled, lane] = best[best.searchsorted(matrix.pointers[filled])]
+        if count and width:
+            _largest_by_length(matrix, values, np.ascontiguousarray(x), out, winners)
     return (out if largest else np.subtract(0, out, out=out)).astype(dtype, copy=False), winners
+
+
+def _largest_by_length(matrix: Csr, values: Array, x: Array, out: Array, winners: Array) -> None:
+    """Rows of like length make one box of terms, in which the shorter ones repeat their last."""
+    from scipy.sparse import csr_array
+
+    by_length = matrix.lengths.argsort()
+    lengths, width = matrix.lengths[by_length], x.shape[1]
+    boxes, stop = [], len(lengths)
+    while stop and (longest := int(lengths[stop - 1])):
+        start = max(int(lengths.searchsorted(longest // 2, "right")), stop - 1 - TERMS_AT_ONCE // (longest * width))
+        boxes.append((slice(start, stop), longest))
+        stop = start
+
+    def reduce_box(number: int, _next: int) -> None:
+        box, longest = boxes[number]
+        rows = by_length[box]
+        firsts = matrix.pointers[rows]
+        at = (firsts + np.minimum(np.arange(longest)[:, None], lengths[box] - 1)).reshape(-1)
+        steps = np.arange(len(at) + 1, dtype=index_type(len(at)))
+        one_per_row = csr_array((values.take(at), matrix.columns.take(at), steps), (len(at), len(x)))
+        terms = (one_per_row @ x).reshape(longest, len(rows), width)
+        out[rows] = terms.max(0)
+        if winners.size:
+            winners[rows] = firsts[:, None] + terms.argmax(0)
+
+    run_ranges(reduce_box, range(len(boxes) + 1))

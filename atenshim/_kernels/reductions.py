@@ -13,7 +13,8 @@ import numpy as np
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.maps import run_blocks
-from atenshim._kernels.tuning import ARRANGE_FROM, SHORT_ROW, TREE_FAN, TREE_FROM, TREE_PIECE, TREE_RUN, is_tuned
+from atenshim._kernels.stand_ins import loops_for
+from atenshim._kernels.tuning import ARRANGE_FROM, SHORT_ROW, TREE_FAN, TREE_FROM, TREE_PIECE, TREE_RUN
 
 
 def reduce(ufunc: np.ufunc, array: Array, axes: tuple[int, ...], dtype: np.dtype[Any], keepdims: bool) -> Array:
@@ -36,9 +37,12 @@ def reduce(ufunc: np.ufunc, array: Array, axes: tuple[int, ...], dtype: np.dtype
 
 def accumulate(ufunc: np.ufunc, array: Array, axis: int, wide: np.dtype[Any]) -> Array:
     """ufunc.accumulate in `wide`, as a new contiguous array of the input's dtype."""
-    if ufunc is np.add and array.ndim == 1 and is_tuned(len(array), array.dtype):
-        from atenshim._kernels.loops import segments as loops
-
+    if (
+        ufunc is np.add
+        and array.ndim == 1
+        and wide == np.float64
+        and (loops := loops_for("reductions.running_sum", len(array), array.dtype))
+    ):
         loops.running_sum(contiguous_1d(array), out := np.empty(len(array), array.dtype))
         return out
     return np.ascontiguousarray(ufunc.accumulate(array, axis, wide), array.dtype)

@@ -4,12 +4,12 @@ from math import prod
 
 import numpy as np
 
-from atenshim._kernels.arrays import Array, aligned_empty
+from atenshim._kernels.arrays import Array, aligned_empty, index_type
 from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.filling import aligned_zeros
-from atenshim._kernels.maps import map_arrays
-from atenshim._kernels.pool import run_ranges, split_evenly
-from atenshim._kernels.tuning import is_tuned
+from atenshim._kernels.pool import get_num_threads, run_ranges, split_evenly
+from atenshim._kernels.stand_ins import loops_for
+from atenshim._kernels.tuning import FLOATS, GRAIN, SCATTER_BY_PRODUCT_FROM
 from atenshim.c10.scalar_type import FROM_NUMPY
 
 
@@ -25,13 +25,12 @@ def take_rows(values: Array, index: Array) -> Array:
         if len(index) < len(values):  # ndarray.take would copy all of it first
             return np.ascontiguousarray(values[index])
         values = contiguous_1d(values).reshape(values.shape)
-    if values.itemsize not in (4, 8) or not width or not is_tuned(len(index), width=width):
+    kernel = "rows.take" if width == 1 else "rows.take_wide"
+    if values.itemsize not in (4, 8) or not (loops := loops_for(kernel, len(index), None, width)):
         return values.take(index, axis=0)
-    from atenshim._kernels.loops import rows as loops
-
     bits = f"f{values.itemsize}"  # a copy needs no loop per dtype
     out = aligned_empty((len(index), *values.shape[1:]), values.dtype)
-    bounds = split_evenly(len(index), width)
+    bounds = split_evenly(len(index), 1 + width // 4)
     loop = loops.take if width == 1 else loops.take_wide(width, values.itemsize)
     run_ranges(
         loop, bounds, contiguous_1d(values).view(bits), contiguous_1d(index), width, contiguous_1d(out).view(bits)
@@ -42,65 +41,70 @@ def take_rows(values: Array, index: Array) -> Array:
 def take_rows_or_zero(values: Array, index: Array) -> Array:
     """`take_rows`, where an index of -1 gives zeros."""
     width = prod(values.shape[1:])
-    if width != 1 or values.itemsize not in (4, 8) or not len(values) or not is_tuned(len(index)):
+    if (
+        width != 1
+        or values.itemsize not in (4, 8)
+        or not len(values)
+        or not (loops := loops_for("rows.take_or_zero", len(index)))
+    ):
         return np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)]).take(index, axis=0)
-    from atenshim._kernels.loops import rows as loops
-
     out, bits = aligned_empty((len(index), *values.shape[1:]), values.dtype), f"u{values.itemsize}"
     run_ranges(
         loops.take_or_zero,
         split_evenly(len(index)),
         contiguous_1d(values).view(bits),
-        index,
+        contiguous_1d(index),
         contiguous_1d(out).view(bits),
     )
     return out
 
 
 def add_rows_into(out: Array, index: Array, values: Array) -> None:
-    """out[index[k]] += values[k]. `out` is contiguous and of the values' dtype."""
+    """out[index[k]] += values[k], in order of k. `out` is contiguous and of the values' dtype."""
     width = prod(out.shape[1:])
-    if width and is_tuned(len(index), out.dtype, width):
-        from atenshim._kernels.loops import rows as loops
-
-        # The parts depend on the sizes alone, never on the threads, so that the bits do not either.
-        parts = (
-            1
-            if len(index) * width < 1 << 18
-            else 4
-            if len(index) >= 32 * len(out)
-            else 1 + (len(index) >= 4 * len(out))
+    if width == 1 and (loops := loops_for("rows.add", len(index), out.dtype)):
+        loops.add(contiguous_1d(values), contiguous_1d(index), out.reshape(-1))
+    elif width > 1 and (loops := loops_for("rows.add_wide", len(index), out.dtype, width)):
+        # Each thread reads the whole index for its own rows of `out`, which only rows of a cache line or more repay.
+        parts = 1 if width * out.itemsize < 64 else min(get_num_threads(), 1 + values.size // (16 * GRAIN))
+        operands = (contiguous_1d(values), contiguous_1d(index), width, out.reshape(-1))
+        run_ranges(
+            loops.add_wide(width, out.itemsize), [len(out) * part // parts for part in range(parts + 1)], *operands
         )
-        sums = [out.reshape(-1), *(aligned_empty((out.size,), out.dtype) for _ in range(parts - 1))]
-        operands, loop = (
-            (contiguous_1d(values), contiguous_1d(index), width),
-            loops.add if width == 1 else loops.add_wide(width, out.itemsize),
-        )
-
-        def add_part(part: int, _next: int) -> None:
-            if part:
-                sums[part].fill(0)
-            loop(len(index) * part // parts, len(index) * (part + 1) // parts, *operands, sums[part])
-
-        run_ranges(add_part, range(parts + 1))
-        for partial in sums[1:]:
-            map_arrays(np.add, (sums[0], partial), out.dtype, out=sums[0])
-    elif width > 1 and values.size >= max(out.size // 4, 1 << 15) and out.dtype.kind == "f":
-        from scipy.sparse import csc_array
-
-        count = len(index)
-        scatter = csc_array((np.ones(count, out.dtype), index, np.arange(count + 1)), (len(out), count))
-        out += (scatter @ values.reshape(count, width)).reshape(out.shape)
+    elif width > 1 and values.size >= max(out.size // 4, SCATTER_BY_PRODUCT_FROM) and out.dtype in FLOATS:
+        _add_by_product(out.reshape(-1, width), index, values.reshape(-1, width))
     else:
-        combine_rows_into(np.add, out, index, values)
+        _apply_at(np.add, out, index, values)
+
+
+def _add_by_product(out: Array, index: Array, values: Array) -> None:
+    from scipy.sparse import csc_array
+
+    bits = out.view(f"i{out.itemsize}")
+    if (lowest := bits.min()) == np.iinfo(bits.dtype).min:  # -0.0, which a sum that starts at 0.0 would lose
+        return _apply_at(np.add, out, index, values)
+    if lowest or bits.max():  # what `out` holds is each row's first term
+        index, values = np.concatenate([np.arange(len(out)), index]), np.concatenate([out, values])
+    steps = np.arange(len(index) + 1, dtype=np.promote_types(index.dtype, index_type(len(index))))
+    return np.copyto(out, csc_array((np.ones(len(index), out.dtype), index, steps), (len(out), len(index))) @ values)
+
+
+def _apply_at(ufunc: np.ufunc, out: Array, index: Array, values: Array) -> None:
+    width = prod(out.shape[1:])
+    if width != 1:  # ufunc.at is quick only in one dimension
+        index = (index.astype(np.intp)[:, None] * width + np.arange(width)).reshape(-1)
+    ufunc.at(out.reshape(-1), index, values.reshape(-1))
 
 
 def combine_rows_into(ufunc: np.ufunc, out: Array, index: Array, values: Array) -> None:
     """out[index[k]] = ufunc(out[index[k]], values[k]), in order of k. `out` is contiguous."""
     width = prod(out.shape[1:])
-    if width != 1:  # ufunc.at is quick only in one dimension
-        index = (index.astype(np.intp)[:, None] * width + np.arange(width)).reshape(-1)
-    ufunc.at(out.reshape(-1), index, values.reshape(-1))
+    if ufunc is np.add:
+        add_rows_into(out, index, values)
+    elif ufunc is not np.multiply and (loops := loops_for("extremes.keep_extremes", len(index), out.dtype, width)):
+        loops.keep_extremes(contiguous_1d(values), contiguous_1d(index), width, ufunc is np.maximum, out.reshape(-1))
+    else:
+        _apply_at(ufunc, out, index, values)
 
 
 def add_rows(values: Array, index: Array, rows: int) -> Array:
@@ -113,16 +117,13 @@ def add_rows(values: Array, index: Array, rows: int) -> Array:
 
 def extreme_rows(values: Array, index: Array, rows: int, largest: bool) -> Array:
     """Row i of the result is the largest or smallest of the values whose index is i, of which it has some."""
-    wide, width = upcast_halves(values), prod(values.shape[1:])
+    wide = upcast_halves(values)
     out = np.empty((rows, *values.shape[1:]), wide.dtype)
-    if is_tuned(len(index), wide.dtype, width):
-        from atenshim._kernels.loops import extremes as loops
-
+    if wide.dtype.kind == "f":
         out.fill(-np.inf if largest else np.inf)
-        loops.keep_extremes(contiguous_1d(wide), contiguous_1d(index), width, largest, out.reshape(-1))
     else:
         out[index] = wide
-        combine_rows_into(np.maximum if largest else np.minimum, out, index, wide)
+    combine_rows_into(np.maximum if largest else np.minimum, out, index, wide)
     return out.astype(values.dtype, copy=False)
 
 

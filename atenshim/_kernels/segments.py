@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import pairwise
 from math import prod
 from typing import NamedTuple
@@ -11,10 +12,12 @@ import numpy as np
 from atenshim._kernels import rows
 from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.copying import contiguous_1d
+from atenshim._kernels.csr import Csr
 from atenshim._kernels.lazy import lazy
 from atenshim._kernels.ordering import concatenated_ranges, expand_pointers, sort_keys
 from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries
-from atenshim._kernels.tuning import is_tuned
+from atenshim._kernels.stand_ins import loops_for
+from atenshim._kernels.tuning import FLOATS, GRAIN, SCIPY_FROM
 
 # The most terms that are added in sequence, by the bytes of a real number. Rounding errors grow with each one.
 _MOST_IN_SEQUENCE = {4: 1 << 9, 8: 1 << 14}
@@ -38,13 +41,11 @@ class Segments:
         self.count = len(self.filled)
 
     def _occupied(self) -> Array:
-        if not is_tuned(len(self.slots)):
+        if not (loops := loops_for("segments.mark", len(self.slots))):
             occupied = np.zeros(self.bound, bool)
             occupied[self.slots] = True
             return occupied
-        from atenshim._kernels.loops import segments as loops
-
-        parts = min(get_num_threads(), len(self.slots) // max(self.bound, 1 << 17) + 1)
+        parts = min(get_num_threads(), len(self.slots) // max(self.bound, GRAIN) + 1)
         cuts, by_part = np.arange(parts + 1) * len(self.slots) // parts, np.zeros((parts, self.bound), bool)
         run_ranges(loops.mark, range(parts + 1), cuts, self.slots, by_part)
         return np.asarray(by_part.any(axis=0))
@@ -93,11 +94,9 @@ class Segments:
 
     def _sum_in_float64(self, values: Array) -> Array:
         """Float32 scalars do not drift in this, so they need no pieces, whose making takes a sort."""
-        parts = min(len(values) // max(8 * self.bound, 1 << 17) + 1, 4)  # never by the threads: the bits would vary
+        parts = min(len(values) // max(8 * self.bound, GRAIN) + 1, 4)  # never by the threads: the bits would vary
         cuts = np.arange(parts + 1) * len(values) // parts
-        if is_tuned(len(values), values.dtype):
-            from atenshim._kernels.loops import segments as loops
-
+        if loops := loops_for("segments.sum_slots", len(values), values.dtype):
             by_part = np.zeros((parts, self.bound))
             run_ranges(loops.sum_slots, range(parts + 1), cuts, self.slots, contiguous_1d(values), by_part)
         else:
@@ -141,23 +140,31 @@ class Runs(Segments):
     def sizes(self) -> Array:
         return self.pointers[1:] - self.pointers[:-1]
 
-    def _reduce(self, ufunc: np.ufunc, values: Array) -> Array:
-        wide = rows.upcast_halves(values)
-        if prod(wide.shape[1:]) != 1 or not is_tuned(len(wide), wide.dtype):
-            return ufunc.reduceat(wide, self.pointers[:-1], 0, wide.dtype).astype(values.dtype, copy=False)
-        from atenshim._kernels.loops import segments as loops
-
-        out = np.empty((self.count, *wide.shape[1:]), wide.dtype)
-        loop = {"add": loops.sum_runs, "maximum": loops.max_of_runs, "minimum": loops.min_of_runs}[ufunc.__name__]
-        run_ranges(
-            loop, split_by_entries(self.pointers, grain=1 << 18), self.pointers, contiguous_1d(wide), out.reshape(-1)
-        )
-        return out.astype(values.dtype, copy=False)
+    def _in_loop(self, loop: Callable[..., None], values: Array, *options: bool) -> Array:
+        out, bounds = np.empty((self.count, *values.shape[1:]), values.dtype), split_by_entries(self.pointers)
+        run_ranges(loop, bounds, self.pointers, contiguous_1d(values), *options, out.reshape(-1))
+        return out
 
     def _sum(self, values: Array) -> Array:
-        if values.ndim > 1 or (values.dtype == np.float64 and self._would_drift(values)):
+        """Real scalars are added in order, in float64. Long runs of float64 itself need NumPy's pairwise sum."""
+        if values.ndim > 1:
             return super()._sum(values)
-        return self._reduce(np.add, values)
+        if values.dtype not in FLOATS or (values.dtype == np.float64 and self._longest > _MOST_IN_SEQUENCE[4]):
+            return np.add.reduceat(values, self.pointers[:-1], 0, values.dtype)
+        if loops := loops_for("segments.sum_runs", len(values), values.dtype):
+            return self._in_loop(loops.sum_runs, values)
+        if len(values) < SCIPY_FROM:
+            return np.bincount(self.of_entry, values, self.count).astype(values.dtype, copy=False)
+        one_column = Csr((self.count, 1), self.pointers, np.zeros(len(values), self.pointers.dtype))
+        sums: Array = one_column.scipy(values.astype(np.float64, copy=False)) @ np.ones(1)
+        return sums.reshape(self.count).astype(values.dtype, copy=False)
 
     def extreme(self, values: Array, largest: bool) -> Array:
-        return self._reduce(np.maximum if largest else np.minimum, values)
+        wide = rows.upcast_halves(values)
+        if prod(wide.shape[1:]) == 1 and (loops := loops_for("segments.extreme_of_runs", len(wide), wide.dtype)):
+            out = self._in_loop(loops.extreme_of_runs, wide, largest)
+        else:
+            out = (np.maximum if largest else np.minimum).reduceat(wide, self.pointers[:-1], 0, wide.dtype)
+        if out.dtype.kind == "f":
+            out += 0  # which of 0.0 and -0.0 wins is up to the processor, so neither does
+        return out.astype(values.dtype, copy=False)

@@ -1,16 +1,19 @@
 """The product of two CSR structures. Every structural hit is stored, even where its terms cancel, in column order."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.csr import Csr
-from atenshim._kernels.ordering import compress_rows, concatenated_ranges, runs, sort_keys
+from atenshim._kernels.ordering import compress_rows, concatenated_ranges, factorize
 from atenshim._kernels.pool import run_ranges, split_by_entries
-from atenshim._kernels.rows import add_rows, take_rows, upcast_halves
-from atenshim._kernels.tuning import GRAIN, TERMS_AT_ONCE, is_tuned
+from atenshim._kernels.products import scipy_rounds_each_term
+from atenshim._kernels.rows import add_rows, take_rows, take_rows_or_zero, upcast_halves
+from atenshim._kernels.stand_ins import loops_for
+from atenshim._kernels.tuning import GRAIN, SCIPY_FROM, TERMS_AT_ONCE
 
 
 def terms_before_rows(a: Csr, b: Csr) -> Array:
@@ -39,30 +42,47 @@ def terms(a: Csr, b: Csr, rows: tuple[int, int]) -> tuple[Array, Array, Array]:
 def spgemm(a: Csr, a_values: Array, b: Csr, b_values: Array) -> tuple[Csr, Array]:
     dtype, shape, work = a_values.dtype, (a.shape[0], b.shape[1]), terms_before_rows(a, b)
     a_values, b_values = upcast_halves(a_values), upcast_halves(b_values)
-    multiply = _in_loops if is_tuned(int(work[-1]), a_values.dtype, width=8) else _by_sorting
-    pointers, columns, values = multiply(a, a_values, b, b_values, work)
+    if loops := loops_for("sparse_products.fill", int(work[-1]), a_values.dtype, 1, scipy_rounds_each_term):
+        pointers, columns, values = _in_loops(loops, a, a_values, b, b_values, work)
+    elif work[-1] >= SCIPY_FROM:
+        pointers, columns, values = _in_scipy(a, a_values, b, b_values, work)
+    else:
+        pointers, columns, values = _by_sorting(a, a_values, b, b_values)
     return Csr(shape, pointers, columns), values.astype(dtype, copy=False)
 
 
-def _by_sorting(a: Csr, a_values: Array, b: Csr, b_values: Array, work: Array) -> tuple[Array, Array, Array]:
-    """Not SciPy's product, which drops the entries that cancel."""
-    all_keys, all_values = [], []
-    for block in row_blocks(work):
-        left, right, keys = terms(a, b, block)
-        keys, order = sort_keys(keys, a.shape[0] * b.shape[1])
-        keys, run = runs(keys)
-        products = (a_values[left] * b_values[right])[order]
-        all_keys.append(keys)
-        all_values.append(products if run is None else add_rows(products, run, len(keys)))
-    rows, columns = np.divmod(np.concatenate(all_keys), max(b.shape[1], 1))
-    return compress_rows(rows, a.shape[0]), columns, np.concatenate(all_values)
+def _by_sorting(a: Csr, a_values: Array, b: Csr, b_values: Array) -> tuple[Array, Array, Array]:
+    left, right, keys = terms(a, b, (0, a.shape[0]))
+    keys, cells = factorize(keys, a.shape[0] * b.shape[1])
+    rows, columns = np.divmod(keys, max(b.shape[1], 1))
+    return compress_rows(rows, a.shape[0]), columns, add_rows(a_values[left] * b_values[right], cells, len(keys))
 
 
-def _in_loops(a: Csr, a_values: Array, b: Csr, b_values: Array, work: Array) -> tuple[Array, Array, Array]:
-    from atenshim._kernels.loops import sparse_products as loops
+def _in_scipy(a: Csr, a_values: Array, b: Csr, b_values: Array, work: Array) -> tuple[Array, Array, Array]:
+    """SciPy drops the sums that are zero. Where there may be some, a product of flags finds their places."""
+    bounds, parts = split_by_entries(work, 8, max(8 * b.shape[1], GRAIN)), {}
+    is_positive = a_values.dtype.kind == "f" and (least := a_values.min()) > 0 and least * b_values.min() > 0
+    right, right_flags = b.scipy(b_values), None if is_positive else b.scipy(np.ones(len(b_values), bool))
 
+    def multiply(start: int, stop: int) -> None:
+        own = slice(a.pointers[start], a.pointers[stop])
+        rows = Csr((stop - start, a.shape[1]), a.pointers[start : stop + 1] - own.start, a.columns[own])
+        product = (rows.scipy(a_values[own]) @ right).tocsc().tocsr()  # quicker than sorting each row
+        pointers, columns, values = product.indptr, product.indices, product.data
+        if not is_positive and (hits := rows.scipy(np.ones(len(rows.columns), bool)) @ right_flags).nnz > len(values):
+            numbered = type(product)((np.arange(1, len(values) + 1), columns, pointers), product.shape)
+            both = hits.tocsc().tocsr() + numbered
+            pointers, columns, values = both.indptr, both.indices, take_rows_or_zero(values, both.data - 2)
+        parts[start, stop] = np.diff(pointers), columns, values
+
+    run_ranges(multiply, bounds)
+    lengths, columns, values = map(np.concatenate, zip(*(parts[rows] for rows in pairwise(bounds)), strict=True))
+    return np.cumulative_sum(lengths, dtype=np.int64, include_initial=True), columns, values
+
+
+def _in_loops(loops: Any, a: Csr, a_values: Array, b: Csr, b_values: Array, work: Array) -> tuple[Array, Array, Array]:
     structure, width = (a.pointers, a.columns, b.pointers, b.columns), b.shape[1]
-    bounds, pointers = split_by_entries(work, grain=max(width, GRAIN)), np.zeros(a.shape[0] + 1, np.int64)
+    bounds, pointers = split_by_entries(work, 8, max(8 * width, GRAIN)), np.zeros(a.shape[0] + 1, np.int64)
     run_ranges(loops.count, bounds, *structure, width, pointers)
     count = int(pointers.cumsum(out=pointers)[-1])
     columns, values = np.empty(count, index_type(width)), np.empty(count, a_values.dtype)

@@ -4,6 +4,7 @@ Nobody knows how long a program will run. So a loop starts once the calls made w
 it, and from then on serves every size at which it wins. A loop whose bits differ must ask `tuning.is_tuned` instead.
 """
 
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from time import monotonic_ns
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from atenshim._kernels import tuning
+from atenshim._kernels.interrupts import holding_ctrl_c
 from atenshim._kernels.tuning import CALL_PRICE, FLOATS, SAVINGS
 
 _Variant = tuple[str, np.dtype[Any] | None, int]  # each may need its own machine code
@@ -39,19 +41,29 @@ ledger = _Ledger()
 
 
 @cache
+@holding_ctrl_c()
 def _module_of(kernel: str) -> Any:
     return import_module(f"atenshim._kernels.loops.{kernel.partition('.')[0]}")
 
 
-def loops_for(kernel: str, entries: int, dtype: np.dtype[Any] | None = None, width: int = 1) -> Any:
+def loops_for(
+    kernel: str,
+    entries: int,
+    dtype: np.dtype[Any] | None = None,
+    width: int = 1,
+    matches: Callable[[], bool] | None = None,
+) -> Any:
     """The module of `kernel`, such as "rows.take" in loops/rows.py, if it is to serve this call, and otherwise None.
 
     The call works on `entries` rows of `width` values. `dtype` is None for work on indices, or on bits.
+    Where only some builds of the base give the loop's bits, `matches` says whether this one does.
     """
-    if tuning.threshold is not None:
-        return _module_of(kernel) if width and tuning.is_tuned(entries, dtype, width) else None
     saving = entries * width * SAVINGS.get(kernel, 1)
-    if saving < CALL_PRICE or (dtype is not None and dtype not in FLOATS):
+    if saving < CALL_PRICE and tuning.threshold is None:
+        return None
+    if tuning.threshold is not None or (matches and not matches()):
+        return _module_of(kernel) if width and tuning.is_tuned(entries, dtype, width) else None
+    if dtype is not None and dtype not in FLOATS:
         return None
     loops = ledger.started.get(variant := (kernel, dtype, width))
     if loops is None and ledger.has_paid_for(variant, saving) and tuning.has_numba():

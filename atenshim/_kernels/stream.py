@@ -12,7 +12,7 @@ import numpy as np
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.lazy import lazy
 from atenshim._kernels.maps import run_blocks
-from atenshim._kernels.tuning import is_tuned
+from atenshim._kernels.stand_ins import loops_for
 
 KEY_WORDS = 624
 _BLOCK = 16  # normals are made this many at a time
@@ -55,10 +55,8 @@ class Stream:
         self.seek(key, loop(key, position, *args))
 
     def words(self, count: int) -> Array:
-        if not is_tuned(count):
+        if not (loops := loops_for("stream.words", count)):
             return self._seeded()[0].random_raw(count).astype(np.uint32)
-        from atenshim._kernels.loops import stream as loops
-
         self._run_loop(loops.words, out := np.empty(count, np.uint32))
         return out
 
@@ -81,12 +79,10 @@ class Stream:
     def below(self, count: int, probability: float) -> Array:
         """`doubles(count) < probability`, compared as integers."""
         bound = math.ceil(probability * 2**53)
-        if not is_tuned(count, width=8):
+        if not (loops := loops_for("stream.below", count)):
             bits = self.long_words(count)
             bits &= _MANTISSA
             return bits < bound
-        from atenshim._kernels.loops import stream as loops
-
         self._run_loop(loops.below, bound, out := np.empty(count, np.bool_))
         return out
 
@@ -104,9 +100,7 @@ class Stream:
             partners = items[:-1] + self.words(max(count - 1, 0)) % np.arange(count, 1, -1, dtype=np.uint32)
         else:  # the remainder of one word would be visibly biased
             partners = (self.long_words(count) % np.arange(1, count + 1, dtype=np.uint64)).view(np.int64)
-        if is_tuned(count, width=4):
-            from atenshim._kernels.loops import stream as loops
-
+        if loops := loops_for("stream.swap", count):
             loops.swap(items, partners)
             return items
         order = items.tolist()

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from atenshim._kernels.interrupts import holding_ctrl_c
+
 # For tests: with the second figure of each row, small inputs take the ways that large ones do.
 _LOWERED = bool(os.environ.get("ATENSHIM_LOWER_THRESHOLDS"))
 
@@ -17,7 +19,8 @@ def _size(usual: int, lowered: int) -> int:
 
 # Sparse structure, in entries.
 SCIPY_FROM = _size(1 << 12, 8)  # SciPy's compiled routines repay its import and its constructors' checks
-TERMS_AT_ONCE = _size(1 << 20, 8)  # multiplications that the gradient of sparse @ sparse lists at a time
+TERMS_AT_ONCE = _size(1 << 20, 8)  # multiplications that a base lists at a time
+UNGROUPED_UP_TO = 16  # dense columns, for which a first product does not repay sorting the entries by row
 SPARE_POINTERS = _size(1 << 10, 0)  # pointers that cost nothing to speak of, however few the entries
 POINTERS_PER_ENTRY = 4  # up to which counting beats sorting
 
@@ -44,7 +47,7 @@ FILL_SHARE_BYTES = _size(1 << 20, 32)  # filling less takes no longer than wakin
 FRESH_FROM_BYTES = _size(1 << 25, 1 << 10)  # malloc maps new pages, which come zeroed and cost nothing until touched
 
 # The pool, in elements or entries.
-GRAIN = _size(1 << 16, 4)  # the least share that is worth a thread
+GRAIN = _size(1 << 17, 4)  # the least share that is worth a thread
 LIGHT_GRAIN = _size(1 << 18, 4)  # the same, for loops that do next to nothing with each
 INTERRUPT_EVERY = 1 << 27  # the most between two chances for Ctrl-C
 
@@ -60,7 +63,29 @@ NUMBA_PRICE = 4e8  # importing Numba
 COMPILE_ALLOWANCE = 1e9  # compiling may take this long, which is less than importing torch does,
 COMPILE_SHARE = 1 / 3  # and this share of the program's time so far
 # What a loop saves on each element of an entry. One that is not listed counts as saving 1.
-SAVINGS: dict[str, float] = {}
+SAVINGS: dict[str, float] = {
+    "copying.transpose": 0.5,
+    "merging.intersect": 2,
+    "merging.unite": 2,
+    "ordering.compare": 0.05,
+    "ordering.compress": 0.4,
+    "ordering.distribute": 3,
+    "ordering.find_disorder": 0.2,
+    "ordering.find_in_rows": 30,
+    "ordering.narrow": 0.2,
+    "ordering.narrow_rows": 0.4,
+    "products.sddmm": 0.6,
+    "products.spmm": 0.25,
+    "products.spmm_largest": 0.7,
+    "products.spmv": 0.3,
+    "rows.add_wide": 0.3,
+    "rows.take": 0.6,
+    "rows.take_wide": 0.05,
+    "segments.extreme_of_runs": 1.5,
+    "sparse_products.fill": 15,
+    "stream.below": 3,
+    "stream.swap": 50,
+}
 
 FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
@@ -74,13 +99,14 @@ def fits_pointers(lines: int, entries: int, generously: bool = False) -> bool:
 
 
 @cache
+@holding_ctrl_c()
 def has_numba() -> bool:
     """Whether loops can be compiled. A Numba that is older than NumPy, for one, is installed but does not import."""
     try:
         import numba
     except (ImportError, OSError) as error:
         if not (isinstance(error, ModuleNotFoundError) and error.name == "numba"):
-            warnings.warn(f"Numba fails to import, so large sparse ops are slower: {error}", stacklevel=2)
+            warnings.warn(f"Numba fails to import, so large sparse ops are slower: {error}", stacklevel=1)
         return False
     return not numba.config.DISABLE_JIT
 

@@ -9,20 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.merging import Side, merge
+from atenshim._kernels.csr import Csr
+from atenshim._kernels.merging import merge
 from atenshim._kernels.ordering import (
     are_equal,
     compress_rows,
-    concatenated_ranges,
     expand_pointers,
     factorize,
     find,
-    find_in_rows,
     is_increasing,
     sort_keys,
 )
+from atenshim._kernels.rows import take_rows
 from atenshim._kernels.segments import Runs, Segments
-from atenshim._kernels.tuning import SCIPY_FROM, fits_pointers, is_tuned
+from atenshim._kernels.selecting import find_cells
+from atenshim._kernels.tuning import SCIPY_FROM, fits_pointers
 from atenshim._pattern.keys import ravel
 from atenshim._pattern.pattern import Compressed, Coo, Pattern
 
@@ -55,8 +56,12 @@ def matches(pattern: Pattern, dims: Sequence[int], wanted: Array) -> tuple[Array
         wanted = wanted.astype(keys.dtype, copy=False)  # or searchsorted would widen all the keys
         starts = keys.searchsorted(wanted)
         lengths = keys.searchsorted(wanted, side="right") - starts
-    found = concatenated_ranges(starts, lengths)
-    return np.arange(len(wanted)).repeat(lengths), found if order is None else order[found]
+    pointers = np.zeros(len(wanted) + 1, np.int64)
+    np.add.accumulate(lengths, out=pointers[1:], dtype=np.int64)
+    which = expand_pointers(pointers)
+    found = take_rows(starts - pointers[:-1], which)
+    found += np.arange(len(found))
+    return which, found if order is None else take_rows(order, found)
 
 
 def locate(pattern: Pattern, coords: Sequence[Array], count: int) -> Array:
@@ -64,12 +69,11 @@ def locate(pattern: Pattern, coords: Sequence[Array], count: int) -> Array:
     if (
         len(coords) == 2
         and not pattern.block
-        and is_tuned(count + pattern.count)
+        and pattern.count >= SCIPY_FROM
         and fits_pointers(max(pattern.shape), count + pattern.count)
     ):
         by_column = pattern.layout.by_column
-        matrix = pattern.matrix(by_column)
-        return find_in_rows(matrix.pointers, matrix.columns, coords[by_column], coords[not by_column])
+        return find_cells(pattern.matrix(by_column), coords[by_column], coords[not by_column])
     keys, order = pattern.derived(_sorted_over, tuple(range(len(coords))))
     hits, places = find(keys, ravel(coords, pattern.shape, count).astype(keys.dtype, copy=False))
     positions = np.full(count, -1)
@@ -96,20 +100,18 @@ def are_mergeable(a: Pattern, b: Pattern) -> bool:
 
 def merged(a: Pattern, b: Pattern, payload: tuple[Array, Array], union: bool) -> tuple[Pattern, Array, Array]:
     """The union or intersection of two canonical patterns of one shape, and each one's payload there, or zero."""
-    if isinstance(a, Compressed) and isinstance(b, Compressed):
-        sides = Side(a.pointers, a.indices, payload[0]), Side(b.pointers, b.indices, payload[1])
-        pointers, indices, left, right = merge(*sides, max(a.span, 1), union)
-        return Compressed(a.layout, a.shape, pointers, indices, (), a.index_dtype, True), left, right
-    count = a.count + b.count
-    if len(a.shape) == 2 and count and fits_pointers(a.shape[0], count) and (count >= SCIPY_FROM or is_tuned(count)):
-        rows_a, rows_b = a.matrix(), b.matrix()
-        sides = Side(rows_a.pointers, rows_a.columns, payload[0]), Side(rows_b.pointers, rows_b.columns, payload[1])
-        pointers, indices, left, right = merge(*sides, a.shape[1], union)
+    count, by_column = a.count + b.count, a.layout.by_column
+    if a.layout.is_compressed or (len(a.shape) == 2 and count >= SCIPY_FROM and fits_pointers(a.shape[0], count)):
+        pointers, indices, left, right = merge(a.matrix(by_column), b.matrix(by_column), payload, union)
+        if isinstance(a, Compressed):
+            return a.with_lines(pointers, indices, a.span, canonical=True), left, right
         return Coo(a.shape, (expand_pointers(pointers), indices), len(indices), coalesced=True), left, right
-    keys_a, keys_b = a.keys.astype(np.int64, copy=False), b.keys.astype(np.int64, copy=False)
-    sides = Side(np.array([0, a.count]), keys_a, payload[0]), Side(np.array([0, b.count]), keys_b, payload[1])
-    _, keys, left, right = merge(*sides, 0, union)
+    _, keys, left, right = merge(_as_one_row(a), _as_one_row(b), payload, union)
     return Coo.from_keys(a.shape, keys, coalesced=True), left, right
+
+
+def _as_one_row(pattern: Pattern) -> Csr:
+    return Csr((1, prod(pattern.shape)), np.array([0, pattern.count]), pattern.keys.astype(np.int64, copy=False))
 
 
 def broadcast_intersection(a: Pattern, b: Pattern) -> tuple[Pattern, Array, Array]:

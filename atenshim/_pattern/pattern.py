@@ -12,7 +12,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from math import prod
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -31,7 +31,7 @@ from atenshim._kernels.ordering import (
     sort_keys,
 )
 from atenshim._kernels.rows import take_rows
-from atenshim._kernels.tuning import fits_pointers, is_tuned
+from atenshim._kernels.tuning import SCIPY_FROM, fits_pointers
 from atenshim._pattern.keys import ravel, unravel
 from atenshim.c10 import Layout, ScalarType
 
@@ -98,7 +98,7 @@ class Pattern(ABC):
     def _coalescing(self) -> Rearrangement:
         if self.is_row_major:
             return Rearrangement(self.as_coo(coalesced=True))
-        if len(self.shape) == 2 and is_tuned(self.count) and fits_pointers(max(self.shape), self.count):
+        if len(self.shape) == 2 and self.count >= SCIPY_FROM and fits_pointers(max(self.shape), self.count):
             return self._coalescing_by_counting()
         ordered, order = sort_keys(self.keys, prod(self.shape))
         distinct, run = runs(ordered)
@@ -155,11 +155,21 @@ class Pattern(ABC):
         compressed = self.as_csr_or_csc()
         if compressed is not None:
             return compressed.layout.by_column != transposed
-        return len(self.shape) == 2 and not is_increasing(self.coords[transposed][:64], strictly=False)
+        is_coo_matrix = self.layout is Layout.Sparse and len(self.shape) == 2
+        return is_coo_matrix and not is_increasing(self.coords[transposed][:64], strictly=False)
 
     @lazy
     def _asked(self) -> set[bool]:
         return set()
+
+    def ungrouped(self, transposed: bool, values: Array) -> Any:
+        """A SciPy array with the entries in their own order, where `is_first_grouping(transposed)`."""
+        if self.layout.is_compressed:
+            return self.matrix(not transposed).scipy(values).T
+        from scipy.sparse import coo_array
+
+        way = -1 if transposed else 1
+        return coo_array((values, self.coords[::way]), self.shape[::way])
 
     def as_csr_or_csc(self) -> Compressed | None:
         """This pattern, if it is a single CSR or CSC matrix."""

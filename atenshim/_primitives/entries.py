@@ -26,7 +26,7 @@ from atenshim._pattern.conversion import canonical, convert
 from atenshim._pattern.keys import ravel
 from atenshim._pattern.matching import locate
 from atenshim._pattern.pattern import Compressed, Coo, Pattern, Rearrangement
-from atenshim._primitives.rows import add_rows, take_ranges, take_rows, take_rows_or_zero
+from atenshim._primitives.rows import add_rows, select_rows, take_rows, take_rows_or_zero
 from atenshim.c10 import Layout, ScalarType
 
 
@@ -114,17 +114,12 @@ class Entries(NamedTuple):
 
     def picked_lines(self, lines: Array) -> Entries:
         """Whole rows of plain CSR or columns of plain CSC, by the pointers alone."""
-        compressed, pointers = self.pattern.as_csr_or_csc(), np.zeros(len(lines) + 1, np.int64)
+        compressed = self.pattern.as_csr_or_csc()
         assert compressed is not None
-        starts = compressed.pointers.take(lines)
-        np.add.accumulate(compressed.pointers[1:].take(lines) - starts, out=pointers[1:], dtype=np.int64)
-        picked = compressed.with_lines(
-            pointers,
-            ordering.take_ranges(compressed.indices, starts, pointers),
-            compressed.span,
-            compressed.known_canonical or None,
-        )
-        return Entries(picked, take_ranges(self.values, starts, pointers))
+        matrix = compressed.matrix(compressed.layout.by_column)
+        values, indices, pointers = select_rows(self.values, matrix, lines.astype(np.intp))
+        canonical = compressed.known_canonical or None
+        return Entries(compressed.with_lines(pointers._array, indices._array, compressed.span, canonical), values)
 
     def like(self, model: Pattern) -> Entries:
         """In the model's layout where that can hold these entries, and otherwise as they are."""

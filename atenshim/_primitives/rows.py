@@ -5,13 +5,12 @@ Indices are ndarrays that the caller has checked to be in [0, rows), and that no
 
 from __future__ import annotations
 
-import numpy as np
-
 from atenshim._core.derivative import primitive
 from atenshim._core.tensor import Tensor
-from atenshim._kernels import ordering
 from atenshim._kernels import rows as kernels
+from atenshim._kernels import selecting
 from atenshim._kernels.arrays import Array
+from atenshim._kernels.csr import Csr
 from atenshim._kernels.segments import Segments
 
 
@@ -42,13 +41,10 @@ def take_rows_or_zero(values: Tensor, index: Array) -> Array:
     return kernels.take_rows_or_zero(values._array, index)
 
 
-@primitive(
-    values=lambda g, starts, pointers, values_shape: add_rows(
-        g, ordering.concatenated_ranges(starts, np.diff(pointers)), values_shape[0]
-    )
-)
-def take_ranges(values: Tensor, starts: Array, pointers: Array) -> Array:
-    return ordering.take_ranges(values._array, starts, pointers)
+@primitive(values=lambda g, matrix, rows: add_rows(g, selecting.entries_of_rows(matrix, rows), len(matrix.columns)))
+def select_rows(values: Tensor, matrix: Csr, rows: Array) -> tuple[Array, Array, Array]:
+    """The values, columns and pointers of matrix[rows]."""
+    return selecting.select_rows(matrix, values._array, rows)
 
 
 @primitive(values=lambda g, segments: spread_segments(g, segments))

@@ -5,6 +5,7 @@ import os
 import threading
 
 import pytest
+import threadpoolctl
 
 import atenshim as torch
 from atenshim._kernels import pool
@@ -129,17 +130,35 @@ def test_two_processes_fill_an_empty_kernel_cache_at_once(tmp_path):
     assert printed(start(*dtypes)).split() == expected
 
 
-def test_code_that_a_race_filed_under_another_signature_is_not_run(tmp_path):
+def test_a_damaged_kernel_cache_heals_itself(tmp_path):
     pytest.importorskip("numba")
     (program := tmp_path / "program.py").write_text(
         "from atenshim._kernels.loops.compiler import loop\n"
         "double = loop(lambda x: x * 2)\n"
-        "print(double(3), double(0.25))"
+        "print(*map(double, (3, 0.25, 1j, True, __import__('numpy').int8(4))), sum(double.stats.cache_hits.values()))"
     )
-    assert printed(start_python(program, NUMBA_CACHE_DIR=tmp_path)) == "6 0.5"
-    for_ints, for_floats = sorted(tmp_path.rglob("*.nbc"))
-    for_floats.write_bytes(for_ints.read_bytes())
-    assert printed(start_python(program, NUMBA_CACHE_DIR=tmp_path)) == "6 0.5"
+    assert printed(start_python(program, NUMBA_CACHE_DIR=tmp_path)) == "6 0.5 2j 2 8 0"
+    files = sorted(tmp_path.rglob("*.nb?"))
+    whole = [file.read_bytes() for file in files]
+    with_a_hole = whole[2][:2000] + bytes(500) + whole[2][2500:]
+    for file, damaged in zip(files, [b"", bytes(len(whole[1])), with_a_hole, whole[3][:-9], whole[0]], strict=True):
+        file.write_bytes(damaged)
+    for hits in (0, 5):
+        assert printed(start_python(program, NUMBA_CACHE_DIR=tmp_path)) == f"6 0.5 2j 2 8 {hits}"
+
+
+@pytest.mark.parametrize("threads", [0, -1, 2**31, 2**70, 1.5])
+def test_a_refused_number_of_threads_is_not_kept(threads):
+    with pytest.raises(RuntimeError, match="positive integer"):
+        torch.set_num_threads(threads)
+    assert torch.get_num_threads() == 3
+
+
+@pytest.mark.parametrize(("user_api", "inside"), [(None, 1), ("openmp", 1), ("blas", 3)])
+def test_threadpoolctl_limits_the_pool_for_a_while(user_api, inside):
+    with threadpoolctl.threadpool_limits(1, user_api):
+        assert torch.get_num_threads() == inside
+    assert torch.get_num_threads() == 3
 
 
 def test_any_number_of_threads_gives_the_same_bits(monkeypatch):

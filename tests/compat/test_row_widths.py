@@ -26,7 +26,7 @@ def test_products_gathers_and_scatters(dtype, width, monkeypatch):
     dense[rows, columns] = values
     np.maximum.at(largest, rows, terms)
 
-    for _ in range(2):  # a first product with one column goes another way
+    for _ in range(2):  # a first product leaves the entries unsorted
         np.testing.assert_array_equal(sparse @ operand, dense @ x)
     np.testing.assert_array_equal(torch.sparse.mm(sparse, operand, "amax"), largest)
     sampled = torch.sparse.sampled_addmm(sparse, operand, operand.t(), beta=0)

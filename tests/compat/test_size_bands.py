@@ -5,6 +5,8 @@ import pytest
 import scipy.sparse as sp
 
 import atenshim as torch
+from atenshim._kernels import tuning
+from atenshim._kernels.maps import map_arrays
 
 CALLS = {
     "add": (lambda a, b: a + b, lambda a, b: a + b),
@@ -47,3 +49,24 @@ def test_dense_loops():
     np.testing.assert_array_equal(x * x[:, :1].contiguous(), values * values[:, :1])
     np.testing.assert_array_equal(transposed := x.t().contiguous(), values.T)
     np.testing.assert_array_equal(transposed.t().contiguous(), values)
+
+
+@pytest.mark.parametrize("shift", [1, tuning.BLOCK + 1])
+def test_a_large_map_reads_an_overlapping_operand_before_writing(shift):
+    values = np.arange(4.0 * tuning.PARALLEL_FROM)
+    expected = values[shift:] + values[:-shift]
+    map_arrays(np.add, (values[shift:], values[:-shift]), values.dtype, out=values[shift:])
+    np.testing.assert_array_equal(values[shift:], expected)
+
+
+@pytest.mark.parametrize("width", [1, 16])
+def test_a_large_scatter_adds_every_row_to_what_was_there(width):
+    rng, count = np.random.default_rng(0), 1 << 19
+    expected, index, rows = (
+        np.ones((100, width), np.float32),
+        rng.integers(0, 100, count),
+        rng.random((count, width), "f"),
+    )
+    result = torch.tensor(expected).index_add(0, torch.tensor(index), torch.tensor(rows))
+    np.add.at(expected, index, rows)
+    np.testing.assert_array_equal(result, expected)

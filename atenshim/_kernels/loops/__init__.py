@@ -1,1 +1,1 @@
-"""Numba loops. Importing one of these modules imports Numba, so kernels do it only once `is_tuned` says so."""
+"""Numba loops. Importing one of these modules imports Numba, so kernels do it only through `stand_ins.loops_for`."""

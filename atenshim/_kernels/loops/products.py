@@ -6,14 +6,16 @@ from typing import Any
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
 from atenshim._kernels.loops.simd import (
-    dot,
+    add_products,
     load,
     maximum,
     multiply,
     multiply_add,
+    prefetch,
     prefetch_tile,
     steps,
     store,
+    sum_in_pairs,
     tile_at,
     tiled,
     zeros,
@@ -31,12 +33,6 @@ def spmv(
         for k in range(unsigned(pointers[row]), unsigned(pointers[row + unsigned(1)])):
             total += values[k] * x[unsigned(columns[k])]
         out[row] = total
-
-
-@loop
-def scatter_product(rows: Array, columns: Array, values: Array, x: Array, out: Array) -> None:
-    for k in range(unsigned(len(values))):
-        out[unsigned(rows[k])] += values[k] * x[unsigned(columns[k])]
 
 
 @loop
@@ -78,7 +74,8 @@ def spmm_largest(lanes: int) -> Callable[..., None]:
                     best = multiply(values[first], _tile_of_entry(zero, x, columns, first, width, tile, span))
                 for k in range(first + unsigned(1), end):
                     best = maximum(best, multiply(values[k], _tile_of_entry(zero, x, columns, k, width, tile, span)))
-                store(best, out, row * width + tile, span)
+                # Adding zero turns -0.0 into 0.0, as the base's product does.
+                store(multiply_add(x.dtype.type(1), best, zero), out, row * width + tile, span)
 
     return rows
 
@@ -88,14 +85,16 @@ def sddmm(lanes: int) -> Callable[..., None]:
     def rows(
         start: int, stop: int, pointers: Array, columns: Array, left: Array, right: Array, width: int, out: Array
     ) -> None:
-        zero = zeros(left, lanes)
-        for step in range(steps(start, stop, width, lanes)):
-            top, bottom, tile, span = tile_at(step, start, stop, width, lanes)
-            for row in range(top, bottom):
-                own = load(zero, left, row * width + tile, span)
-                for k in range(unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])):
-                    part = dot(own, _tile_of_entry(zero, right, columns, k, width, tile, span), span)
-                    out[k] = out[k] + part if tile else part
+        """`width` is a multiple of `lanes`."""
+        zero, last = zeros(left, lanes), unsigned(len(columns) - 1)
+        for row in range(start, stop):
+            for k in range(unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])):
+                total, other, ahead = zero, columns[k] * width, columns[min(k + unsigned(_AHEAD), last)] * width
+                for at in range(0, width, lanes):
+                    prefetch(right, ahead + at)
+                    own = load(zero, left, row * width + at, lanes)
+                    total = add_products(own, load(zero, right, other + at, lanes), total)
+                out[k] = sum_in_pairs(total)
 
     return rows
 

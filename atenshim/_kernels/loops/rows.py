@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
 from atenshim._kernels.loops.simd import (
@@ -17,6 +19,7 @@ from atenshim._kernels.loops.simd import (
 )
 
 _AHEAD = 16  # rows between asking for one and needing it
+_LISTED = 1024
 
 
 @loop
@@ -32,8 +35,8 @@ def take_or_zero(start: int, stop: int, bits: Array, index: Array, out: Array) -
 
 
 @loop
-def add(start: int, stop: int, values: Array, index: Array, _width: int, out: Array) -> None:
-    for k in range(unsigned(start), unsigned(stop)):
+def add(values: Array, index: Array, out: Array) -> None:
+    for k in range(unsigned(len(index))):
         out[unsigned(index[k])] += values[k]
 
 
@@ -53,14 +56,24 @@ def take_wide(lanes: int) -> Callable[..., None]:
 @tiled
 def add_wide(lanes: int) -> Callable[..., None]:
     def rows(start: int, stop: int, values: Array, index: Array, width: int, out: Array) -> None:
-        zero, one = zeros(out, lanes), out.dtype.type(1)
-        for step in range(steps(start, stop, width, lanes)):
-            top, bottom, tile, span = tile_at(step, start, stop, width, lanes)
-            for k in range(top, bottom):
-                prefetch_tile(zero, out, index[unsigned(min(k + _AHEAD, stop - 1))] * width + tile)
-                target = index[unsigned(k)] * width + tile
-                total = multiply_add(one, load(zero, values, k * width + tile, span), load(zero, out, target, span))
-                store(total, out, target, span)
+        """Adds the values that go to rows `start` to `stop` of `out`."""
+        zero, one, own = zeros(out, lanes), out.dtype.type(1), np.empty(_LISTED, np.int64)
+        for first in range(0, len(index), _LISTED):
+            count = 0
+            for k in range(unsigned(first), unsigned(min(first + _LISTED, len(index)))):
+                own[unsigned(count)] = k  # listed without a branch, which would be mispredicted half the time
+                count += (start <= index[k]) & (index[k] < stop)
+            for step in range(steps(0, count, width, lanes)):
+                top, bottom, tile, span = tile_at(step, 0, count, width, lanes)
+                for position in range(top, bottom):
+                    entry, ahead = own[unsigned(position)], own[unsigned(min(position + _AHEAD, count - 1))]
+                    prefetch_tile(zero, out, index[unsigned(ahead)] * width + tile)
+                    prefetch_tile(zero, values, ahead * width + tile)
+                    target, added = (
+                        index[unsigned(entry)] * width + tile,
+                        load(zero, values, entry * width + tile, span),
+                    )
+                    store(multiply_add(one, added, load(zero, out, target, span)), out, target, span)
 
     return rows
 

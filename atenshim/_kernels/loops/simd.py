@@ -6,7 +6,7 @@ which some processors run many times slower, and no memory past the tile is touc
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache, partial, reduce
+from functools import cache, partial
 from typing import Any
 
 from llvmlite import ir
@@ -83,10 +83,6 @@ def _picked(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_I32, len(lanes)), lanes))
 
 
-def _part(builder: Any, vector: Any, start: int, lanes: int) -> Any:
-    return _picked(builder, vector, vector, list(range(start, start + lanes)))
-
-
 def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
     first = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, lanes), None), scalar, _I32(0))
     return _picked(builder, first, first, [0] * lanes)
@@ -146,16 +142,12 @@ def _prefetch_tile(_typing: Any, like: Vector, array: Any, _offset: Any) -> Any:
     return types.void(like, array, types.intp), build
 
 
-def _fused(builder: Any, first: Any, second: Any, total: Any) -> Any:
-    bits = 32 if isinstance(total.type.element, ir.FloatType) else 64
-    return call_llvm(builder, f"llvm.fmuladd.v{total.type.count}f{bits}", total.type, first, second, total)
-
-
 def _multiply_add(_typing: Any, scale: Any, vector: Vector, _total: Vector) -> Any:
-    """scale * vector + total."""
+    """scale * vector + total, rounded twice as by SciPy."""
 
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return vector.map(builder, partial(_fused, builder, _spread(builder, args[0], vector.piece_lanes)), *args[1:])
+        factor = _spread(builder, args[0], vector.piece_lanes)
+        return vector.map(builder, lambda piece, total: builder.fadd(total, builder.fmul(factor, piece)), *args[1:])
 
     return vector(scale, vector, vector), build
 
@@ -182,44 +174,31 @@ def _maximum(_typing: Any, best: Vector, _other: Vector) -> Any:
     return best(best, best), build
 
 
-def _from_lane(builder: Any, piece: Any, first: Any) -> Any:
-    """With the lanes before `first` zeroed."""
-    bound = _spread(builder, builder.trunc(first, _I32), piece.type.count)
-    is_kept = builder.icmp_signed(">=", ir.Constant(bound.type, list(range(piece.type.count))), bound)
-    return builder.select(is_kept, piece, ir.Constant(piece.type, None))
-
-
-def _sum_lanes(builder: Any, piece: Any) -> Any:
-    while half := piece.type.count // 2:
-        piece = builder.fadd(_part(builder, piece, 0, half), _part(builder, piece, half, half))
-    return builder.extract_element(piece, _I32(0))
-
-
-def _dot(_typing: Any, vector: Vector, _other: Vector, _span: Any) -> Any:
-    """Of two tiles, counting once what two pieces hold."""
+def _add_products(_typing: Any, vector: Vector, _other: Vector, _total: Vector) -> Any:
+    """vector * other + total, lane by lane."""
 
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        *head, last = zip(vector.split(builder, args[0]), vector.split(builder, args[1]), strict=True)
-        total = _from_lane(builder, builder.fmul(*last), builder.sub(args[2].type(vector.lanes), args[2]))
-        for pair in head:
-            total = _fused(builder, *pair, total)
-        return _sum_lanes(builder, total)
+        return vector.map(builder, lambda a, b, total: builder.fadd(total, builder.fmul(a, b)), *args)
 
-    return vector.element(vector, vector, types.intp), build
+    return vector(vector, vector, vector), build
 
 
-def _sum_from(_typing: Any, vector: Vector, _first: Any) -> Any:
-    """The sum of the lanes from `first` on, which may be negative."""
+def _sum_in_pairs(_typing: Any, vector: Vector) -> Any:
+    """Adds neighbouring lanes, then neighbouring sums, until one is left."""
 
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        firsts = (builder.sub(args[1], args[1].type(at)) for at in range(0, vector.lanes, vector.piece_lanes))
-        return _sum_lanes(
-            builder, reduce(builder.fadd, map(partial(_from_lane, builder), vector.split(builder, args[0]), firsts))
-        )
+        pieces = vector.split(builder, args[0])
+        first, second, lanes = pieces[0], pieces[-1], vector.lanes
+        while lanes > 1:
+            evens, odds = (_picked(builder, first, second, list(range(at, lanes, 2))) for at in (0, 1))
+            first = second = builder.fadd(evens, odds)
+            lanes //= 2
+        return builder.extract_element(first, _I32(0))
 
-    return vector.element(vector, types.intp), build
+    return vector.element(vector), build
 
 
 zeros = intrinsic(prefer_literal=True)(_zeros)
 load, store, prefetch, prefetch_tile = map(intrinsic, (_load, _store, _prefetch, _prefetch_tile))
-multiply, multiply_add, maximum, dot, sum_from = map(intrinsic, (_multiply, _multiply_add, _maximum, _dot, _sum_from))
+multiply, multiply_add, add_products, maximum = map(intrinsic, (_multiply, _multiply_add, _add_products, _maximum))
+sum_in_pairs = intrinsic(_sum_in_pairs)
