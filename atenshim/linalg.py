@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from atenshim._core.registry import publish as _publish
+from atenshim._kernels.solvers import LinAlgError
 from atenshim._missing import missing_name
 from atenshim._ops.linalg.cholesky import linalg_cholesky as cholesky
 from atenshim._ops.linalg.cholesky import linalg_cholesky_ex as cholesky_ex
@@ -20,7 +21,6 @@ from atenshim._ops.linalg.lu import linalg_lu_factor as lu_factor
 from atenshim._ops.linalg.lu import linalg_lu_factor_ex as lu_factor_ex
 from atenshim._ops.linalg.lu import linalg_lu_solve as lu_solve
 from atenshim._ops.linalg.matmul import matmul
-from atenshim._ops.linalg.matrices import LinAlgError
 from atenshim._ops.linalg.norms import linalg_cond as cond
 from atenshim._ops.linalg.norms import linalg_matrix_norm as matrix_norm
 from atenshim._ops.linalg.norms import linalg_norm as norm

@@ -24,6 +24,12 @@ UNGROUPED_UP_TO = 16  # dense columns, for which a first product does not repay 
 SPARE_POINTERS = _size(1 << 10, 0)  # pointers that cost nothing to speak of, however few the entries
 POINTERS_PER_ENTRY = 4  # up to which counting beats sorting
 
+# Linear algebra.
+LAPACK_UP_TO = 64 * 64  # cells of a sparse matrix, for which LAPACK is done before SuperLU has started
+CELLS_PER_ENTRY = 8  # up to which a strided copy costs about what the entries do
+PATHS_PER_ENTRY = 64  # multiplications in a power of a matrix, past which its exponential counts as filling in
+POOLED_SOLVE_FROM = _size(1 << 17, 8)  # entries, from which a solver's products may take the cores from BLAS
+
 # Dense arrays, in elements.
 PARALLEL_FROM = _size(1 << 18, 32)  # a map repays waking a thread
 BLOCK = _size(1 << 16, 8)  # a composite kernel's temporaries stay in cache

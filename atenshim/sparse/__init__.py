@@ -11,6 +11,7 @@ from atenshim._ops.sparse import sampling as _sampling
 from atenshim._ops.sparse import softmax as _softmax
 from atenshim._ops.sparse import solvers as _solvers
 from atenshim._ops.sparse import sums as _sums
+from atenshim.sparse import linalg as linalg
 from atenshim.sparse._gradcheck import as_sparse_gradcheck as as_sparse_gradcheck
 from atenshim.sparse._invariants import check_sparse_tensor_invariants as check_sparse_tensor_invariants
 from atenshim.sparse._legacy import *  # noqa: F403

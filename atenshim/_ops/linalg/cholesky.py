@@ -19,8 +19,10 @@ from atenshim._ops.linalg.matrices import (
     raise_on_failure,
     strided_matrices,
 )
-from atenshim._ops.linalg.solve import check_system, linalg_solve_triangular
+from atenshim._ops.linalg.solve import check_system, linalg_solve_triangular, substituted
 from atenshim._primitives.densifying import dense_result
+
+INDEFINITE = "the input is not positive-definite (the leading minor of order {} is not positive-definite)."
 
 
 class CheckedCholesky(NamedTuple):
@@ -56,8 +58,7 @@ def linalg_cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool
     A = strided_matrices("linalg.cholesky", input, square=True)
     factor, info = _cholesky(A, upper)
     if check_errors:
-        cause = "the input is not positive-definite (the leading minor of order {} is not positive-definite)."
-        raise_on_failure("linalg.cholesky", info, cause)
+        raise_on_failure("linalg.cholesky", info, INDEFINITE)
     return CheckedCholesky(factor, info)
 
 
@@ -85,8 +86,12 @@ def _cholesky_solve(B: Tensor, L: Tensor) -> Tensor:
 @op
 def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Tensor:
     check_system("cholesky_solve", input2, input)
-    B, factor = dense_result(input, "cholesky_solve"), dense_result(input2, "cholesky_solve")
-    return _cholesky_solve(B, _lower(factor, upper))
+    B = dense_result(input, "cholesky_solve")
+    if input2._sparse is None:
+        return _cholesky_solve(B, _lower(input2, upper))
+    for adjoint in (upper, not upper):
+        B = substituted(input2, B, upper=upper, adjoint=adjoint)
+    return B
 
 
 @op

@@ -10,8 +10,9 @@ from atenshim._core.arguments import broadcast_shapes
 from atenshim._core.derivative import primitive
 from atenshim._core.registry import aten, op
 from atenshim._core.tensor import Tensor
+from atenshim._kernels.solvers import LinAlgError
 from atenshim._ops.linalg.eigen import linalg_eigh, linalg_eigvalsh
-from atenshim._ops.linalg.matrices import LinAlgError, require_same_dtype, strided_matrices
+from atenshim._ops.linalg.matrices import check_matrices, require_same_dtype, strided_matrices
 from atenshim._ops.linalg.solve import holds_vectors
 from atenshim._ops.linalg.svd import linalg_svd, linalg_svdvals
 from atenshim.c10 import ScalarType
@@ -105,18 +106,25 @@ def _least_squares(A: Tensor, B: Tensor, rcond: float | None) -> tuple[Tensor, .
     return Vh.mH @ ((U.mH @ B) / S.unsqueeze(-1)).where(kept.unsqueeze(-1), 0), kept.sum(-1), S
 
 
+def checked_least_squares(A: Tensor, b: Tensor, driver: str | None) -> tuple[Tensor, bool, str]:
+    """The right-hand sides as strided matrices, whether they were vectors, and the driver's name."""
+    require_same_dtype("linalg.lstsq", A, b)
+    check_matrices("linalg.lstsq", A)
+    if (driver := (driver or "gelsy").lower()) not in ("gels", "gelsy", "gelsd", "gelss"):
+        raise RuntimeError(f"linalg.lstsq: driver must be gels, gelsy, gelsd or gelss, but is {driver!r}")
+    vectors = holds_vectors(A, b)
+    B = strided_matrices("linalg.lstsq", b.unsqueeze(-1) if vectors else b)
+    if B.ndim != A.ndim or B._shape[-2] != A._shape[-2]:
+        raise RuntimeError(f"linalg.lstsq: the sizes {list(A.shape)} and {list(b.shape)} do not make a system")
+    return B, vectors, driver
+
+
 @aten
 def linalg_lstsq(input: Tensor, b: Tensor, rcond: float | None = None, *, driver: str | None = None) -> LeastSquares:
     """Every driver gets the solution of least norm. It decides which of the other results are filled in."""
-    require_same_dtype("linalg.lstsq", input, b)
-    A, driver = strided_matrices("linalg.lstsq", input), (driver or "gelsy").lower()
-    if driver not in ("gels", "gelsy", "gelsd", "gelss"):
-        raise RuntimeError(f"linalg.lstsq: driver must be gels, gelsy, gelsd or gelss, but is {driver!r}")
-    (rows, columns), vectors = A._shape[-2:], holds_vectors(A, b)
-    B = strided_matrices("linalg.lstsq", b.unsqueeze(-1) if vectors else b)
-    if B.ndim != A.ndim or B._shape[-2] != rows:
-        raise RuntimeError(f"linalg.lstsq: the sizes {list(A.shape)} and {list(b.shape)} do not make a system")
-    batch = broadcast_shapes(A._shape[:-2], B._shape[:-2])
+    B, vectors, driver = checked_least_squares(input, b, driver)
+    A = strided_matrices("linalg.lstsq", input)
+    (rows, columns), batch = A._shape[-2:], broadcast_shapes(A._shape[:-2], B._shape[:-2])
     solution, rank, S = _least_squares(A, B, 0.0 if driver == "gels" else rcond)
     if driver == "gels" and (rank < min(rows, columns)).any():
         raise LinAlgError("linalg.lstsq: driver 'gels' needs a matrix of full rank")

@@ -19,7 +19,7 @@ from atenshim._ops.linalg.matrices import (
     raise_on_failure,
     strided_matrices,
 )
-from atenshim._ops.linalg.solve import SINGULAR, check_system, linalg_solve_triangular
+from atenshim._ops.linalg.solve import SINGULAR, check_system, linalg_solve_triangular, substituted
 from atenshim._primitives.densifying import dense_result
 from atenshim.c10 import ScalarType
 
@@ -41,7 +41,7 @@ class PLU(NamedTuple):
     U: Tensor
 
 
-def _row_order(LU: Tensor, pivots: Tensor) -> Array:
+def row_order(LU: Tensor, pivots: Tensor) -> Array:
     """Which row of A each row of L @ U is. `pivots` are LAPACK's successive swaps, counted from 1."""
     *batch, rows, columns = LU._shape
     if pivots.dtype is not ScalarType.Int or pivots._shape != (*batch, min(rows, columns)):
@@ -53,9 +53,18 @@ def _row_order(LU: Tensor, pivots: Tensor) -> Array:
     if (invalid := (swaps < 0) | (swaps >= rows)).any():
         raise RuntimeError(f"pivots must be between 1 and {rows}, but one is {swaps[invalid][0] + 1}")
     order, each = np.tile(np.arange(rows), (len(swaps), 1)), np.arange(len(swaps))
-    for row in np.flatnonzero((swaps != np.arange(swaps.shape[1])).any(0)):
-        order[each, row], order[each, swaps[:, row]] = order[each, swaps[:, row]], order[each, row]
+    if len(swaps) < swaps.shape[1]:  # whichever of the two loops is shorter
+        for one, own_swaps in zip(order, swaps, strict=True):
+            one[:] = lapack("laswp", column := one[:, None].astype(float))(column, own_swaps)[:, 0]
+    else:
+        for row in np.flatnonzero((swaps != np.arange(swaps.shape[1])).any(0)):
+            order[each, row], order[each, swaps[:, row]] = order[each, swaps[:, row]], order[each, row]
     return order.reshape(*batch, rows)
+
+
+def swaps_columns(LU: Tensor, pivots: Tensor) -> bool:
+    """Whether `pivots` has a second row, of column swaps, as those of a large sparse matrix can."""
+    return pivots._shape == (*LU._shape[:-2], 2, LU._shape[-1])
 
 
 def _rows_at(B: Tensor, order: Array) -> Tensor:
@@ -69,7 +78,7 @@ def _lu_gradient(g: Tensor, LU: Tensor, pivots: Tensor) -> Tensor:
     upper = identity(LU.dtype, columns, rows) @ LU.triu() + wrap(np.diag(np.arange(columns) >= rank))
     lower, upper = lower.mH, upper.mH
     middle = linalg_solve_triangular(lower, (lower @ g).tril(-1) + (g @ upper).triu(), upper=True)
-    return _rows_at(linalg_solve_triangular(upper, middle, upper=False, left=False), _row_order(LU, pivots).argsort())
+    return _rows_at(linalg_solve_triangular(upper, middle, upper=False, left=False), row_order(LU, pivots).argsort())
 
 
 @primitive(A=lambda g, out: _lu_gradient(g, out[0], out[1]))
@@ -101,7 +110,7 @@ def lu_unpack(LU_data: Tensor, LU_pivots: Tensor, unpack_data: bool = True, unpa
     (rows, _), rank = LU._shape[-2:], min(LU._shape[-2:])
     P, L, U = (LU.new_zeros(0) for _ in range(3))
     if unpack_pivots:
-        P = wrap(np.eye(rows, dtype=LU.dtype.numpy)[_row_order(LU, LU_pivots).argsort()])
+        P = wrap(np.eye(rows, dtype=LU.dtype.numpy)[row_order(LU, LU_pivots).argsort()])
     if unpack_data:
         L, U = LU.narrow(-1, 0, rank).tril(-1) + identity(LU.dtype, rows, rank), LU.narrow(-2, 0, rank).triu()
     return PLU(P, L, U)
@@ -122,11 +131,13 @@ def linalg_lu_solve(LU: Tensor, pivots: Tensor, B: Tensor, *, left: bool = True,
     batch = check_system("linalg.lu_solve", LU, B, left)
     if not left:
         return linalg_lu_solve(LU, pivots, B.mH, adjoint=not adjoint).mH
-    order, B = _row_order(LU, pivots), dense_result(B, "linalg.lu_solve").expand(*batch, -1, -1)
-    factors, B = (LU.mH, B) if adjoint else (LU, _rows_at(B, order))
-    halfway = linalg_solve_triangular(factors, B, upper=False, unitriangular=not adjoint)
-    solution = linalg_solve_triangular(factors, halfway, upper=True, unitriangular=adjoint)
-    return _rows_at(solution, order.argsort()) if adjoint else solution
+    both = pivots.unbind(-2) if swaps_columns(LU, pivots) else (pivots, None)
+    before, after = (None if swaps is None else row_order(LU, swaps) for swaps in both[:: -1 if adjoint else 1])
+    X = dense_result(B, "linalg.lu_solve").expand(*batch, -1, -1)
+    X = X if before is None else _rows_at(X, before)
+    for upper in (adjoint, not adjoint):
+        X = substituted(LU, X, upper=upper, adjoint=adjoint, unit=not upper)
+    return X if after is None else _rows_at(X, after.argsort())
 
 
 @op

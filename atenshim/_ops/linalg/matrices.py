@@ -9,12 +9,23 @@ import numpy as np
 
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
+from atenshim._kernels.solvers import LinAlgError
 from atenshim._primitives.densifying import dense_result
 from atenshim.c10 import ScalarType
+from atenshim.c10.limits import check_implicit_dense
 
-
-class LinAlgError(RuntimeError):
-    """The data has no such decomposition or solution, as when a matrix is singular."""
+# What to call on a sparse matrix that is too large for an op's dense work.
+_SPARSE_WAYS = {
+    name: way
+    for names, way in {
+        "inv cholesky_inverse lu_factor": "sparse.linalg.factorized applies the inverse of a regular matrix",
+        "eig eigvals eigh eigvalsh": "sparse.linalg.eigsh finds a few eigenpairs of a symmetric matrix",
+        "svd matrix_rank matrix_norm cond": "sparse.linalg.svds finds a few singular values",
+        "pinv qr lstsq": "sparse.linalg.lsmr solves least squares",
+        "matrix_exp": "sparse.linalg.expm_multiply applies the exponential",
+    }.items()
+    for name in names.split()
+}
 
 
 def check_matrices(name: str, A: Tensor, *, square: bool = False, halves: bool = False) -> None:
@@ -29,6 +40,8 @@ def check_matrices(name: str, A: Tensor, *, square: bool = False, halves: bool =
 def strided_matrices(name: str, A: Tensor, *, square: bool = False, halves: bool = False) -> Tensor:
     """The checked argument of an op whose work is dense, whatever the layout."""
     check_matrices(name, A, square=square, halves=halves)
+    if A._sparse is not None and (way := _SPARSE_WAYS.get(name.removeprefix("linalg."))):
+        check_implicit_dense(A._shape, f"the input of {name}", way)
     return dense_result(A, name)
 
 

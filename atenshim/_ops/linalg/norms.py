@@ -45,7 +45,7 @@ def linalg_matrix_norm(
     if ord == "fro":
         result = linalg_vector_norm(A, 2, dims)
     elif isinstance(ord, str) or abs(ord) == 2:
-        values = linalg_svdvals(A.to_dense().movedim(dims, (-2, -1)))
+        values = linalg_svdvals(strided_matrices("linalg.matrix_norm", A.movedim(dims, (-2, -1)), halves=True))
         result = values.sum(-1) if isinstance(ord, str) else _extreme(values, ord, (-1,))
     else:
         result = _extreme(A.abs().sum(dims[abs(ord) == inf], keepdim=True), ord, dims)
@@ -104,5 +104,5 @@ def norm(
 def _nuclear_norm(input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
     if len(dims := wrap_dims(dim, input.ndim)) != 2:
         raise RuntimeError(f"the nuclear norm needs two dims, but got {list(dims)}")
-    total = linalg_svdvals(input.to_dense().movedim(dims, (-2, -1))).sum(-1)
+    total = linalg_svdvals(input.movedim(dims, (-2, -1))).sum(-1)
     return total.reshape(kept_shape(input._shape, dims)) if keepdim else total

@@ -36,6 +36,10 @@ def _qr_gradient(g: tuple[Tensor | None, ...], Q: Tensor, R: Tensor, mode: str) 
 
 @primitive(outputs=2, A=lambda g, out, mode: _qr_gradient(g, out[0], out[1], mode))
 def _qr(A: Tensor, mode: str) -> tuple[Array, ...]:
+    from scipy.linalg import qr as scipy_qr
+
+    if A.ndim == 2 and A.numel() and mode == "reduced":  # NumPy works in double precision, and makes more copies
+        return tuple(scipy_qr(A._array, mode="economic", check_finite=False))
     if mode == "r":
         return np.empty(0, A.dtype.numpy), np.asarray(np.linalg.qr(A._array, "r"))
     return tuple(np.linalg.qr(A._array, "complete" if mode == "complete" else "reduced"))

@@ -155,6 +155,13 @@ def linalg_solve_triangular(
     return _substitute(A.mT, B.mT, not upper, bool(unitriangular)).mT
 
 
+def substituted(A: Tensor, B: Tensor, *, upper: bool, adjoint: bool, unit: bool = False) -> Tensor:
+    """The solution with one triangle of A, or with its adjoint. A sparse A would be sorted anew if transposed."""
+    if not adjoint:
+        return linalg_solve_triangular(A, B, upper=upper, unitriangular=unit)
+    return linalg_solve_triangular(A, B.mH, upper=upper, left=False, unitriangular=unit).mH
+
+
 @op(overloads="default X")
 def triangular_solve(
     input: Tensor, A: Tensor, upper: bool = True, transpose: bool = False, unitriangular: bool = False

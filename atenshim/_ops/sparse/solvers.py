@@ -2,36 +2,22 @@
 
 from __future__ import annotations
 
-from math import prod
+from math import nan, prod
 
-from atenshim._core.derivative import primitive
-from atenshim._core.registry import aten, sparse_kernel
+import numpy as np
+
+from atenshim._core.arguments import broadcast_shapes
+from atenshim._core.registry import aten, declaration_of, sparse_kernel
 from atenshim._core.tensor import Tensor
-from atenshim._kernels.arrays import Array
-from atenshim._kernels.solvers import Factors, Singular, factorize_general, factorize_triangular
+from atenshim._kernels.solvers import LinAlgError, Singular, factorize_triangular
 from atenshim._ops.linalg import solve as dense
-from atenshim._ops.linalg.matrices import LinAlgError
-from atenshim._pattern.pattern import Pattern
+from atenshim._ops.sparse.matrices import each_matrix, is_nearly_dense
+from atenshim._pattern.pattern import Coo, Pattern, Rearrangement
 from atenshim._primitives.densifying import dense_result
 from atenshim._primitives.entries import Entries, storage_of
-from atenshim._primitives.products import matrix_entries, sddmm, stacked_rows
-
-
-def _values_gradient(
-    g: Tensor, pattern: Pattern, values: Tensor, factors: Factors, transposed: bool, out: Tensor
-) -> Tensor:
-    adjoint = _solve(pattern, values, factors, not transposed, g)
-    return -sddmm(pattern, *((out, adjoint) if transposed else (adjoint, out)))
-
-
-@primitive(
-    holomorphic=True,
-    values=_values_gradient,
-    b=lambda g, pattern, values, factors, transposed: _solve(pattern, values, factors, not transposed, g),
-)
-def _solve(pattern: Pattern, values: Tensor, factors: Factors, transposed: bool, b: Tensor) -> Array:  # noqa: ARG001
-    """`factors` holds `pattern` and `values`, which are arguments for the derivative's sake."""
-    return factors(b._array, transposed)
+from atenshim._primitives.linear_operator import Operator, singular, solve
+from atenshim._primitives.products import matrix_entries, stacked_rows
+from atenshim.c10 import ScalarType
 
 
 def _system(name: str, A: Tensor, B: Tensor, left: bool, triangle: tuple[bool, bool] | None = None) -> Tensor:
@@ -47,22 +33,24 @@ def _system(name: str, A: Tensor, B: Tensor, left: bool, triangle: tuple[bool, b
     return x if left else x.mT
 
 
+def _triangle(pattern: Pattern, upper: bool, unit: bool) -> Rearrangement:
+    rows, columns = pattern.coords[-2:]
+    kept = np.flatnonzero((columns - rows if upper else rows - columns) >= unit)
+    triangle = Coo(pattern.shape, [coord.take(kept) for coord in pattern.coords], len(kept), coalesced=True)
+    return Rearrangement(triangle, kept if len(kept) < pattern.count else None)
+
+
 def _solved(name: str, stored: Entries, b: Tensor, transposed: bool, triangle: tuple[bool, bool] | None) -> Tensor:
     stored = stored.coalesced()
-    if triangle is not None:
-        upper, unit = triangle
-        rows, columns = stored.pattern.coords[-2:]
-        offsets = columns - rows if upper else rows - columns
-        stored = stored.where(offsets >= unit)
-    pattern, values = stored
+    if triangle is None:
+        matrix = Operator(*stored)
+        return solve(matrix, matrix.factorized(name), b, transposed)
+    pattern, values = stored.moved(stored.pattern.derived(_triangle, *triangle))
     try:
-        if triangle is None:
-            factors = factorize_general(pattern.matrix(), values._array)
-        else:
-            factors = factorize_triangular(pattern.matrix(), values._array, *triangle)
+        inverse = factorize_triangular(pattern.matrix(), values._array, *triangle)
     except Singular:
-        raise LinAlgError(f"{name}: the solver failed because the input matrix is singular.") from None
-    return _solve(pattern, values, factors, transposed, b)
+        raise singular(name) from None
+    return solve(Operator(pattern, values), inverse, b, transposed)
 
 
 @sparse_kernel(dense.linalg_solve)
@@ -73,6 +61,29 @@ def _linalg_solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
         along = -1 if left else -2
         return _system("linalg.solve", A, B.unsqueeze(along), left).squeeze(along)
     return _system("linalg.solve", A, B, left)
+
+
+@sparse_kernel(dense.linalg_solve_ex)
+def _linalg_solve_ex(A: Tensor, B: Tensor, *, left: bool = True, check_errors: bool = False) -> tuple[Tensor, ...]:
+    """A large singular matrix gets NaN, and its number of rows as `info`."""
+    if is_nearly_dense(A):
+        return tuple(declaration_of(dense.linalg_solve_ex).strided(A, B, left=left, check_errors=check_errors))
+
+    def attempt(A: Tensor, B: Tensor) -> tuple[Tensor, ...]:
+        info = B.new_zeros(A._shape[:-2], dtype=ScalarType.Int)
+        try:
+            return _linalg_solve(A, B, left=left), info
+        except LinAlgError:
+            if check_errors:
+                raise
+        if A.ndim == 2:
+            return B * nan, info + len(A)
+        if not dense.holds_vectors(A, B):
+            batch = broadcast_shapes(A._shape[:-2], B._shape[:-2])
+            return each_matrix(attempt, A.expand(*batch, -1, -1), B.expand(*batch, -1, -1))
+        return each_matrix(attempt, A, B.expand(A._shape[:-1]))
+
+    return attempt(A, dense_result(B, "linalg.solve"))
 
 
 @sparse_kernel(dense.linalg_solve_triangular)

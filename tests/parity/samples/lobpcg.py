@@ -16,4 +16,5 @@ def lobpcg():
         yield call, matrix, {"k": 2}
     yield call, A, {"largest": False, "n": 3, "iK": A.inverse()}
     yield call, A.to_sparse(), {"B": B.to_sparse(), "X": A[:, :2].cos()}
+    yield call, A, {"k": 2, "method": "basic", "tol": 1e-7, "ortho_iparams": {"ortho_i_max": 2}}
     yield call, A, {"k": 7}

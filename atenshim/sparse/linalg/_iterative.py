@@ -1,0 +1,211 @@
+"""Linear systems and least squares, by SciPy's iterative solvers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from atenshim._core.derivative import is_recorded
+from atenshim._core.tensor import Tensor, wrap
+from atenshim._kernels import krylov
+from atenshim._kernels.arrays import Array
+from atenshim._kernels.krylov import by_column, iterate, scipy_operator
+from atenshim._ops.shape.joining import cat
+from atenshim._ops.sparse.matrices import identity_entries
+from atenshim._primitives.entries import Entries
+from atenshim._primitives.linear_operator import Operator, least_squares, solve
+from atenshim.sparse.linalg._arguments import checked_columns, checked_matrix, shaped_like
+from atenshim.sparse.linalg._preconditioners import Preconditioner, as_linear_map
+
+Callback = Callable[[Any], object]
+
+_DEFAULT_RESTART = 20
+
+
+def _checked_problem(
+    name: str, matrix: Operator, b: Tensor, x0: Tensor | None, maxiter: int | None
+) -> tuple[Tensor, Tensor | None]:
+    """The right-hand sides and the first guesses, as columns."""
+    columns = checked_columns(name, "b", b, matrix)
+    start = None if x0 is None else checked_columns(name, "x0", x0, matrix, side=1)
+    if start is not None and start.size(1) != columns.size(1):
+        raise RuntimeError(f"{name}: x0 has {start.size(1)} columns, but b has {columns.size(1)}")
+    if maxiter is not None and maxiter < 1:
+        raise ValueError(f"{name}: maxiter must be at least 1, but is {maxiter}")
+    for operand in (matrix, Operator(None, columns), Operator(None, columns if start is None else start)):
+        operand.require_finite(name)
+    return columns, start
+
+
+def _solve(
+    method: str,
+    A: Tensor,
+    b: Tensor,
+    x0: Tensor | None,
+    tolerances: tuple[float, float],
+    M: Preconditioner | None,
+    callback: Callback | None,
+    shift: float = 0.0,
+    **options: Any,
+) -> Tensor:
+    matrix, (rtol, atol) = checked_matrix(method, A), tolerances
+    columns, start = _checked_problem(method, matrix, b, x0, options["maxiter"])
+    if not (rtol >= 0 and atol >= 0):
+        raise ValueError(f"{method}: tolerances must not be negative, but got rtol={rtol} and atol={atol}")
+    own, size = A.dtype.numpy, len(A)
+    # These two test the true residual, which single precision seldom brings down to the default tolerance.
+    dtype = np.promote_types(own, np.float64) if method in ("gmres", "minres") else own
+    blas_work = size * (options["restart"] or _DEFAULT_RESTART) if method == "gmres" else 0
+    used: list[float] = []
+
+    def run(b: Array, transposed: bool, x0: Array | None, tolerance: Callable[[Array], float], **more: Any) -> Array:
+        with matrix.products(dtype, blas_work) as product, as_linear_map(method, M, matrix, dtype) as inverse:
+            shifted = (lambda x, flip: product(x, flip) - shift * x) if shift else product
+            operator, more["M"] = (
+                apply and scipy_operator(apply, matrix.shape, dtype, transposed) for apply in (shifted, inverse)
+            )
+            return by_column(
+                lambda one, x0: iterate(method, operator, one, x0, tolerance(one), **options, **more),
+                size,
+                *(None if array is None else array.astype(dtype, copy=False) for array in (b, x0)),
+            )
+
+    def relative_tolerance(b: Array) -> float:
+        used.append(max(rtol, atol / float(np.linalg.norm(b))) if atol and b.any() else rtol)
+        return used[-1]
+
+    def inverse(g: Array, transposed: bool) -> Array:
+        """For backward, to the same relative residual, since `atol` is in the units of b."""
+        return run(g, transposed, None, lambda _: min(max(used), max(rtol, 1e-5))).astype(own, copy=False)
+
+    report = callback and (lambda x: callback(wrap(x.astype(own)) if np.ndim(x) else float(x)))
+    x = run(columns._array, False, None if start is None else start._array, relative_tolerance, callback=report)
+    return shaped_like(b, solve(matrix, inverse, columns, x=x.astype(own, copy=False)))
+
+
+def cg(
+    A: Tensor,
+    b: Tensor,
+    x0: Tensor | None = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    maxiter: int | None = None,
+    M: Preconditioner | None = None,
+    callback: Callback | None = None,
+) -> Tensor:
+    """The x with A @ x = b for a Hermitian positive-definite A, by conjugate gradients.
+
+    It stops at a residual of `max(rtol * norm(b), atol)`, or raises LinAlgError. `M` is near the inverse of A: a
+    matrix, or a function of a vector. `callback` gets x after each step.
+    """
+    return _solve("cg", A, b, x0, (rtol, atol), M, callback, maxiter=maxiter)
+
+
+def bicgstab(
+    A: Tensor,
+    b: Tensor,
+    x0: Tensor | None = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    maxiter: int | None = None,
+    M: Preconditioner | None = None,
+    callback: Callback | None = None,
+) -> Tensor:
+    """`cg` for any square matrix, by stabilised biconjugate gradients."""
+    return _solve("bicgstab", A, b, x0, (rtol, atol), M, callback, maxiter=maxiter)
+
+
+def minres(
+    A: Tensor,
+    b: Tensor,
+    x0: Tensor | None = None,
+    *,
+    rtol: float = 1e-5,
+    shift: float = 0.0,
+    maxiter: int | None = None,
+    M: Preconditioner | None = None,
+    callback: Callback | None = None,
+    show: bool = False,
+    check: bool = False,
+) -> Tensor:
+    """`cg` for a Hermitian A that need not be definite, less `shift` on its diagonal. `check` tests the symmetry."""
+    return _solve("minres", A, b, x0, (rtol, 0.0), M, callback, shift, maxiter=maxiter, show=show, check=check)
+
+
+def gmres(
+    A: Tensor,
+    b: Tensor,
+    x0: Tensor | None = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    restart: int | None = None,
+    maxiter: int | None = None,
+    M: Preconditioner | None = None,
+    callback: Callback | None = None,
+    callback_type: str | None = None,
+) -> Tensor:
+    """`cg` for any square matrix, by GMRES in at most `maxiter` cycles of `restart` steps.
+
+    `callback` gets the relative residual after each step or, with `callback_type="x"`, x after each cycle.
+    """
+    options = {"restart": restart, "maxiter": maxiter, "callback_type": callback_type or "pr_norm"}
+    return _solve("gmres", A, b, x0, (rtol, atol), M, callback, **options)  # type: ignore[arg-type]
+
+
+def lsmr(
+    A: Tensor,
+    b: Tensor,
+    damp: float = 0.0,
+    atol: float = 1e-6,
+    btol: float = 1e-6,
+    conlim: float = 1e8,
+    maxiter: int | None = None,
+    show: bool = False,
+    x0: Tensor | None = None,
+    *,
+    M: Tensor | None = None,
+) -> Tensor:
+    """The x nearest to `x0` that minimises `norm(A @ x - b)**2 + damp**2 * norm(x - x0)**2`.
+
+    `atol` and `btol` are the relative errors in A and b that count as none. `M` is a matrix for which A @ M is better
+    conditioned, such as the inverse norms of A's columns on a diagonal. Raises LinAlgError if it does not converge.
+    """
+    matrix = checked_matrix("lsmr", A, square=False)
+    columns, start = _checked_problem("lsmr", matrix, b, x0, maxiter)
+    dtype, width = A.dtype.numpy, A.size(1)
+    options = {"atol": atol, "btol": btol, "conlim": conlim, "maxiter": maxiter or 10 * min(A.shape) + 1}
+    scaling = None if M is None else checked_matrix("lsmr", M, like=Operator(*identity_entries(A.dtype, width)))
+
+    def run(system: Operator, b: Array, adjoint: bool, x0: Array | None = None, **more: Any) -> Array:
+        with system.products(dtype) as product, as_linear_map("lsmr", M, scaling or system, dtype) as scale:
+            operator = scipy_operator(product, system.shape, dtype)
+            if scale is not None:
+                right = scipy_operator(scale, (width, width), dtype)
+                operator, b = operator @ right, right.H @ b if adjoint else b
+            operator = operator.H if adjoint else operator
+            x = by_column(
+                lambda one, x0: krylov.lsmr(operator, one, x0=x0, **options, **more), operator.shape[1], b, x0
+            )
+            return x if scale is None or adjoint else scale(x, False)
+
+    x = None
+    if M is None:
+        x = run(matrix, columns._array, False, None if start is None else start._array, damp=damp, show=show)
+        if not is_recorded((matrix.values, columns, start)):
+            return shaped_like(b, wrap(x))
+    # The same problem without `x0` and `damp`, for the gradient and for M.
+    if start is not None:
+        columns, x = columns - matrix.times(start), None if x is None else x - start._array
+    if damp:
+        penalty = identity_entries(A.dtype, width).tensor() * damp
+        whole = A if matrix.pattern is None else Entries(matrix.pattern, matrix.values).tensor()
+        matrix = Operator.of(cat([whole, penalty.to_dense() if matrix.pattern is None else penalty]))
+        columns = cat([columns, columns.new_zeros(width, columns.size(1))])
+    x = run(matrix, columns._array, False, show=show) if x is None else x
+    step = least_squares(matrix, lambda b, adjoint: run(matrix, b, adjoint), columns, x=x)
+    return shaped_like(b, step if start is None else start + step)
