@@ -84,7 +84,8 @@ class Library:
         if operator.schema is not None:
             raise RuntimeError(f"Tried to register {parsed} multiple times; it is defined as {operator.schema}")
         packet = self._members.setdefault(name, _new_packet(self.ns, name))
-        operator.schema = packet._add(overload, operator)._schema = parsed
+        operator.overload = packet._add(overload, operator)
+        operator.schema = operator.overload._schema = parsed
         self._undo.callback(_undefine, operator, self._members, name, overload)
         return name
 

@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from atenshim._core.derivative import is_recorded, record
+from atenshim._core.overriding import has_dispatch, overriders, state
 from atenshim._core.tensor import Tensor
 from atenshim.c10 import Layout
 from atenshim.library._schema import Schema
+from atenshim.ops._namespace import OpOverload
 
 Kernel = Callable[..., Any]
 
@@ -62,6 +64,7 @@ class Operator:
     def __init__(self, name: str) -> None:
         self.name = name
         self.schema: Schema | None = None
+        self.overload: OpOverload | None = None
         self.kernels: dict[str, list[Kernel]] = defaultdict(list)
 
     def defined_schema(self) -> Schema:
@@ -88,10 +91,23 @@ class Operator:
                 f"Could not run '{self.name}' with arguments from the '{key}' backend. Its kernels are: {present}. "
                 f"Add one with {way_out}."
             )
+        if kernel is not self._kernel(IMPLICIT) and kernel is not autograd:
+            answer = self._offered(tensors, args, kwargs)
+            if answer is not NotImplemented:
+                return answer
         result = self.defined_schema().checked_result(kernel(*args, **kwargs))
         if recorded and kernel is not autograd and kernel is not self._kernel(IMPLICIT):
             self._refuse_backward(tensors, result)
         return result
+
+    def _offered(self, tensors: list[Tensor], args: list[Any], kwargs: dict[str, Any]) -> Any:
+        """The answer of the operands' `__torch_dispatch__`, which is how a wrapper subclass gets unwrapped."""
+        dispatchers = overriders(tensors, has_dispatch) if state.dispatches else []
+        for operand in dispatchers:
+            answer = operand.__torch_dispatch__(self.overload, tuple(map(type, dispatchers)), tuple(args), kwargs)
+            if answer is not NotImplemented:
+                return answer
+        return NotImplemented
 
     def _refuse_backward(self, inputs: list[Tensor], result: Any) -> None:
         """A result that was computed out of autograd's sight must not pass for a constant."""

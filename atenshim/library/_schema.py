@@ -58,7 +58,7 @@ _BASE_TYPES: dict[str, Callable[[Any], Any]] = {
 
 _SCHEMA = re.compile(r"\s*(?:(\w+)::)?(\w+)(?:\.(\w+))?\s*\((.*)\)\s*->\s*(\S.*?)\s*", re.DOTALL)
 _ARGUMENT = re.compile(
-    r"(?P<base>\w+)(?P<inner>\([^()]*\))?(?P<suffixes>(?:\?|\[\d*\])*)"
+    r"(?P<base>\w+|(?=\())(?P<inner>\([\w\s,!?*|>()\[\]-]*\))?(?P<suffixes>(?:\?|\[\d*\])*)"
     r"(?:(?<=\W)|\s|$)\s*(?P<name>\w*)\s*(?:=\s*(?P<default>.+))?",
     re.DOTALL,
 )
@@ -98,8 +98,18 @@ def _converter(type_name: str) -> Callable[[Any], Any]:
     if container := re.fullmatch(r"Dict\((.*)\)", type_name):
         key, item = map(_converter, _split(container[1]))
         return _instance(dict, lambda value: {key(name): item(entry) for name, entry in value.items()})
+    if type_name.startswith("("):
+        members = list(map(_converter, _split(type_name[1:-1])))
+
+        def convert_tuple(value: Any) -> tuple[Any, ...]:
+            if not isinstance(value, list | tuple) or len(value) != len(members):
+                raise TypeError
+            return tuple(convert(item) for convert, item in zip(members, value, strict=True))
+
+        return convert_tuple
     if type_name not in _BASE_TYPES:
-        raise ValueError(f"unknown type '{type_name}'; the types are {', '.join(_BASE_TYPES)} and Dict(key, value)")
+        known = f"{', '.join(_BASE_TYPES)}, Dict(key, value) and tuples such as (str, int)"
+        raise ValueError(f"unknown type '{type_name}'; the types are {known}")
     return _BASE_TYPES[type_name]
 
 
@@ -126,8 +136,8 @@ class Argument:
     def parse(cls, text: str) -> Argument:
         if (match := _ARGUMENT.fullmatch(text)) is None:
             raise ValueError(f"cannot read '{text}' as a type and a name")
-        inner = match["inner"] or ""  # a Dict's types, or else an alias annotation
-        type_name = match["base"] + (inner if match["base"] == "Dict" else "") + match["suffixes"]
+        inner = match["inner"] or ""  # a Dict's or a tuple's types, or else an alias annotation
+        type_name = match["base"] + (inner if match["base"] in ("Dict", "") else "") + match["suffixes"]
         argument = cls(match["name"], type_name, _converter(type_name), is_write="!" in inner)
         if match["default"] is None:
             return argument
@@ -154,7 +164,7 @@ class Schema:
                 raise ValueError("it must read `name(arguments) -> results`")
             if match[1] not in (None, namespace):
                 raise ValueError(f"it names another namespace than the library's, {namespace}")
-            results = match[5][1:-1] if match[5].startswith("(") else match[5]
+            results = match[5][1:-1] if match[5].startswith("(") and match[5].endswith(")") else match[5]
             self.arguments, self.returns = _arguments(match[4]), tuple(map(Argument.parse, _split(results)))
         except ValueError as error:
             raise RuntimeError(f"invalid schema '{text}': {error}") from None
