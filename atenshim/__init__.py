@@ -34,7 +34,7 @@ _NAMESPACES = (
     *("autograd", "backends", "cuda", "io", "jit", "library", "linalg", "memory", "nn", "ops", "optim", "random"),
     *("serialization", "sparse", "special", "testing", "types", "utils", "version", "_C", "array_api", "dask", "fft"),
     *("amp", "multiprocessing", "overrides", "return_types"),
-    *("__config__", "_dynamo", "_tensor_str", "compiler", "futures"),
+    *("__config__", "_dynamo", "_tensor_str", "compiler", "extensions", "futures"),
 )
 _LAZY_NAMES = {
     "save": "serialization",

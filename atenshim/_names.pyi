@@ -15,6 +15,7 @@ from atenshim import backends as backends
 from atenshim import compiler as compiler
 from atenshim import cuda as cuda
 from atenshim import dask as dask
+from atenshim import extensions as extensions
 from atenshim import fft as fft
 from atenshim import futures as futures
 from atenshim import io as io

@@ -1,7 +1,7 @@
 """Making `import torch` give atenshim.
 
-The boot directory holds a `torch` package that calls `alias_torch`, and its metadata. It is on no path until
-`activate` puts it there, so installing atenshim never shadows real torch.
+The boot directory holds a `torch` package that calls `alias_torch`, a module for each extension that comes with
+atenshim, and their metadata. It is on no path until `activate` puts it there, so installing atenshim shadows nothing.
 """
 
 from __future__ import annotations
