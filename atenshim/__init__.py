@@ -34,7 +34,7 @@ _NAMESPACES = (
     *("autograd", "backends", "cuda", "io", "jit", "library", "linalg", "memory", "nn", "ops", "optim", "random"),
     *("serialization", "sparse", "special", "testing", "types", "utils", "version", "_C", "array_api", "dask", "fft"),
     *("amp", "multiprocessing", "overrides", "return_types"),
-    *("__config__", "_dynamo", "_tensor_str", "compiler", "extensions", "futures"),
+    *("__config__", "_dynamo", "_tensor_str", "compiler", "extensions", "futures", "fx"),
 )
 _LAZY_NAMES = {
     "save": "serialization",
@@ -54,6 +54,8 @@ else:
             return _import_module(f"atenshim.{name}")
         if name in _LAZY_NAMES:
             return getattr(_import_module(f"atenshim.{_LAZY_NAMES[name]}"), name)
+        if name == "torch":  # torch's package imports itself, and some programs rely on that
+            return _import_module(__name__)
         if name == "__all__":  # only for `import *`, which has to load the lazy names
             return [public for public in __dir__() if public[0] != "_" and public not in _NAMESPACES]
         return _stand_in("torch", name)

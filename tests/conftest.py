@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("tests.behaviour", "tests.entry_cases", "tests.library_cases")
+pytest.register_assert_rewrite("tests.behaviour", "tests.entry_cases", "tests.idiom_cases", "tests.library_cases")
 
 settings.register_profile(
     "seeded",

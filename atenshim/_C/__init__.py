@@ -20,6 +20,7 @@ def _get_tracing_state() -> None:
 
 
 def _get_default_device() -> str:
+    """The device of the default tensor type, which `set_default_device` leaves alone."""
     return "cpu"
 
 

@@ -18,6 +18,7 @@ from types import ModuleType
 
 import atenshim
 from atenshim._missing import describe_missing
+from atenshim._python.sharing import share_when_sent
 
 BOOT = os.path.join(os.path.dirname(__file__), "boot")
 
@@ -34,6 +35,7 @@ def alias_torch() -> None:
         sys.meta_path.insert(0, _Submodules())
     atenshim.__version__ = TorchVersion("2.13.0")
     sys.modules["torch"] = atenshim
+    share_when_sent()  # as `import torch` does, also for a program that uses Python's own `multiprocessing`
 
 
 class _Submodules:

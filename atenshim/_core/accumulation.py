@@ -24,6 +24,9 @@ if hasattr(os, "register_at_fork"):
 
 def accumulate_grad(tensor: Tensor, handed_over: list[Tensor]) -> None:
     """The gradient comes in a list, which is emptied, so that the caller need not keep a reference to it."""
+    if tensor._accumulation_prehooks:
+        for prehook in list(tensor._accumulation_prehooks.values()):
+            handed_over[:] = prehook((handed_over[0],)) or handed_over
     with _adding:
         previous = tensor._grad
         if previous is None:

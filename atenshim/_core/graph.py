@@ -122,7 +122,8 @@ class AccumulateGrad:
         return "torch::autograd::AccumulateGrad"
 
     def register_prehook(self, hook: Callable[[Any], Gradients | None]) -> RemovableHandle:
-        return self.variable.register_hook(lambda grad: (hook((grad,)) or (None,))[0])
+        """`hook((grad,))` is called after the leaf's own hooks. A tuple that it returns replaces the gradient."""
+        return RemovableHandle(vars(self.variable).setdefault("_accumulation_prehooks", {}), hook)
 
     def register_hook(self, hook: Callable[[Any, Any], object]) -> RemovableHandle:
         """`hook((), (leaf.grad,))` is called once the gradient has been added."""

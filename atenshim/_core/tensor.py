@@ -31,6 +31,7 @@ class Tensor(_Base):
     _origin: Origin | None = None
     _grad: Tensor | None = None
     _hooks: dict[int, Callable[[Tensor], Tensor | None]] | None = None
+    _accumulation_prehooks: dict[int, Callable[[tuple[Tensor]], tuple[Tensor] | None]] | None = None
     _post_accumulate_hooks: dict[int, Callable[[Tensor], None]] | None = None
 
     __array_priority__ = 1000  # makes `ndarray + tensor` call __radd__

@@ -21,6 +21,18 @@ def extent(shape: Sequence[int], strides: Sequence[int]) -> int:
     return 0 if 0 in shape else 1 + sum((size - 1) * step for size, step in zip(shape, strides, strict=True))
 
 
+def repeated_dims(array: Array) -> tuple[int, ...]:
+    """The dims that `expand` made, along which every element is the same memory."""
+    return tuple(dim for dim, step in enumerate(array.strides) if not step and array.shape[dim] > 1)
+
+
+def unexpanded(tensor: Tensor) -> Tensor:
+    """A view that has each element of a strided tensor's memory once, and so can be written to."""
+    for dim in repeated_dims(tensor._array) if 0 in tensor._array.strides else ():
+        tensor = tensor.narrow(dim, 0, 1)
+    return tensor
+
+
 def root_array(array: Array) -> Array:
     """The array that holds all of the storage in which `array` lies."""
     while isinstance(base := array.base, np.ndarray) and min(base.strides, default=0) >= 0 and not base.dtype.hasobject:

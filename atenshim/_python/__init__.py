@@ -5,6 +5,7 @@ from atenshim._python import (
     assertions,
     backward,
     callbacks,
+    default_device,
     legacy,
     operators,
     pickling,

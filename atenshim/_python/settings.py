@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from atenshim._core.registry import export
 from atenshim.c10 import Device
-from atenshim.c10.device import CPU, DeviceLike, usable_device
 
 _DEBUG_MODES = ("default", "warn", "error")
 _PRECISIONS = ("highest", "high", "medium")
@@ -21,17 +20,6 @@ class _Settings:
 
 
 _settings = _Settings()
-
-
-@export
-def get_default_device() -> Device:
-    return CPU
-
-
-@export
-def set_default_device(device: DeviceLike | None) -> None:
-    if device is not None and usable_device(device) is not CPU:
-        raise NotImplementedError(f"the default device is always cpu; pass device='{device}' to each factory instead")
 
 
 @export

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from enum import Enum
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 CUDA_AS_CPU = "ATENSHIM_CUDA_AS_CPU"  # an environment variable, so that child processes inherit it
 
@@ -27,6 +28,9 @@ class Device:
     __slots__ = ("index", "type")
     type: str
     index: int | None
+    # What a `with` block does. `_python.default_device` sets these.
+    on_enter: ClassVar[Callable[[Device], object]]
+    on_exit: ClassVar[Callable[[], object]]
 
     def __init__(
         self, type: DeviceLike | None = None, index: int | None = None, *, device: DeviceLike | None = None
@@ -55,6 +59,14 @@ class Device:
 
     def is_meta(self) -> bool:
         return self.type == "meta"
+
+    def __enter__(self) -> Device:
+        """Within the block, factories put their tensors here unless they are told otherwise."""
+        Device.on_enter(self)
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        Device.on_exit()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Device) and (self.type, self.index) == (other.type, other.index)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeAlias
 
 from atenshim._core.grad_mode import enable_grad, is_grad_enabled
 from atenshim._core.graph import Saved
@@ -13,11 +14,24 @@ from atenshim._primitives.generator import get_rng_state, set_rng_state
 from atenshim.autograd.graph import saved_tensors_hooks
 from atenshim.random import fork_rng
 
-__all__ = ["checkpoint", "checkpoint_sequential"]
+__all__ = ["CheckpointError", "checkpoint", "checkpoint_sequential", "noop_context_fn"]
+
+Context: TypeAlias = AbstractContextManager[Any]
+
+
+class CheckpointError(RuntimeError):
+    """A checkpointed function did something else when it was run again."""
+
+
+def noop_context_fn() -> tuple[Context, Context]:
+    """The default `context_fn`."""
+    return nullcontext(), nullcontext()
 
 
 class _Replay:
     """Stands in for the tensors that a call saves, by their order, and makes them again when one is needed."""
+
+    compares, explains = True, False
 
     def __init__(self, function: Callable[..., Any], args: tuple[Any, ...], preserve_rng_state: bool) -> None:
         self.function, self.args = function, [Saved(arg) if isinstance(arg, Tensor) else arg for arg in args]
@@ -46,8 +60,12 @@ class _Replay:
             if self.rng_state is not None:
                 set_rng_state(self.rng_state)
             self.function(*args)
-        if [(tensor.shape, tensor.dtype) for tensor in saved] != self.expected:
-            raise RuntimeError("checkpoint: the function saved different tensors when it was run again for backward")
+        found = [(tensor.shape, tensor.dtype) for tensor in saved]
+        if len(found) != len(self.expected) or (self.compares and found != self.expected):
+            raise CheckpointError(
+                "checkpoint: the function saved different tensors when it was run again for backward"
+                + (f": first {self.expected}, and then {found}" if self.explains else "")
+            )
         return saved
 
 
@@ -56,13 +74,30 @@ def checkpoint(
     *args: Any,
     use_reentrant: bool | None = None,  # noqa: ARG001 - one method gives the gradients of both of torch's
     preserve_rng_state: bool = True,
+    context_fn: Callable[[], tuple[Context, Context]] = noop_context_fn,
+    determinism_check: str = "default",
+    debug: bool = False,
+    early_stop: bool = True,  # noqa: ARG001 - it allows a replay to stop early, and ours never does
     **kwargs: Any,
 ) -> Any:
-    """`function(*args, **kwargs)`, keeping only its arguments for backward."""
+    """`function(*args, **kwargs)`, keeping only its arguments for backward.
+
+    `context_fn` gives the contexts of the first run and of the replay. Unless `determinism_check` is "none", the
+    replay must save tensors of the same sizes and dtypes. With `debug`, that error lists them.
+    """
+    if determinism_check not in ("default", "none"):
+        raise ValueError(f"determinism_check must be 'default' or 'none', not {determinism_check!r}")
     if not is_grad_enabled():
         return function(*args, **kwargs)
-    replay = _Replay(functools.partial(function, **kwargs), args, preserve_rng_state)
-    with saved_tensors_hooks(replay.pack, replay.unpack):
+    first_context, replay_context = context_fn()
+
+    def again(*args: Any) -> None:
+        with replay_context:
+            function(*args, **kwargs)
+
+    replay = _Replay(again, args, preserve_rng_state)
+    replay.compares, replay.explains = determinism_check == "default", debug
+    with saved_tensors_hooks(replay.pack, replay.unpack), first_context:
         return function(*args, **kwargs)
 
 

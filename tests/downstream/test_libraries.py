@@ -51,3 +51,17 @@ def test_torch_ppr_gives_the_page_rank(tmp_path):
     exact = alpha * np.linalg.inv(np.eye(nodes) - (1 - alpha) * adjacency / adjacency.sum(0))
     np.testing.assert_allclose(ranks, exact.mean(1), atol=1e-5)
     np.testing.assert_allclose(personalized, exact[:, [0, 3]].T, atol=1e-5)
+
+
+def test_safetensors_saves_and_loads(tmp_path):
+    script = """if True:
+        import torch
+        from safetensors.torch import load_file, save_file
+        saved = {"a": torch.randn(2, 3), "b": torch.arange(3), "c": torch.ones(1).bfloat16(), "d": torch.ones(0, 2)}
+        save_file(saved, "weights.safetensors")
+        load_file("weights.safetensors")["a"].zero_()
+        torch.testing.assert_close(load_file("weights.safetensors"), saved, rtol=0, atol=0)
+        print("equal")
+    """
+    (tmp_path / "round_trip.py").write_text(script)
+    assert run("round_trip.py", cwd=tmp_path) == "equal\n"

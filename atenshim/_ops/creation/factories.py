@@ -17,6 +17,7 @@ from atenshim._kernels import filling
 from atenshim._kernels.arrays import Array, aligned_empty
 from atenshim._pattern.pattern import empty_pattern
 from atenshim._primitives.allocation import cast_array, empty_array_like, empty_channels_last
+from atenshim._primitives.buffers import unexpanded
 from atenshim._primitives.options import Options, Request, resolve
 from atenshim.c10 import Layout, MemoryFormat, ScalarType
 from atenshim.c10.limits import check_shape
@@ -179,7 +180,9 @@ def new_ones(input: Tensor, *sizes: int | Shape, size: Shape | None = None, **op
 @op(overloads="Scalar Tensor")
 def fill_(input: Tensor, value: Operand) -> Tensor:
     if not isinstance(value, Tensor):
-        return input if input.is_meta else overwrite(input, wrap(checked_number(value, input.dtype)))
+        if not input.is_meta:
+            overwrite(unexpanded(input), wrap(checked_number(value, input.dtype)))
+        return input
     if value.ndim:
         raise RuntimeError(f"fill_ only supports 0-dimension value tensor but got tensor with {value.ndim} dimensions.")
     return input.copy_(value)

@@ -16,6 +16,7 @@ from atenshim._core.types import Operand
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.maps import map_arrays, zeroed_unless
 from atenshim._ops.creation.factories import checked_number
+from atenshim._primitives.buffers import repeated_dims, unexpanded
 from atenshim._primitives.elementwise import result_dtype
 from atenshim.c10 import ScalarType
 
@@ -86,4 +87,6 @@ def _masked_fill_in_place(input: Tensor, mask: Tensor, value: Operand) -> Any:
     filler = _fill_value(input, mask, value)
     if broadcast_shapes(input._shape, mask._shape) != input._shape:
         return NotImplemented
+    if 0 in input._array.strides and (repeated := repeated_dims(input._array)):
+        return unexpanded(input).masked_fill_(mask.expand(input._shape).any(repeated, keepdim=True), value)
     return np.copyto(writable_array(input), filler._array, where=mask._array.copy())  # the mask may view the input

@@ -65,8 +65,8 @@ def rot90(input: Tensor, k: int = 1, dims: Shape = (0, 1)) -> Tensor:
 
 
 @op
-def roll(input: Tensor, shifts: int | Shape, dims: int | Shape = ()) -> Tensor:
-    steps, axes = int_tuple((shifts,)), int_tuple((dims,))
+def roll(input: Tensor, shifts: int | Shape, dims: int | Shape | None = None) -> Tensor:
+    steps, axes = int_tuple((shifts,)), () if dims is None else int_tuple((dims,))
     if len(steps) == 1 and not axes:
         return roll(input.reshape(-1), steps, 0).reshape(input._shape)
     if not steps or len(steps) != len(axes):

@@ -30,4 +30,5 @@ from atenshim._ops.sparse import (
     statistics,
     sums,
     unslice,
+    validators,
 )

@@ -100,7 +100,9 @@ def to_sparse(
 ) -> Tensor:
     layout = (layout or Layout.Sparse).require_storage()
     if layout is Layout.Strided:
-        raise RuntimeError("to_sparse(): the layout must be a sparse one; use to_dense()")
+        if (sparse_dim, blocksize, dense_dim) != (None, None, None):
+            raise RuntimeError("to_sparse(): the strided layout takes no sparse_dim, blocksize or dense_dim")
+        return input.to_dense()
     storage, ndim = input._sparse, input.ndim
     if sparse_dim is not None:
         if dense_dim is not None or layout is not Layout.Sparse:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from atenshim._missing import missing_name
 from atenshim.utils.data.dataloader import DataLoader, default_collate, default_convert, get_worker_info
+from atenshim.utils.data.datapipes.iter import IterDataPipe, functional_datapipe
 from atenshim.utils.data.dataset import (
     ChainDataset,
     ConcatDataset,
@@ -29,6 +30,7 @@ __all__ = [
     "ConcatDataset",
     "DataLoader",
     "Dataset",
+    "IterDataPipe",
     "IterableDataset",
     "RandomSampler",
     "Sampler",
@@ -40,6 +42,7 @@ __all__ = [
     "WeightedRandomSampler",
     "default_collate",
     "default_convert",
+    "functional_datapipe",
     "get_worker_info",
     "random_split",
 ]
