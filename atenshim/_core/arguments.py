@@ -15,6 +15,8 @@ def wrap_dim(dim: int, ndim: int, scalar_ok: bool = True) -> int:
     """A dim in [0, ndim). Most ops let a 0-dim tensor pass for one of a single dim."""
     if type(dim) is not int:
         dim = operator.index(dim)
+    if 0 <= dim < ndim:
+        return dim
     if not ndim and not scalar_ok:
         raise IndexError(f"Dimension specified as {dim} but tensor has no dimensions")
     bound = ndim or 1
@@ -27,6 +29,8 @@ def wrap_dims(dims: Dims, ndim: int) -> tuple[int, ...]:
     """The distinct dims that a reduction covers, in order. None and () mean all; a 0-dim tensor has none."""
     if dims is None:
         return tuple(range(ndim))
+    if type(dims) is int and ndim:
+        return (wrap_dim(dims, ndim),)
     wrapped = [wrap_dim(dim, ndim) for dim in (dims if isinstance(dims, _SEQUENCES) else (dims,))]
     if len(set(wrapped)) < len(wrapped):
         repeated = next(dim for dim in wrapped if wrapped.count(dim) > 1)
@@ -44,10 +48,15 @@ def int_tuple(args: Sequence[Any], keyword: Sequence[int] | None = None) -> tupl
         args = keyword
     elif len(args) == 1 and isinstance(args[0], _SEQUENCES):
         args = args[0]
-    return tuple(map(operator.index, args))
+    for size in args:
+        if type(size) is not int:
+            return tuple(map(operator.index, args))
+    return tuple(args)
 
 
 def broadcast_shapes(*shapes: Sequence[int]) -> tuple[int, ...]:
+    if shapes and shapes.count(shapes[0]) == len(shapes):
+        return tuple(shapes[0])
     result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for dim, size in enumerate(shape, len(result) - len(shape)):

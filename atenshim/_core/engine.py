@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import heapq
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from heapq import heappop, heappush
 from typing import Any
 
 from atenshim._core.accumulation import accumulate_grad
@@ -68,45 +68,47 @@ class _Run:
         return self.found.get((target, edge.output)) if isinstance(target, Node) else self.leaves.get(target)
 
     def send(self, edge: Edge, grad: Tensor, sender: str) -> None:
-        if grad._shape != edge.shape or grad.dtype is not edge.dtype:
+        target, output, shape, dtype, is_strided = edge
+        if grad._shape != shape or grad.dtype is not dtype:
             grad = _conformed(grad, edge, sender)
-        target = edge.target
         if not isinstance(target, Node):
-            self.leaves[target] = _sum(self.leaves.get(target), grad)
+            total = self.leaves.get(target)
+            self.leaves[target] = grad if total is None else total + grad
             return
-        if grad._sparse is not None and edge.is_strided and not target.takes_sparse:
+        if grad._sparse is not None and is_strided and not target.takes_sparse:
             grad = grad.to_dense()
         if (slots := self.pending.get(target)) is None:
             slots = self.pending[target] = [None] * target.outputs
-            heapq.heappush(self.heap, (-target.order, target))
-        slots[edge.output] = _sum(slots[edge.output], grad)
+            heappush(self.heap, (-target.order, target))
+        total = slots[output]
+        slots[output] = grad if total is None else total + grad
 
     def drain(self) -> None:
-        while self.heap:
-            node = heapq.heappop(self.heap)[1]
-            grads = self.pending.pop(node)
-            if node.tensor_hooks or node.retained or id(node) in self.ends:
+        heap, pending, ends, useful, send = self.heap, self.pending, self.ends, self.useful, self.send
+        while heap:
+            node = heappop(heap)[1]
+            grads, edges = pending.pop(node), node.edges
+            if node.tensor_hooks or node.retained or (ends and id(node) in ends):
                 self.observe(node, grads)
-            wanted = [self.wants(edge) for edge in node.edges]
-            if any(wanted):
-                self.run(node, grads, wanted)
+            wanted = [edge is not None for edge in edges] if useful is None else list(map(self.wants, edges))
+            if True not in wanted:
+                continue
+            if (backward := node.backward) is None:
+                raise RuntimeError(
+                    f"{node.name()} cannot run a second time, since it freed its saved tensors in the first backward "
+                    "pass. Pass retain_graph=True to that one."
+                )
+            is_watched = node.hooks or node.prehooks or anomaly.is_enabled
+            results = _watched(node, backward, grads, wanted) if is_watched else backward(grads, wanted)
+            if node.holds_tensors and not self.retain_graph:
+                node.backward = None
+            for position, grad in enumerate(results):
+                if grad is not None and wanted[position]:
+                    send(edges[position], grad, node._name)  # type: ignore[arg-type]
+            backward = results = grad = None  # large gradients and saved tensors are freed before the next node runs
         for leaf, grad in self.leaves.items():
             if leaf._hooks:
                 self.leaves[leaf] = _hooked(grad, leaf._hooks.values())
-
-    def run(self, node: Node, grads: list[Tensor | None], wanted: list[bool]) -> None:
-        if (backward := node.backward) is None:
-            raise RuntimeError(
-                f"Trying to backward through the graph a second time, but {node.name()} has freed its saved tensors. "
-                "Specify retain_graph=True in the first call."
-            )
-        is_watched = node.hooks or node.prehooks or anomaly.is_enabled
-        results = _watched(node, backward, grads, wanted) if is_watched else backward(grads, wanted)
-        if node.holds_tensors and not self.retain_graph:
-            node.backward = None
-        for edge, want, grad in zip(node.edges, wanted, results, strict=True):
-            if want and edge is not None and grad is not None:
-                self.send(edge, grad, node._name)
 
     def observe(self, node: Node, grads: list[Tensor | None]) -> None:
         for output, grad in enumerate(grads):
@@ -138,18 +140,14 @@ def _conformed(grad: Tensor, edge: Edge, sender: str) -> Tensor:
     """Undo the broadcasting and promotion that the input went through."""
     shape = grad._shape
     if shape != edge.shape:
-        trailing = zip(reversed(edge.shape), reversed(shape), strict=False)
-        if len(shape) < len(edge.shape) or any(size not in (1, got) for size, got in trailing):
+        extra = len(shape) - len(edge.shape)
+        if extra < 0 or any(size not in (1, got) for size, got in zip(edge.shape, shape[extra:], strict=True)):
             raise RuntimeError(
-                f"Function {sender} returned an invalid gradient: got {list(shape)} "
-                f"but expected shape compatible with {list(edge.shape)}"
+                f"{sender} gave a gradient of size {list(shape)} for an input of size {list(edge.shape)}"
             )
-        grad = grad.sum_to_size(edge.shape)
-    return (grad if edge.dtype.is_complex else grad.real).to(edge.dtype)
-
-
-def _sum(total: Tensor | None, grad: Tensor) -> Tensor:
-    return grad if total is None else total + grad
+        is_leading = shape[extra:] == edge.shape and grad._sparse is None  # as for a bias
+        grad = grad.sum(tuple(range(extra))) if is_leading else grad.sum_to_size(edge.shape)
+    return grad if grad.dtype is edge.dtype else (grad if edge.dtype.is_complex else grad.real).to(edge.dtype)
 
 
 def _hooked(grad: Tensor, hooks: Iterable[Callable[[Tensor], Tensor | None]]) -> Tensor:

@@ -88,13 +88,14 @@ def has_dispatch(kind: type) -> bool:
 def operands_of(args: Iterable[Any], kwargs: Mapping[str, Any]) -> Iterator[Any]:
     """The arguments, with the items of lists and tuples in their place. A long list of numbers is passed over."""
     for arg in (*args, *kwargs.values()):
-        if not isinstance(arg, tuple | list):
+        if not isinstance(arg, (tuple, list)):
             yield arg
         elif not _PYTHON_DATA.issuperset(map(type, arg)):
             yield from arg
 
 
 _PYTHON_DATA = frozenset((bool, int, float, complex, list, tuple))
+_PLAIN = _PYTHON_DATA | {Tensor, type(None)}
 
 
 def overriders(operands: Iterable[Any], overrides: Callable[[type], bool]) -> list[Any]:
@@ -102,7 +103,7 @@ def overriders(operands: Iterable[Any], overrides: Callable[[type], bool]) -> li
     found: list[Any] = []
     for operand in operands:
         kind = type(operand)
-        if overrides(kind) and all(type(other) is not kind for other in found):
+        if kind not in _PLAIN and overrides(kind) and all(type(other) is not kind for other in found):
             place = next((place for place, other in enumerate(found) if issubclass(kind, type(other))), len(found))
             found.insert(place, operand)
     return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import numbers
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, Final
 
@@ -58,6 +58,7 @@ class Accepted(dict[type, Any]):
         known = [name for name in self.names if name in _CLASSES or name in _NUMBERS or name == "Generator"]
         self.takes_anything = len(known) + len(sequences) < len(self.names)
         self.takes_tensors = "Tensor" in self.names
+        self.classes = tuple(_CLASSES[name] for name in known if name in _CLASSES)
         self.number_kinds = tuple(_NUMBERS[name] for name in known if name in _NUMBERS)
 
     def __missing__(self, kind: type) -> Any:
@@ -82,9 +83,9 @@ class Accepted(dict[type, Any]):
         return True
 
     def _allows_type(self, kind: type) -> bool:
-        if self.takes_anything or any(issubclass(kind, _CLASSES.get(name, ())) for name in self.names):
+        if self.takes_anything or issubclass(kind, self.classes):
             return True
-        if issubclass(kind, bool | np.bool_):  # `sort(True)` is a slip for `descending`, and must not mean dim 1
+        if issubclass(kind, (bool, np.bool_)):  # `sort(True)` is a slip for `descending`, and must not mean dim 1
             return any(name in _NUMBERS and name != "int" for name in self.names)
         if issubclass(kind, np.generic) and kind.__name__ == "bfloat16":
             kind = float
@@ -94,7 +95,7 @@ class Accepted(dict[type, Any]):
         return is_number or ("Generator" in self.names and hasattr(kind, "manual_seed"))
 
     def allows(self, arg: Any) -> bool:
-        if self._allows_type(type(arg)):
+        if isinstance(self[type(arg)], str) or self._allows_type(type(arg)):
             return True
         if self.items_accepted is not None and isinstance(arg, _SEQUENCES):
             return all(map(self.items_accepted.allows, arg))
@@ -106,6 +107,8 @@ class Accepted(dict[type, Any]):
 
     def adopting(self, arg: Any, adopt: Callable[[Any], Any]) -> Any:
         """`arg`, with other libraries' arrays as tensors wherever a tensor is allowed."""
+        if isinstance(self[type(arg)], str):
+            return arg
         if isinstance(arg, tuple | list) and (items := self.items_accepted) is not None and items.takes_tensors:
             return type(arg)(items.adopting(item, adopt) for item in arg) if type(arg) in (tuple, list) else arg
         return adopt(arg) if self.takes_tensors and self is not _TARGET and not self._allows_type(type(arg)) else arg
@@ -139,6 +142,7 @@ class Parameters:
         named = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         self.positional = named[: code.co_argcount]
         self.by_name = {name: accepted_by(str(annotations.get(name, "Any"))) for name in named}
+        self.writes_first = writes_first
         if writes_first and named:  # nor is it adopted, since a write to a converted copy would be lost
             self.by_name[named[0]] = _TARGET
         self.takes_any_keyword = bool(code.co_flags & inspect.CO_VARKEYWORDS)
@@ -160,7 +164,10 @@ class Parameters:
     def name_at(self, position: int) -> str | None:
         return self.positional[position] if position < len(self.positional) else self.rest and f"*{self.rest}"
 
-    def are_plain(self, kwargs: Mapping[str, Any]) -> bool:
+    def are_plain(self, kwargs: dict[str, Any]) -> bool:
+        """It drops `out=None`, which libraries often pass."""
+        if not self.writes_first and kwargs.get("out", 0) is None:
+            del kwargs["out"]
         for name, arg in kwargs.items():
             if (accepted := self.by_name.get(name)) is None:
                 if name == "out" or not self.takes_any_keyword:

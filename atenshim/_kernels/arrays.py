@@ -56,3 +56,15 @@ _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 def float_limits(dtype: np.dtype[Any]) -> Any:
     """np.finfo, which does not know bfloat16."""
     return (np if dtype.kind in "fc" else import_module("ml_dtypes")).finfo(dtype)
+
+
+def expanded(array: Array, shape: tuple[int, ...]) -> Array:
+    """np.broadcast_to, for a shape that is known to fit, as a view that is as writable as the array."""
+    if not (array.flags.c_contiguous and array.size and array.dtype.isbuiltin == 1):
+        view = np.broadcast_to(array, shape)
+        view.flags.writeable = array.flags.writeable
+        return view
+    steps = [0] * (len(shape) - array.ndim)
+    for size, step in zip(array.shape, array.strides, strict=True):
+        steps.append(0 if size == 1 else step)
+    return np.ndarray(shape, array.dtype, array, 0, steps)  # in a third of the time

@@ -29,8 +29,6 @@ def require_dtype(op_name: str, input: Tensor, source: Tensor) -> None:
 
 
 def check_product(input: Tensor, other: Tensor) -> None:
-    if not isinstance(input, Tensor) or not isinstance(other, Tensor):
-        raise TypeError(f"matmul(): expected two Tensors, but got {type(input).__name__} and {type(other).__name__}")
     left, right = input._shape, other._shape
     if not left or not right:
         raise RuntimeError(

@@ -41,13 +41,15 @@ def can_cast(from_: ScalarType, to: ScalarType) -> bool:
 
 def number_type(number: object) -> ScalarType:
     """The dtype that a Python or NumPy number stands for."""
-    if isinstance(number, float | np.floating):
-        return get_default_dtype()
-    if isinstance(number, bool | np.bool_):
-        return ScalarType.Bool
-    if isinstance(number, int | np.integer):
+    if type(number) is int:
         return ScalarType.Long
-    if isinstance(number, complex | np.complexfloating):
+    if isinstance(number, (float, np.floating)):
+        return get_default_dtype()
+    if isinstance(number, (bool, np.bool_)):
+        return ScalarType.Bool
+    if isinstance(number, (int, np.integer)):
+        return ScalarType.Long
+    if isinstance(number, (complex, np.complexfloating)):
         return get_default_dtype().opmath.to_complex()
     raise TypeError(f"expected a Tensor or a number, but got {type(number).__name__}")
 

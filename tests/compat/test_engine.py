@@ -136,7 +136,7 @@ def backward_after_a_write(x):
 @pytest.mark.parametrize(
     ("misuse", "message"),
     [
-        (backward_twice, "a second time.*SinBackward0"),
+        (backward_twice, "SinBackward0 cannot run a second time"),
         (backward_after_a_write, "modified by an inplace operation"),
         (lambda x: (x * 2).backward(), "only for real scalar outputs"),
         (lambda x: x.detach().sum().backward(), "does not require grad"),

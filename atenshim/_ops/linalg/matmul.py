@@ -12,20 +12,19 @@ from atenshim._core.types import Number
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.rows import upcast_halves
 from atenshim._primitives.checks import check_product, require_dims
-from atenshim.c10 import ScalarType
 
 
 @primitive(holomorphic=True, input=lambda g, other: _mm(g, other.mT), other=lambda g, input: _mm(input.mT, g))
 def _mm(input: Tensor, other: Tensor) -> Array:
     a, b = input._array, other._array
-    product: Array = np.matmul(upcast_halves(a), upcast_halves(b))
-    return product.astype(a.dtype, copy=False)
+    product: Array = a @ b if a.itemsize != 2 else (upcast_halves(a) @ upcast_halves(b)).astype(a.dtype, copy=False)
+    return product
 
 
 @op
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     check_product(input, other)
-    if input.dtype is ScalarType.Bool:
+    if not input.dtype.category:
         raise NotImplementedError("\"matmul\" not implemented for 'Bool'")
     left, right = input._shape, other._shape
     if len(right) == 1:

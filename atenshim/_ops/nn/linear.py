@@ -1,15 +1,51 @@
-"""Affine maps. They are made of public ops, so any operand may be sparse."""
+"""Affine maps. Any operand may be sparse."""
 
 from __future__ import annotations
 
+from math import prod
+
+import numpy as np
+
+from atenshim._core.derivative import primitive, recorded_as
 from atenshim._core.registry import aten, function
 from atenshim._core.tensor import Tensor
+from atenshim._kernels.arrays import Array
+from atenshim._kernels.maps import map_arrays
+from atenshim._kernels.tuning import FLOATS
 from atenshim._ops.linalg.matmul import add_product, matmul
 from atenshim._primitives.checks import require_dims
 
 
+def _as_matrix(tensor: Tensor) -> Tensor:
+    return tensor if tensor.ndim == 2 else tensor.reshape(prod(tensor._shape[:-1]), tensor._shape[-1])
+
+
+@primitive(
+    holomorphic=True,
+    input=lambda g, weight: matmul(g, weight),
+    weight=lambda g, input: matmul(_as_matrix(g).t(), _as_matrix(input)),
+    bias=lambda g: g,
+)
+def _addmm(input: Tensor, weight: Tensor, bias: Tensor | None) -> Array:
+    x, w = input._array, weight._array
+    product: Array = x @ w.T if x.ndim == 2 else (x.reshape(-1, w.shape[1]) @ w.T).reshape(*x.shape[:-1], len(w))
+    return product if bias is None else map_arrays(np.add, (product, bias._array), product.dtype, product)
+
+
+def _is_usual_layer(input: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
+    if input._sparse or weight._sparse or (bias is not None and bias._sparse):
+        return False
+    x, w = input._array, weight._array
+    fits = w.ndim == 2 and x.shape[-1:] == w.shape[1:] and w.size > 0 and x.dtype is w.dtype and w.dtype in FLOATS
+    return fits and (bias is None or (bias._array.shape == w.shape[:1] and bias._array.dtype is w.dtype))
+
+
 @aten
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`input @ weight.T + bias`."""
+    if _is_usual_layer(input, weight, bias):  # one node in place of three, and no second array for the sum
+        result = _addmm(input, weight, bias)
+        return recorded_as("mm", result) if bias is None else result
     product = matmul(input, weight.t())
     return product if bias is None else add_product(bias, product, 1, 1)
 

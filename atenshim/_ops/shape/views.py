@@ -11,7 +11,7 @@ from atenshim._core.derivative import primitive, recorded_as, view
 from atenshim._core.registry import aten, attach_property, method, op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Dims, Shape
-from atenshim._kernels.arrays import Array
+from atenshim._kernels.arrays import Array, expanded
 from atenshim._primitives.index_keys import BasicIndex, checked_position, narrow_key, slice_key
 from atenshim.c10 import ScalarType
 from atenshim.c10.limits import check_shape
@@ -19,7 +19,7 @@ from atenshim.c10.limits import check_shape
 
 def inferred_shape(shape: tuple[int, ...], count: int) -> tuple[int, ...]:
     """`shape` with its -1 filled in so that it holds `count` elements."""
-    known = [size for size in shape if size != -1]
+    known = [size for size in shape if size != -1] if -1 in shape else shape
     if len(known) < len(shape) - 1:
         raise RuntimeError("only one dimension can be inferred")
     check_shape(known)
@@ -42,14 +42,22 @@ def view_(
 ) -> Tensor:
     if dtype is not None or (sizes and isinstance(sizes[0], ScalarType)):
         return _reinterpreted(input, dtype or sizes[0])  # type: ignore[arg-type]
-    shape = inferred_shape(int_tuple(sizes, size), input.numel())
+    asked = int_tuple(sizes, size)
+    if (result := _viewed(input, asked)) is None:
+        raise RuntimeError(
+            f"a tensor of size {list(input.shape)} and strides {input.stride()} has no view of size "
+            f"{list(inferred_shape(asked, input.numel()))}, since its elements are not evenly spaced; use reshape()"
+        )
+    return result
+
+
+def _viewed(input: Tensor, shape: tuple[int, ...]) -> Tensor | None:
+    if shape and min(shape) < -1:  # NumPy would infer any negative size
+        return None
     try:
         return _view(input, shape)
     except ValueError:
-        raise RuntimeError(
-            "view size is not compatible with input tensor's size and stride (at least one dimension spans across "
-            "two contiguous subspaces). Use .reshape(...) instead."
-        ) from None
+        return None
 
 
 def _reinterpreted(input: Tensor, dtype: ScalarType) -> Tensor:
@@ -65,12 +73,8 @@ def _reinterpreted(input: Tensor, dtype: ScalarType) -> Tensor:
 @op
 def reshape(input: Tensor, *sizes: int | Shape, shape: Shape | None = None) -> Tensor:
     asked = int_tuple(sizes, shape)
-    if min(asked, default=0) >= -1:  # NumPy would infer any negative size
-        try:
-            return _view(input, asked)
-        except ValueError:
-            pass
-    return _view(input.contiguous(), inferred_shape(asked, input.numel()))
+    result = _viewed(input, asked)
+    return _view(input.contiguous(), inferred_shape(asked, input.numel())) if result is None else result
 
 
 @view(lambda g, dims: permute(g, [dims.index(dim) for dim in range(len(dims))]), takes_sparse=True)
@@ -153,9 +157,7 @@ def squeeze(input: Tensor, dim: Dims = None, *more: int) -> Tensor:
 
 @view(lambda g: g, takes_sparse=True)
 def _expand(input: Array, shape: tuple[int, ...]) -> Array:
-    expanded = np.broadcast_to(input, shape)
-    expanded.flags.writeable = input.flags.writeable  # `writable_array` refuses the writes that would overlap
-    return expanded
+    return expanded(input, shape)  # `writable_array` refuses the writes that would overlap
 
 
 def expanded_shape(own: tuple[int, ...], sizes: tuple[int, ...]) -> tuple[int, ...]:
