@@ -6,9 +6,8 @@ from atenshim._core.return_types import FIELDS, return_type
 from atenshim._missing import missing_name
 
 __all__ = sorted(FIELDS)
+globals().update({name: return_type(name) for name in FIELDS})
 
 
 def __getattr__(name: str) -> Any:
-    if name not in FIELDS:
-        raise missing_name("torch.return_types", name)
-    return return_type(name)
+    raise missing_name("torch.return_types", name)

@@ -33,9 +33,21 @@ def _show(result: Any) -> str:
     return f"torch.return_types.{type(result).__name__}(\n{parts})"
 
 
+def _new(cls: Any, *fields: Any, **named: Any) -> Any:
+    """From the fields one by one, or as torch makes one: from a sequence of them, then a dict that is always empty."""
+    if fields and isinstance(fields[0], tuple | list) and not named and all(type(rest) is dict for rest in fields[1:]):
+        return cls._make(fields[0])
+    return cls.__base__.__new__(cls, *fields, **named)
+
+
+def _reduce(result: Any) -> tuple[Any, ...]:
+    return type(result), (tuple(result), {})
+
+
 @cache
 def return_type(op_name: str) -> Any:
-    members = {"__slots__": (), "__repr__": _show, "__module__": "atenshim.return_types"}
+    members: dict[str, Any] = {"__new__": _new, "__reduce__": _reduce, "__repr__": _show}
+    members |= {"__slots__": (), "__module__": "atenshim.return_types"}
     return type(op_name, (namedtuple(op_name, FIELDS[op_name]),), members)
 
 

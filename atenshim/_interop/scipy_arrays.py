@@ -18,6 +18,7 @@ from atenshim._pattern.pattern import Compressed, Pattern, grid
 from atenshim._pattern.validation import validated
 from atenshim._primitives.entries import Entries, entries, owned, storage_of
 from atenshim.c10 import Layout
+from atenshim.c10.limits import check_shape
 
 _LAYOUTS = {"coo": Layout.Sparse, "csr": Layout.SparseCsr, "csc": Layout.SparseCsc, "bsr": Layout.SparseBsr}
 _FORMATS = {layout: name for name, layout in _LAYOUTS.items()}
@@ -61,6 +62,7 @@ def from_scipy(array: Any, *, copy: bool = False) -> Tensor:
     """A sorted, duplicate-free tensor. It shares the values of a COO, CSR, CSC or BSR array that is so already."""
     if not is_scipy_sparse(array):
         raise TypeError(f"from_scipy(): expected a SciPy sparse array or matrix, but got {type(array).__name__}")
+    check_shape(array.shape)
     if array.ndim != 2 and array.format != "coo":
         array = array.tocoo(copy=True)
     elif array.format not in _LAYOUTS:

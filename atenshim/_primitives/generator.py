@@ -88,10 +88,11 @@ class Generator:
         return Generator().set_state(self.get_state())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Generator, (), self.get_state()._array.tobytes()
+        return Generator, (self.device,), (self.initial_seed(), None, self.get_state())
 
-    def __setstate__(self, state: bytes) -> None:
-        self.set_state(wrap(np.frombuffer(state, np.uint8)))
+    def __setstate__(self, state: tuple[int, None, Tensor] | bytes) -> None:
+        """torch's seed, GPU offset and state, of which the last says it all. Version 0.1 stored that alone."""
+        self.set_state(wrap(np.frombuffer(state, np.uint8)) if isinstance(state, bytes) else state[2])
 
 
 default_generator = EXPORTED["default_generator"] = Generator()

@@ -12,6 +12,7 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._pattern.pattern import grid
 from atenshim.c10 import Device, Layout, ScalarType
 from atenshim.c10.device import META
+from atenshim.c10.limits import check_shape
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Meta(Placeholder):
 def meta_tensor(
     shape: Sequence[int], dtype: ScalarType, layout: Layout = Layout.Strided, components: Sequence[Tensor] = ()
 ) -> Tensor:
+    check_shape(shape)
     return object.__new__(Tensor)._hold(Meta(Size(shape), dtype, layout, tuple(components)))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import operator
 from typing import Any, Self, SupportsIndex
 
 import numpy as np
@@ -18,8 +19,16 @@ from atenshim._python.subclasses import Wrapped, make_subclass, make_wrapper_sub
 from atenshim.c10 import Layout, ScalarType
 
 
+def is_user_attribute(tensor: Tensor, name: str) -> bool:
+    """Whether it is none of Tensor's own. A user's subclass may also take a method's name, such as `inner`."""
+    if not hasattr(Tensor, name):
+        return True
+    is_users_class = type(tensor).__module__.partition(".")[0] != "atenshim"
+    return is_users_class and name[0] != "_" and callable(getattr(Tensor, name))
+
+
 def user_attributes(tensor: Tensor) -> dict[str, Any]:
-    return {name: value for name, value in vars(tensor).items() if not hasattr(Tensor, name)}
+    return {name: value for name, value in vars(tensor).items() if is_user_attribute(tensor, name)}
 
 
 def from_components(layout: Layout, parts: Any, shape: Any, coalesced: bool | None = None) -> Tensor:
@@ -65,9 +74,11 @@ def wrapper_arguments(wrapper: Tensor) -> tuple[Any, ...]:
 
 
 @attach
-def __reduce_ex__(self: Tensor, _protocol: SupportsIndex, /) -> tuple[Any, ...]:
+def __reduce_ex__(self: Tensor, protocol: SupportsIndex, /) -> tuple[Any, ...]:
     if isinstance(self._placeholder, Wrapped):
         return make_wrapper_subclass, wrapper_arguments(self), user_attributes(self) or None
+    if operator.index(protocol) >= 5 and not self.is_meta:  # the memory itself may be handed out of band
+        self._mark_escaped()
     return restore_tensor, (type(self), self.requires_grad, *_contents(self)), user_attributes(self) or None
 
 

@@ -220,7 +220,7 @@ class StorageType(type):
         return cls()._new_shared(size)
 
 
-_STORAGE_TYPES = {
+STORAGE_TYPES = {
     dtype: export(StorageType(f"{dtype.name}Storage", (), {"__module__": "atenshim", "dtype": dtype}))
     for dtype in STORED
     if not dtype.name.startswith("UInt")
@@ -279,7 +279,7 @@ def storage(self: Tensor) -> Any:
 @attach
 def storage_type(self: Tensor) -> type:
     """The legacy class of the tensor's storage, such as `FloatStorage`."""
-    return _STORAGE_TYPES.get(self.dtype, TypedStorage)
+    return STORAGE_TYPES.get(self.dtype, TypedStorage)
 
 
 @method(overloads="default source_Tensor source_Storage source_Storage_storage_offset")

@@ -11,7 +11,7 @@ from atenshim._kernels.arrays import Array
 from atenshim.serialization._interpreter import Interpreter
 from atenshim.serialization._names import resolve_safe
 from atenshim.serialization._source import Source
-from atenshim.serialization._tensors import StorageId, StorageType
+from atenshim.serialization._tensors import StorageId
 
 _MAGIC, _VERSION = 0x1950A86A20F9469CFC6C, 1001
 _COUNT_BYTES = 8
@@ -36,7 +36,7 @@ class _Survey(Interpreter):
         self.storages: dict[str, StorageId] = {}
 
     @staticmethod
-    def _resolve(module: str, name: str) -> StorageType | None:
+    def _resolve(module: str, name: str) -> type | None:
         return resolve_safe(module, name) if module.startswith("torch") and name.endswith("Storage") else None
 
     def _note(self, saved_id: Any) -> None:

@@ -18,7 +18,7 @@ _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
 _EMPTY: dict[str, Callable[[], Any]] = {"EMPTY_LIST": list, "EMPTY_DICT": dict, "EMPTY_SET": set}
 _TUPLES = {"EMPTY_TUPLE": 0, "TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
 _LITERALS = {
-    *("BININT", "BININT1", "BININT2", "LONG1", "LONG4", "BINFLOAT", "BINSTRING", "SHORT_BINSTRING", "BYTEARRAY8"),
+    *("BININT", "BININT1", "BININT2", "LONG1", "LONG4", "BINFLOAT", "BYTEARRAY8"),
     *("BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8", "BINBYTES", "SHORT_BINBYTES", "BINBYTES8"),
 }
 _MAPPINGS = (dict, OrderedDict, Counter)
@@ -26,7 +26,14 @@ _MAX_TUPLE_DEPTH = 200
 
 
 class Interpreter:
-    def __init__(self, resolve: Callable[[str, str], Any], load_persistent: Callable[[Any], Any], size: int) -> None:
+    def __init__(
+        self,
+        resolve: Callable[[str, str], Any],
+        load_persistent: Callable[[Any], Any],
+        size: int,
+        encoding: str = "utf-8",
+    ) -> None:
+        self.encoding = encoding
         self.resolve, self.load_persistent, self.max_tuple_size = resolve, load_persistent, 16 * size + (1 << 16)
 
     def run(self, file: Any) -> Any:
@@ -75,6 +82,9 @@ class Interpreter:
         match opcode:
             case "BINGET" | "LONG_BINGET":
                 return self.memo[argument]
+            case "BINSTRING" | "SHORT_BINSTRING":  # Python 2's str, which pickletools has read as Latin-1
+                data = argument.encode("latin-1")
+                return data if self.encoding == "bytes" else data.decode(self.encoding)
             case "FROZENSET":
                 return frozenset(self.pop(None))
             case "GLOBAL" | "STACK_GLOBAL":

@@ -29,8 +29,9 @@ def load(
     mmap: bool | None = None,
     **pickle_load_args: Any,
 ) -> Any:
-    """Read what `save` wrote, in either library. No code from the file runs unless `weights_only=False`.
+    """Read what `save` wrote, in either library. No code from the file runs unless `weights_only` is off.
 
+    It is on unless you pass `weights_only=False` or a `pickle_module`, or set TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD=1.
     With `mmap=True` tensors are read from the file as they are used, and writes to them stay in memory.
     """
     is_path = isinstance(f, str | os.PathLike)
@@ -38,8 +39,11 @@ def load(
         raise ValueError("f must be a file path in order to use the mmap argument")
     if not is_path and not hasattr(f, "seek"):
         raise AttributeError(f"f must be a path or a file that can seek, not {type(f).__name__}; wrap bytes in BytesIO")
-    if weights_only is not False and (pickle_module is not None or pickle_load_args not in ({}, {"encoding": "utf-8"})):
-        raise RuntimeError("pickle_module and its arguments need weights_only=False")
+    weights_only, options = _is_weights_only(weights_only, pickle_module), {"encoding": "utf-8", **pickle_load_args}
+    if weights_only and pickle_module is not None:
+        raise RuntimeError("pickle_module needs weights_only=False")
+    if weights_only and (others := set(options) - {"encoding"}):
+        raise TypeError(f"a weights_only load takes no {', '.join(sorted(others))}; of pickle's options, only encoding")
     name = os.fspath(f) if isinstance(f, str | os.PathLike) else "the checkpoint"
     with open(name, "rb") if is_path else nullcontext(cast(BinaryIO, f)) as file:
         source = Source(file, bool(mmap))
@@ -50,10 +54,20 @@ def load(
             file.seek(source.start)
             container = Archive(source) if is_zip else FlatFile(source)
         storages, pickled = _Storages(container, map_location), io.BytesIO(container.pickled)
-        if weights_only is False:
-            return _unpickle(pickle_module or pickle, pickled, storages, {"encoding": "utf-8", **pickle_load_args})
+        if not weights_only:
+            return _unpickle(pickle_module or pickle, pickled, storages, options)
         with _naming(name):
-            return Interpreter(resolve_safe, storages.load, len(container.pickled)).run(pickled)
+            return Interpreter(resolve_safe, storages.load, len(container.pickled), **options).run(pickled)
+
+
+def _is_weights_only(asked: bool | None, pickle_module: Any) -> bool:
+    always, not_by_default = (
+        os.environ.get(name, "").lower() in ("1", "y", "yes", "true")
+        for name in ("TORCH_FORCE_WEIGHTS_ONLY_LOAD", "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD")
+    )
+    if always and not_by_default:
+        raise RuntimeError("TORCH_FORCE_WEIGHTS_ONLY_LOAD and TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD are both set; unset one")
+    return always or (pickle_module is None and not not_by_default if asked is None else bool(asked))
 
 
 @contextmanager
@@ -82,10 +96,9 @@ class _Storages:
             return saved_id[1]
         named = StorageId.checked(saved_id)
         if named.key not in self.loaded:
-            storage = Storage(self.container.storage(named.key, named.nbytes), named.kind.dtype)
+            storage = Storage(self.container.storage(named.key, named.nbytes), named.dtype)
             self.loaded[named.key] = self.placed(storage, named.location)
-        shared = self.loaded[named.key]
-        return Storage(shared.memory, named.kind.dtype, shared.version)
+        return self.loaded[named.key].as_loaded(named)
 
     def placed(self, storage: Storage, location: str) -> Storage:
         rule = self.map_location

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from itertools import product
 from operator import attrgetter
 from pickle import UnpicklingError
+from types import FunctionType
 from typing import Any
 
 import atenshim
-from atenshim import _stored
+from atenshim import _stored, sparse
 from atenshim._core.size import Size
 from atenshim._core.tensor import Tensor
 from atenshim._missing import describe_missing
+from atenshim._ops.linalg.matrices import LinAlgError
+from atenshim._primitives.generator import Generator
 from atenshim._python.legacy import TensorType
 from atenshim._tables import MapTensor, Rows, Snapshot, restore_table
 from atenshim.c10 import Device, ScalarType
 from atenshim.nn.parameter import Parameter
 from atenshim.serialization import _tensors
+from atenshim.torch_version import TorchVersion
 
 
 def _taking(function: Callable[..., Any], *kinds: type | tuple[type, ...]) -> Callable[..., Any]:
@@ -56,11 +60,25 @@ _TORCH_GLOBALS: dict[str, Any] = {
     "torch.Tensor": Tensor,
     "torch.Size": Size,
     "torch.device": Device,
+    "torch._C.Generator": Generator,
+    "torch._C._LinAlgError": LinAlgError,
+    "torch.torch_version.TorchVersion": TorchVersion,
     "torch.nn.parameter.Parameter": Parameter,
     **{repr(dtype): dtype for dtype in ScalarType},
     **_tensors.GLOBALS,
 }
 _TORCH_NAMES = {id(value): name for name, value in _TORCH_GLOBALS.items()}
+_TORCH_NAMES |= {id(getattr(atenshim, name)): f"torch.{name}" for name in ("dtype", "layout", "memory_format")}
+# Their own names are ATen's, which torch lacks or gives to other functions.
+_TORCH_NAMES |= {
+    id(getattr(sparse, name)): f"torch.sparse.{name}" for name in ("addmm", "log_softmax", "mm", "softmax", "sum")
+}
+# torch pickles a function that is written in C++ by the private module and name that it has there.
+_NATIVE_MODULES = {
+    "torch._C._nn": ("torch.nn.functional", ""),
+    **{f"torch._C._{space}": (f"torch.{space}", f"{space}_") for space in ("fft", "linalg", "sparse", "special")},
+}
+_NATIVE_NAMES = {"log_sigmoid": "logsigmoid"}
 
 _CONSTRUCTORS: dict[Any, Callable[..., Any]] = {
     set: _taking(set, list),
@@ -74,7 +92,8 @@ _CONSTRUCTORS: dict[Any, Callable[..., Any]] = {
     **{cls: _taking(cls, Tensor, Tensor, Tensor) for cls in (Rows, Snapshot)},
     restore_table: _taking(_restore_table, dict, dict),
     _encode: _taking(_encode, str, str),
-    **{function: function for function in _tensors.GLOBALS.values() if callable(function)},
+    **{function: function for function in _tensors.GLOBALS.values() if isinstance(function, FunctionType)},
+    TorchVersion: _taking(TorchVersion, str),
 }
 _OTHER_SAFE_GLOBALS = {f"{value.__module__}.{value.__qualname__}": value for value in _CONSTRUCTORS}
 _OTHER_SAFE_GLOBALS["_codecs.encode"] = _encode
@@ -91,7 +110,7 @@ def torch_name(value: Any) -> tuple[str, str] | None:
         return None
     (package, *path), name = str(value.__module__).split("."), value.__qualname__
     for depth in range(len(path) + 1 if package == "atenshim" else 0):
-        if vars(sys.modules[".".join([package, *path[:depth]])]).get(name) is value:
+        if vars(import_module(".".join([package, *path[:depth]]))).get(name) is value:
             is_public = not any(part.startswith("_") for part in path[:depth])
             return (".".join(["torch", *path[:depth]]), name) if is_public else None
     return None
@@ -103,10 +122,15 @@ def resolve_any(module: str, name: str) -> Any:
         return known
     if name == "_VariableFunctionsClass":  # pickle finds torch.relu and its kind as attributes of this
         return atenshim
+    if name == "TensorBase":
+        return Tensor
+    if module in _NATIVE_MODULES:
+        module, prefix = _NATIVE_MODULES[module]
+        name = _NATIVE_NAMES.get(name) or name.lstrip("_").removeprefix(prefix)
     path = module.split(".")[1:]
-    for depth in range(len(path), -1, -1):
+    for spelling, depth in product((name, name.lstrip("_")), range(len(path), -1, -1)):  # torch may alias a private def
         with suppress(ImportError, AttributeError):
-            return attrgetter(name)(import_module(".".join(["atenshim", *path[:depth]])))
+            return attrgetter(spelling)(import_module(".".join(["atenshim", *path[:depth]])))
     raise UnpicklingError(describe_missing(f"{module}.{name}"))
 
 

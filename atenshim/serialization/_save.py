@@ -18,13 +18,15 @@ from atenshim._kernels.arrays import Array
 from atenshim._primitives.buffers import address, root_buffer
 from atenshim._primitives.meta import components
 from atenshim._python.pickling import user_attributes
+from atenshim._python.storage import STORAGE_TYPES, TypedStorage, UntypedStorage
+from atenshim._python.subclasses import Wrapped
 from atenshim.c10 import Layout
 from atenshim.nn.parameter import Parameter
 from atenshim.serialization import _tensors
 from atenshim.serialization._archive import write_archive
 from atenshim.serialization._flat import write_flat
 from atenshim.serialization._names import torch_name
-from atenshim.serialization._tensors import TYPED, UNTYPED, StorageId
+from atenshim.serialization._tensors import StorageId
 
 DEFAULT_PROTOCOL = 2
 _Call = tuple[Any, tuple[Any, ...]]
@@ -73,6 +75,9 @@ class _Pickler(pickle._Pickler):
             self.memoize(obj)
 
     def persistent_id(self, obj: Any) -> Any:
+        if isinstance(obj, UntypedStorage):
+            kind = STORAGE_TYPES.get(obj.dtype, UntypedStorage) if isinstance(obj, TypedStorage) else UntypedStorage
+            obj = self.stored(obj._elements()._array, kind)
         return (*obj, *[None] * self.is_flat) if type(obj) is StorageId else None
 
     def reducer_override(self, obj: Any) -> Any:
@@ -82,7 +87,7 @@ class _Pickler(pickle._Pickler):
             return Size, (tuple(obj),)
         if not isinstance(obj, Tensor) or type(obj).__reduce_ex__ not in _STANDARD_REDUCERS:
             return NotImplemented
-        state = user_attributes(obj)
+        state: Any = user_attributes(obj) if type(obj).__getstate__ is Tensor.__getstate__ else obj.__getstate__()
         if type(obj) is Parameter:
             args: tuple[Any, ...] = (obj.detach(), obj.requires_grad, OrderedDict())
             if state:
@@ -94,6 +99,9 @@ class _Pickler(pickle._Pickler):
         return _tensors.rebuild_from_type_v2, (rebuild, type(obj), arguments, state or None)
 
     def plain(self, tensor: Tensor) -> _Call:
+        if isinstance(tensor._placeholder, Wrapped):
+            shown = (tuple(tensor.shape), tensor.stride(), tensor.storage_offset(), tensor.layout, tensor.device)
+            return _tensors.rebuild_wrapper_subclass, (type(tensor), tensor.dtype, *shown, tensor.requires_grad)
         if tensor.layout is not Layout.Strided:
             *indices, values = components(tensor)
             flag = [not tensor.is_meta and tensor.is_coalesced()] if tensor.is_sparse else []
@@ -103,13 +111,19 @@ class _Pickler(pickle._Pickler):
         if tensor.is_meta:
             return _tensors.rebuild_meta_tensor_no_storage, (dtype, *geometry)
         buffer, offset = root_buffer(tensor)
-        kind, key = TYPED.get(dtype, UNTYPED), (address(buffer), len(buffer), dtype)
-        if key not in self.storages:
-            elements = buffer.nbytes // kind.dtype.itemsize
+        named = self.stored(buffer, STORAGE_TYPES.get(dtype, UntypedStorage))
+        args: tuple[Any, ...] = (named, offset, *geometry, OrderedDict())
+        if named.kind is UntypedStorage:
+            return _tensors.rebuild_tensor_v3, (*args, dtype)
+        return _tensors.rebuild_tensor_v2, args
+
+    def stored(self, buffer: Array, kind: type) -> StorageId:
+        """The id of a buffer, which the file will hold once."""
+        if (key := (address(buffer), len(buffer), buffer.dtype, kind)) not in self.storages:
+            elements = buffer.nbytes if kind is UntypedStorage else len(buffer)
             named = StorageId("storage", kind, str(len(self.storages)), "cpu", elements)
             self.storages[key] = named, buffer.view(np.uint8)
-        args: tuple[Any, ...] = (self.storages[key][0], offset, *geometry, OrderedDict())
-        return (_tensors.rebuild_tensor_v3, (*args, dtype)) if kind is UNTYPED else (_tensors.rebuild_tensor_v2, args)
+        return self.storages[key][0]
 
 
 _STANDARD_REDUCERS = (Tensor.__reduce_ex__, Parameter.__reduce_ex__)

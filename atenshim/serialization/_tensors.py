@@ -11,9 +11,10 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._primitives.buffers import extent, strided_array
 from atenshim._primitives.meta import meta_tensor
-from atenshim._python.pickling import from_components
-from atenshim._python.subclasses import make_subclass
-from atenshim.c10 import Layout, ScalarType
+from atenshim._python.pickling import from_components, is_user_attribute
+from atenshim._python.storage import STORAGE_TYPES, StorageType, TypedStorage, UntypedStorage
+from atenshim._python.subclasses import make_subclass, make_wrapper_subclass
+from atenshim.c10 import Device, Layout, ScalarType
 from atenshim.c10.device import DeviceLike, usable_device
 from atenshim.c10.limits import MAX_DIMS, check_shape
 from atenshim.nn.parameter import Parameter
@@ -21,22 +22,11 @@ from atenshim.nn.parameter import Parameter
 Value = TypeVar("Value")
 
 
-@dataclass(frozen=True)
-class StorageType:
-    """Stands for a class such as `torch.FloatStorage`, of which a file needs only the element type."""
-
-    dtype: ScalarType
-
-
-UNTYPED = StorageType(ScalarType.Byte)
-TYPED = {dtype: StorageType(dtype) for dtype in ScalarType if dtype.row.numpy and not dtype.name.startswith("UInt")}
-
-
 class StorageId(NamedTuple):
     """A persistent id, by which the pickle refers to bytes outside it."""
 
     tag: str
-    kind: StorageType
+    kind: type  # UntypedStorage, or a class such as FloatStorage
     key: str
     location: str
     elements: int
@@ -46,11 +36,17 @@ class StorageId(NamedTuple):
         fields = _expect(saved_id, tuple)
         if any(extra is not None for extra in fields[5:]):
             raise RuntimeError("it has views of storages, which torch stopped writing in version 0.4")
-        return cls(*map(_expect, fields, (str, StorageType, str, str, int)))
+        if fields[1] is not UntypedStorage:
+            _expect(fields[1], StorageType)
+        return cls(*map(_expect, fields, (str, type, str, str, int)))
+
+    @property
+    def dtype(self) -> ScalarType:
+        return getattr(self.kind, "dtype", ScalarType.Byte)
 
     @property
     def nbytes(self) -> int:
-        return self.elements * self.kind.dtype.itemsize
+        return self.elements * self.dtype.itemsize
 
 
 @dataclass
@@ -63,6 +59,13 @@ class Storage:
 
     def to(self, device: DeviceLike) -> Storage:
         return self if usable_device(device).is_cpu() else Storage(None, self.dtype)
+
+    def as_loaded(self, named: StorageId) -> Storage | UntypedStorage:
+        """What the pickle gets: a real storage, which the file may also hold bare, unless it is on the meta device."""
+        if self.memory is None:
+            return Storage(None, named.dtype)
+        kind = UntypedStorage if named.kind is UntypedStorage else TypedStorage
+        return object.__new__(kind)._attach(self.memory, self.version, named.dtype)
 
     def cpu(self) -> Storage:
         return self
@@ -93,11 +96,11 @@ def require_backing(tensor: Tensor) -> None:
 
 def _strided(storage: Any, dtype: ScalarType, offset: Any, size: Any, stride: Any) -> Tensor:
     shape, steps, (offset,) = _sizes(size), _sizes(stride), _sizes((offset,))
-    if (memory := _expect(storage, Storage).memory) is None:
-        check_shape(shape)
+    check_shape(shape)
+    if isinstance(storage, Storage):
         return meta_tensor(shape, dtype)
-    buffer = memory[: len(memory) - len(memory) % dtype.itemsize].view(dtype.numpy)
-    return wrap(strided_array(buffer, offset, shape, steps))._share_version(storage.version)
+    whole = _expect(storage, UntypedStorage)._elements(dtype)
+    return wrap(strided_array(whole._array, offset, shape, steps))._share_version(whole._shared_version())
 
 
 def rebuild_tensor_v3(
@@ -142,7 +145,7 @@ def _with_state(tensor: Tensor, state: Any) -> Tensor:
         return tensor
     for attributes in state if isinstance(state, tuple) else (state,):  # a pair has the slots second
         for name, value in ({} if attributes is None else _expect(attributes, dict)).items():
-            if hasattr(Tensor, _expect(name, str)):
+            if not is_user_attribute(tensor, _expect(name, str)):
                 raise UnpicklingError(f"it overwrites the attribute {name} of a tensor")
             setattr(tensor, name, value)
     return tensor
@@ -156,7 +159,17 @@ def rebuild_parameter_with_state(data: Any, requires_grad: Any, _hooks: Any, sta
     return _with_state(Parameter(data, requires_grad), state)
 
 
+def rebuild_wrapper_subclass(
+    cls: Any, dtype: Any, size: Any, stride: Any, offset: Any, layout: Any, device: Any, requires_grad: Any
+) -> Tensor:
+    check_shape(shape := _sizes(size))
+    described = (_expect(dtype, ScalarType), _expect(layout, Layout), _expect(device, Device))
+    return make_wrapper_subclass(cls, shape, _sizes(stride), *_sizes((offset,)), None, *described, False, requires_grad)
+
+
 def rebuild_from_type_v2(rebuild: Any, cls: Any, args: Any, state: Any) -> Tensor:
+    if rebuild is rebuild_wrapper_subclass:
+        return _with_state(rebuild(*_expect(args, tuple)), state)
     if not any(rebuild is known for known in _PLAIN):
         raise UnpicklingError("it builds a tensor subclass with a function that is not allowed")
     tensor = rebuild(*_expect(args, tuple))
@@ -171,9 +184,13 @@ _PLAIN = (rebuild_tensor, rebuild_tensor_v2, rebuild_tensor_v3, rebuild_meta_ten
 
 GLOBALS: dict[str, Any] = {
     **{f"torch._utils._{make.__name__}": make for make in (*_PLAIN, rebuild_parameter, rebuild_parameter_with_state)},
+    "torch._utils._rebuild_wrapper_subclass": rebuild_wrapper_subclass,
     "torch._tensor._rebuild_from_type_v2": rebuild_from_type_v2,
     "torch.serialization._get_layout": get_layout,
-    "torch.storage.UntypedStorage": UNTYPED,
+    "torch.storage.UntypedStorage": UntypedStorage,
+    "torch.storage.TypedStorage": TypedStorage,
     # A name that comes twice is written in its later form.
-    **{f"{home}.{dtype.name}Storage": kind for home in ("torch.cuda", "torch") for dtype, kind in TYPED.items()},
+    **{
+        f"{home}.{dtype.name}Storage": kind for home in ("torch.cuda", "torch") for dtype, kind in STORAGE_TYPES.items()
+    },
 }

@@ -137,3 +137,9 @@ def test_results_go_into_solvers_graphs_and_scikit_learn():
 def test_history_is_not_dropped_silently():
     with pytest.raises(RuntimeError, match="detach"):
         torch.eye(2).to_sparse().requires_grad_().to_scipy()
+
+
+def test_an_array_past_the_cell_limit_is_refused():
+    array = sp.coo_array(([1.0, 2.0], ([2**32 - 1, 0], [7, 0])), shape=(2**32, 2**32))
+    with pytest.raises(RuntimeError, match="overflow"):
+        torch.from_scipy(array)

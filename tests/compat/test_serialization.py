@@ -146,3 +146,75 @@ def test_other_classes_need_consent():
     with torch.serialization.safe_globals([argparse.Namespace]):
         assert torch.load(saved(options)) == options
     assert not torch.serialization.get_safe_globals()
+
+
+def checkpoint_of(pickled):
+    return rezipped(saved(None), lambda name, data: pickled if name.endswith("data.pkl") else data)
+
+
+def test_named_results_survive():
+    result = torch.arange(3.0).topk(1)
+    version_1 = b"\x80\x02catenshim.return_types\nmax\nK\x05K\x07\x86\x81."
+    torchs = checkpoint_of(b"\x80\x02ctorch.return_types\nmax\nK\x05K\x07\x86}\x86R.")
+    for back in (torch.load(saved(result), weights_only=False), pickle.loads(pickle.dumps(result))):
+        assert type(back) is type(result) and back.indices.tolist() == [2]
+    for back in (pickle.loads(version_1), torch.load(torchs, weights_only=False)):
+        assert (back.values, back.indices) == (5, 7)
+
+
+def test_a_generator_takes_the_state_that_version_1_stored():
+    generator, twin = torch.Generator().manual_seed(3), torch.Generator()
+    twin.__setstate__(generator.get_state().numpy().tobytes())
+    assert torch.equal(torch.rand(2, generator=twin), torch.rand(2, generator=generator))
+
+
+def test_torchs_private_names():
+    assert torch.load(checkpoint_of(b"\x80\x02ctorch._C._nn\ngelu\n."), weights_only=False) is torch.nn.functional.gelu
+    assert torch.load(checkpoint_of(b"\x80\x02ctorch.torch_version\nTorchVersion\nX\3\0\0\0002.9\x85\x81.")) < "2.10"
+
+
+@pytest.mark.parametrize("weights_only", [True, False])
+@pytest.mark.parametrize(("encoding", "text"), [("utf-8", "\xe9"), ("latin1", "\xc3\xa9"), ("bytes", b"\xc3\xa9")])
+def test_text_from_python_2(encoding, text, weights_only):
+    assert torch.load(checkpoint_of(b"\x80\x02U\x02\xc3\xa9."), weights_only=weights_only, encoding=encoding) == text
+
+
+def test_what_decides_weights_only(monkeypatch):
+    def loads(**options):
+        try:
+            return torch.load(saved(range(2)), **options) == range(2)
+        except pickle.UnpicklingError:
+            return False
+
+    assert [loads(), loads(pickle_module=pickle)] == [False, True]
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")
+    assert [loads(), loads(weights_only=True)] == [True, False]
+    monkeypatch.setenv("TORCH_FORCE_WEIGHTS_ONLY_LOAD", "yes")
+    with pytest.raises(RuntimeError, match="both set"):
+        loads()
+    monkeypatch.delenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD")
+    assert not loads(weights_only=False)
+
+
+def test_an_index_write_through_an_out_of_band_pickle_is_followed():
+    columns, buffers = torch.arange(2), []
+    matrix = torch.sparse_csr_tensor(torch.arange(3), columns, torch.ones(2), (2, 2))
+    pickle.loads(pickle.dumps(columns, 5, buffer_callback=buffers.append), buffers=buffers).fill_(1)
+    assert matrix.to_dense().tolist() == [[0, 1], [0, 1]]
+    matrix, buffers = torch.eye(2).to_sparse_csr(), []
+    pickle.loads(pickle.dumps(matrix, 5, buffer_callback=buffers.append), buffers=buffers).col_indices().zero_()
+    assert matrix.to_dense().tolist() == [[1, 0], [1, 0]]
+
+
+@pytest.mark.parametrize("make", [torch.Tensor.to_sparse, torch.Tensor.detach, lambda x: x.to("meta")])
+def test_a_stored_size_past_the_cell_limit_is_refused(make):
+    small, huge = (pickle.dumps(size, 2)[2:-1] for size in (77, 2**32))
+    tensor = make(torch.ones(1).expand(77, 77))
+
+    def enlarged(pickled):
+        return pickled.replace(small + small, huge + huge)
+
+    with pytest.raises(RuntimeError, match="overflow"):
+        pickle.loads(enlarged(pickle.dumps(tensor, 2)))
+    with pytest.raises(RuntimeError, match="overflow"):
+        torch.load(rezipped(saved(tensor), lambda name, data: enlarged(data) if name.endswith(".pkl") else data))

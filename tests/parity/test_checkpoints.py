@@ -1,11 +1,13 @@
 """Each library reads what the other wrote."""
 
 import io
+from importlib import import_module
 
 import pytest
 import torch
 
 import atenshim
+from atenshim._core.return_types import FIELDS
 from atenshim.testing import assert_parity
 from tests import checkpoints
 
@@ -88,3 +90,81 @@ def test_a_whole_module(writer, reader):
     assert type(loaded) is reader.nn.Sequential and loaded.activation is reader.tanh
     expected = model(checkpoints.matrix(writer)).detach().numpy()
     assert loaded(checkpoints.matrix(reader)).detach().numpy() == pytest.approx(expected, abs=1e-6)
+
+
+TRUSTED = {"weights_only": False}
+
+
+def test_named_results(writer, reader):
+    for name in FIELDS:
+        fields = tuple(range(len(FIELDS[name].split())))
+        loaded = passed(getattr(writer.return_types, name)(fields), writer, reader, TRUSTED)
+        assert (type(loaded), tuple(loaded)) == (getattr(reader.return_types, name), fields)
+    assert passed(checkpoints.matrix(writer).max(1), writer, reader, TRUSTED).indices.tolist() == [1, 3]
+
+
+def test_a_generator_resumes(writer, reader):
+    generator = writer.Generator().manual_seed(3)
+    writer.rand(2, generator=generator)
+    loaded = passed(generator, writer, reader, TRUSTED)
+    assert loaded.initial_seed() == 3
+    assert reader.rand(3, generator=loaded).tolist() == writer.rand(3, generator=generator).tolist()
+
+
+def test_the_version_and_errors(writer, reader):
+    ours, theirs = (import_module(f"{library.__name__}.torch_version") for library in (writer, reader))
+    version, error = passed((ours.__version__, writer.linalg.LinAlgError("singular")), writer, reader, TRUSTED)
+    assert type(version) is theirs.TorchVersion and version > (2, 9)
+    assert (type(error), error.args) == (reader.linalg.LinAlgError, ("singular",))
+
+
+def test_bare_storages(writer, reader):
+    tensor = writer.arange(3.0)
+    saved = [tensor, tensor.storage(), writer.tensor([1, 2], dtype=writer.uint8).untyped_storage()]
+    tensor, typed, untyped = passed(saved, writer, reader)
+    tensor.add_(1)
+    assert (typed.tolist(), untyped.tolist()) == ([1, 2, 3], [1, 2])
+
+
+def test_a_wrapper_subclass(writer, reader, monkeypatch):
+    def defined_on(library):
+        members = {"__torch_dispatch__": classmethod(lambda *_: NotImplemented), "__module__": checkpoints.__name__}
+        monkeypatch.setattr(checkpoints, "Wrapper", type("Wrapper", (library.Tensor,), members), raising=False)
+        return checkpoints.Wrapper
+
+    wrapper = writer.Tensor._make_wrapper_subclass(defined_on(writer), (2, 4), dtype=writer.float64)
+    wrapper.inner = checkpoints.matrix(writer)
+    writer.save(wrapper, file := io.BytesIO())
+    with reader.serialization.safe_globals([kind := defined_on(reader)]):
+        loaded = reader.load(io.BytesIO(file.getvalue()))
+    assert (type(loaded), loaded.shape, loaded.stride(), loaded.dtype) == (kind, (2, 4), (4, 1), reader.float64)
+    assert loaded.inner.tolist() == wrapper.inner.tolist()
+
+
+NAMESPACES = "nn nn.functional nn.init nn.utils optim optim.lr_scheduler linalg special fft sparse utils.data autograd"
+
+
+@pytest.mark.parametrize("namespace", ["", *(f".{name}" for name in NAMESPACES.split())])
+def test_every_public_function_and_class(namespace, writer, reader):
+    spaces = {library: import_module(library.__name__ + namespace) for library in (atenshim, torch)}
+    misread = []
+    for name in sorted(vars(spaces[atenshim]).keys() & set(dir(spaces[torch]))):
+        if name[0] == "_" or name.endswith("Storage") or not callable(value := getattr(spaces[writer], name)):
+            continue
+        try:
+            torch.save(getattr(spaces[torch], name), io.BytesIO())
+        except Exception:
+            continue  # torch cannot pickle its own
+        try:
+            loaded = passed(value, writer, reader, TRUSTED)
+        except Exception as error:
+            loaded = error
+        aliases = [
+            vars(home).get(alias)
+            for own, home in ((spaces[writer], spaces[reader]), (writer, reader))
+            for alias, same in vars(own).items()
+            if same is value and alias[0] != "_"
+        ]
+        if not any(loaded is expected for expected in (getattr(spaces[reader], name), *aliases)):
+            misread.append((name, loaded))
+    assert not misread
