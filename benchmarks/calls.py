@@ -138,6 +138,22 @@ OTHER_SPARSE = {
     ),
 }
 
+
+def activation_and_backward(name, *arguments):
+    return lambda torch, x64: backward(getattr(torch.nn.functional, name)(x64.requires_grad_(), *arguments), x64)
+
+
+def optimizer_steps(name, **options):
+    def steps(torch, x64, y64):
+        (weight := x64.clone()).grad = y64
+        optimizer = getattr(torch.optim, name)([weight], **options)
+        for _ in range(5):
+            optimizer.step()
+        return weight
+
+    return steps
+
+
 DENSE = {
     name: reused(call)
     for name, call in {
@@ -147,7 +163,29 @@ DENSE = {
         "exp": lambda x64: x64.exp(),
         "relu": lambda x64: x64.relu(),
         "leaky_relu": lambda torch, x64: torch.nn.functional.leaky_relu(x64),
+        "elu": lambda torch, x64: torch.nn.functional.elu(x64),
         "sigmoid": lambda x64: x64.sigmoid(),
+        **{f"{name} + backward": activation_and_backward(name) for name in ("relu", "leaky_relu", "elu", "sigmoid")},
+        **{f"{name} + backward": activation_and_backward(name, 1) for name in ("softmax", "log_softmax")},
+        "cross_entropy + backward": lambda torch, x7, labels: backward(
+            torch.nn.functional.cross_entropy(x7.requires_grad_(), labels), x7
+        ),
+        "divide rows of 4": lambda e4, e1: e4 / e1,
+        "scale heads": lambda x64, x4: x64.view(-1, 4, 16) * x4.unsqueeze(-1),
+        "head scores + backward": lambda x64, y64: backward(
+            (x64.requires_grad_().view(-1, 4, 16) * y64[:1].view(1, 4, 16).requires_grad_()).sum(-1), x64
+        ),
+        "sum of rows of 4": lambda e4: e4.sum(1),
+        "sum of columns of 4": lambda e4: e4.sum(0),
+        "amax of rows": lambda x64: x64.amax(1),
+        "edges by mask": lambda edges, mask: edges[:, mask],
+        "gather numbers": lambda vector, targets: vector[targets],
+        "gather rows of 4": lambda x4, targets: x4.index_select(0, targets),
+        "scatter_add numbers": lambda vector, targets, weights: vector.scatter_add(0, targets, weights),
+        "scatter_add rows of 4": lambda x4, targets, e4: x4.scatter_add(0, targets[:, None].expand_as(e4), e4),
+        "scatter amax rows of 4": lambda x4, targets, e4: x4.scatter_reduce(0, targets[:, None].expand_as(e4), e4, "amax"),
+        "Adam, 5 steps": optimizer_steps("Adam"),
+        "SGD with momentum, 5 steps": optimizer_steps("SGD", momentum=0.9),
         "where": lambda torch, x64, y64: torch.where(x64 > 0, x64, y64),
         "clone": lambda x64: x64.clone(),
         "cast": lambda x64: x64.long(),

@@ -22,6 +22,8 @@ def _array(name, operand):
         "vector": lambda: rng.standard_normal(columns).astype(a.dtype),
         "picks": lambda: rng.integers(0, rows, max(rows // 10, 1)),
         "edges": lambda: np.array(a.tocoo().coords, np.int64)[:, shuffle].copy(),
+        "mask": lambda: rng.random(a.nnz) < 0.8,
+        "labels": lambda: rng.integers(0, 7, columns),
         "weights": lambda: a.data[shuffle],
         "targets": lambda: a.indices.astype(np.int64),
         "square": lambda: rng.standard_normal((int(a.nnz**0.5),) * 2).astype(a.dtype),
