@@ -183,7 +183,9 @@ DENSE = {
         "gather rows of 4": lambda x4, targets: x4.index_select(0, targets),
         "scatter_add numbers": lambda vector, targets, weights: vector.scatter_add(0, targets, weights),
         "scatter_add rows of 4": lambda x4, targets, e4: x4.scatter_add(0, targets[:, None].expand_as(e4), e4),
-        "scatter amax rows of 4": lambda x4, targets, e4: x4.scatter_reduce(0, targets[:, None].expand_as(e4), e4, "amax"),
+        "scatter amax rows of 4": lambda x4, targets, e4: x4.scatter_reduce(
+            0, targets[:, None].expand_as(e4), e4, "amax"
+        ),
         "Adam, 5 steps": optimizer_steps("Adam"),
         "SGD with momentum, 5 steps": optimizer_steps("SGD", momentum=0.9),
         "where": lambda torch, x64, y64: torch.where(x64 > 0, x64, y64),

@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 
 from atenshim._kernels.arrays import Array, aligned_empty
+from atenshim._kernels.formulas import ZERO, Kernel, formula, in_one_pass
 from atenshim._kernels.pool import run_ranges, split_evenly
-from atenshim._kernels.tuning import ARRANGE_FROM, BLOCK, PARALLEL_FROM, is_tuned
-
-Kernel = Callable[..., Any]
+from atenshim._kernels.tuning import ARRANGE_FROM, BLOCK, FORMULA_FROM, PARALLEL_FROM
 
 
 def map_arrays(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any], out: Array | None = None) -> Array:
     """kernel(*operands) as `dtype`, with broadcasting. Operands are ndarrays or numbers."""
     arrays = [operand for operand in operands if type(operand) is np.ndarray]
-    for array in arrays:
-        if array.size >= PARALLEL_FROM and _splits_cleanly(arrays, out):
-            return _map_in_blocks(kernel, operands, dtype, out)
+    if (size := max([array.size for array in arrays], default=0)) >= FORMULA_FROM and (
+        result := in_one_pass(kernel, operands, dtype, out)
+    ) is not None:
+        return result
+    if size >= PARALLEL_FROM and _splits_cleanly(arrays, out):
+        return _map_in_blocks(kernel, operands, dtype, out)
     if out is None:
         if not _sets_memory_order(arrays):
             return np.asarray(kernel(*operands), dtype)
@@ -26,6 +28,7 @@ def map_arrays(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any], ou
     return out
 
 
+@formula(lambda input: ZERO if input <= ZERO else input)
 def at_least_zero(input: Array) -> Array:
     """NumPy's maximum is vectorised only for two arrays."""
     if input.size < ARRANGE_FROM:
@@ -34,11 +37,22 @@ def at_least_zero(input: Array) -> Array:
     return np.maximum(input, out, out=out)
 
 
+@formula(lambda keep, values: values if keep else ZERO)
 def zeroed_unless(keep: Array, values: Array) -> Array:
     """np.where(keep, values, 0) without a branch per element. Multiplying the bits clears NaN and inf too."""
     if values.itemsize > 8:
         return np.where(keep, values, 0)
     result: Array = (values.view(f"u{values.itemsize}") * keep).view(values.dtype)
+    return result
+
+
+@formula(lambda condition, chosen, other: chosen if condition else other)
+def select(condition: Array, chosen: Array, other: Array) -> Array:
+    """np.where for two arrays of one dtype. NumPy's own mispredicts a branch at each element."""
+    if condition.size < ARRANGE_FROM or chosen.itemsize > 8:
+        return np.where(condition, chosen, other)
+    bits, other_bits = chosen.view(f"u{chosen.itemsize}"), other.view(f"u{chosen.itemsize}")
+    result: Array = (condition * (bits ^ other_bits) ^ other_bits).view(chosen.dtype)
     return result
 
 
@@ -64,8 +78,6 @@ def _splits_cleanly(arrays: Sequence[Array], out: Array | None) -> bool:
 
 def _map_in_blocks(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any], out: Array | None) -> Array:
     result = aligned_empty(np.broadcast(*operands).shape, dtype) if out is None else out
-    if kernel is np.multiply and _scaled_rows(min(operands, key=np.size), max(operands, key=np.size), result):
-        return result
     views = [np.broadcast_to(operand, result.shape) if np.ndim(operand) else operand for operand in operands]
     target = result
     if result.flags.c_contiguous and all(not np.ndim(view) or view.flags.c_contiguous for view in views):
@@ -80,26 +92,6 @@ def _map_in_blocks(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any]
     if target.size:
         run_blocks(map_block, len(target), target.size // len(target), cached=type(kernel) is not np.ufunc)
     return result
-
-
-def _scaled_rows(factors: Array, rows: Array, out: Array) -> bool:
-    """out = factors * rows, if that is a column times short rows, at which NumPy's inner loop is slow."""
-    if (
-        out.ndim != 2
-        or np.shape(factors) != (len(out), 1)
-        or rows.shape != out.shape
-        or out.shape[1] * out.itemsize > 256
-    ):
-        return False
-    if not all(array.flags.c_contiguous and array.dtype == out.dtype for array in (factors, rows, out)):
-        return False
-    if not is_tuned(len(out), out.dtype, width := out.shape[1]):
-        return False
-    from atenshim._kernels.loops import rows as loops
-
-    operands = (rows.reshape(-1), factors.reshape(-1), width, out.reshape(-1))
-    run_ranges(loops.scale(width, out.itemsize), split_evenly(len(out), width), *operands)
-    return True
 
 
 def run_blocks(task: Callable[[slice], object], rows: int, width: int, cached: bool = True) -> None:

@@ -73,8 +73,8 @@ def sddmm(matrix: Csr, left: Array, right: Array) -> Array:
     left, right = (_in_pieces(upcast_halves(side).reshape(-1, width), lanes) for side in (left, right))
     out, pieces = np.empty(count, left.dtype), left.shape[1]
     if loops := loops_for("products.sddmm", count, left.dtype, width):
-        operands = (matrix.pointers, matrix.columns, left.reshape(-1), right.reshape(-1), pieces * lanes, out)
-        run_ranges(loops.sddmm(lanes, left.itemsize), _bounds(matrix, width), *operands)
+        operands = (matrix.pointers, matrix.columns, left.reshape(-1), right.reshape(-1), out)
+        run_ranges(loops.sddmm(lanes, pieces * lanes), _bounds(matrix, width), *operands)
         return out.astype(dtype, copy=False)
     rows, offsets = matrix.rows, np.arange(pieces)[:, None]
 

@@ -12,6 +12,8 @@ from atenshim._kernels.stand_ins import loops_for
 from atenshim._kernels.tuning import FLOATS, GRAIN, SCATTER_BY_PRODUCT_FROM
 from atenshim.c10.scalar_type import FROM_NUMPY
 
+_AS_ONE = {4: "f4", 8: "f8", 16: "c16"}
+
 
 def upcast_halves(values: Array) -> Array:
     """Halves as float32, in which they accumulate."""
@@ -25,17 +27,28 @@ def take_rows(values: Array, index: Array) -> Array:
         if len(index) < len(values):  # ndarray.take would copy all of it first
             return np.ascontiguousarray(values[index])
         values = contiguous_1d(values).reshape(values.shape)
-    kernel = "rows.take" if width == 1 else "rows.take_wide"
-    if values.itemsize not in (4, 8) or not (loops := loops_for(kernel, len(index), None, width)):
-        return values.take(index, axis=0)
-    bits = f"f{values.itemsize}"  # a copy needs no loop per dtype
-    out = aligned_empty((len(index), *values.shape[1:]), values.dtype)
-    bounds = split_evenly(len(index), 1 + width // 4)
-    loop = loops.take if width == 1 else loops.take_wide(width, values.itemsize)
-    run_ranges(
-        loop, bounds, contiguous_1d(values).view(bits), contiguous_1d(index), width, contiguous_1d(out).view(bits)
+    # A copy needs no loop per dtype, and a row of up to 16 bytes moves as one number.
+    bits, width = (
+        (whole, 1) if (whole := _AS_ONE.get(width * values.itemsize)) else (_AS_ONE.get(values.itemsize), width)
     )
+    kernel = "rows.take" if width == 1 else "rows.take_wide"
+    if not bits or (width > 1 and bits == "c16") or not (loops := loops_for(kernel, len(index), None, width)):
+        return values.take(index, axis=0)
+    out = aligned_empty((len(index), *values.shape[1:]), values.dtype)
+    loop = loops.take if width == 1 else loops.take_wide(width, values.itemsize)
+    operands = (values.reshape(-1).view(bits), contiguous_1d(index), width, out.reshape(-1).view(bits))
+    run_ranges(loop, split_evenly(len(index), 1 + width // 4), *operands)
     return out
+
+
+def put_rows(out: Array, index: Array, values: Array) -> None:
+    """out[index] = values, for an index without repeats and values of the dtype of `out`."""
+    width = prod(out.shape[1:])
+    if width > 1 and out.flags.c_contiguous and (loops := loops_for("rows.put_wide", len(index), out.dtype, width)):
+        operands = (contiguous_1d(values), contiguous_1d(index), width, out.reshape(-1))
+        run_ranges(loops.put_wide(width, out.itemsize), split_evenly(len(index), 1 + width // 4), *operands)
+    else:
+        out[index] = values
 
 
 def take_rows_or_zero(values: Array, index: Array) -> Array:

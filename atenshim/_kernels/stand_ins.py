@@ -4,7 +4,7 @@ Nobody knows how long a program will run. So a loop starts once the calls made w
 it, and from then on serves every size at which it wins. A loop whose bits differ must ask `tuning.is_tuned` instead.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from importlib import import_module
 from time import monotonic_ns
@@ -16,7 +16,7 @@ from atenshim._kernels import tuning
 from atenshim._kernels.interrupts import holding_ctrl_c
 from atenshim._kernels.tuning import CALL_PRICE, FLOATS, SAVINGS
 
-_Variant = tuple[str, np.dtype[Any] | None, int]  # each may need its own machine code
+_Variant = tuple[str, np.dtype[Any] | None, int, Hashable]  # each may need its own machine code
 
 
 class _Ledger:
@@ -52,11 +52,13 @@ def loops_for(
     dtype: np.dtype[Any] | None = None,
     width: int = 1,
     matches: Callable[[], bool] | None = None,
+    form: Hashable = None,
 ) -> Any:
     """The module of `kernel`, such as "rows.take" in loops/rows.py, if it is to serve this call, and otherwise None.
 
     The call works on `entries` rows of `width` values. `dtype` is None for work on indices, or on bits.
     Where only some builds of the base give the loop's bits, `matches` says whether this one does.
+    `form` is whatever else is compiled into the loop.
     """
     saving = entries * width * SAVINGS.get(kernel, 1)
     if saving < CALL_PRICE and tuning.threshold is None:
@@ -65,7 +67,7 @@ def loops_for(
         return _module_of(kernel) if width and tuning.is_tuned(entries, dtype, width) else None
     if dtype is not None and dtype not in FLOATS:
         return None
-    loops = ledger.started.get(variant := (kernel, dtype, width))
+    loops = ledger.started.get(variant := (kernel, dtype, width, form))
     if loops is None and ledger.has_paid_for(variant, saving) and tuning.has_numba():
         loops = ledger.started[variant] = _module_of(kernel)
     return loops

@@ -32,8 +32,10 @@ POOLED_SOLVE_FROM = _size(1 << 17, 8)  # entries, from which a solver's products
 
 # Dense arrays, in elements.
 PARALLEL_FROM = _size(1 << 18, 32)  # a map repays waking a thread
-BLOCK = _size(1 << 16, 8)  # a composite kernel's temporaries stay in cache
+BLOCK = _size(1 << 17, 8)  # a composite kernel's temporaries stay in cache
 ARRANGE_FROM = _size(1 << 10, 4)  # copying or reshaping, to reach a quicker NumPy call, repays itself
+FORMULA_FROM = _size(1 << 13, 256)  # working out how operands lie, for a loop, repays itself
+UNROLL_UP_TO = 256  # the longest row whose length is compiled into a loop
 SHORT_ROW = _size(48, 4)  # up to which a row is too short for NumPy's inner loop
 SCATTER_BY_PRODUCT_FROM = _size(1 << 15, 8)  # SciPy's product beats np.add.at
 QUICK_CAT_UP_TO = _size(1 << 12, 8)  # `cat` leaves its checks to NumPy
@@ -71,6 +73,7 @@ COMPILE_SHARE = 1 / 3  # and this share of the program's time so far
 # What a loop saves on each element of an entry. One that is not listed counts as saving 1.
 SAVINGS: dict[str, float] = {
     "copying.transpose": 0.5,
+    "formulas.mapping": 0.3,
     "merging.intersect": 2,
     "merging.unite": 2,
     "ordering.compare": 0.05,
@@ -84,7 +87,10 @@ SAVINGS: dict[str, float] = {
     "products.spmm": 0.25,
     "products.spmm_largest": 0.7,
     "products.spmv": 0.3,
+    "reductions.extreme_of_rows": 0.2,
+    "reductions.sum_rows": 0.4,
     "rows.add_wide": 0.3,
+    "rows.put_wide": 0.2,
     "rows.take": 0.6,
     "rows.take_wide": 0.05,
     "segments.extreme_of_runs": 1.5,

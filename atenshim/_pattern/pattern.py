@@ -31,6 +31,7 @@ from atenshim._kernels.ordering import (
     sort_keys,
 )
 from atenshim._kernels.rows import take_rows
+from atenshim._kernels.segments import Segments
 from atenshim._kernels.tuning import SCIPY_FROM, fits_pointers
 from atenshim._pattern.keys import ravel, unravel
 from atenshim.c10 import Layout, ScalarType
@@ -98,6 +99,10 @@ class Pattern(ABC):
     def _coalescing(self) -> Rearrangement:
         if self.is_row_major:
             return Rearrangement(self.as_coo(coalesced=True))
+        if self.count >= SCIPY_FROM and fits_pointers(prod(self.shape), self.count):  # as in an embedding's gradient
+            cells = Segments(self.keys, prod(self.shape))
+            if cells.count < self.count:
+                return Rearrangement(Coo.from_keys(self.shape, cells.filled, coalesced=True), None, cells.of_entry)
         if len(self.shape) == 2 and self.count >= SCIPY_FROM and fits_pointers(max(self.shape), self.count):
             return self._coalescing_by_counting()
         ordered, order = sort_keys(self.keys, prod(self.shape))

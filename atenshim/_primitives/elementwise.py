@@ -17,8 +17,9 @@ from atenshim._core.registry import Op, function, register
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Operand
 from atenshim._kernels.arrays import Array, ignoring_float_errors
-from atenshim._kernels.maps import Kernel, map_arrays
-from atenshim._kernels.tuning import PARALLEL_FROM
+from atenshim._kernels.formulas import PER_ELEMENT, Kernel
+from atenshim._kernels.maps import map_arrays
+from atenshim._kernels.tuning import FORMULA_FROM, PARALLEL_FROM
 from atenshim._primitives.checks import check_category
 from atenshim.c10 import ScalarType, get_default_dtype
 from atenshim.c10.promotion import Rank, number_type, promote_operands
@@ -90,6 +91,8 @@ class Elementwise:
         self.derivative = Derivative(
             node_name(name), parameters, rules, holomorphic=holomorphic, takes_sparse=takes_sparse
         )
+        has_loop = kernel in PER_ELEMENT and not isinstance(kernel, np.ufunc)
+        self.direct_below = FORMULA_FROM if has_loop else PARALLEL_FROM
         plain = [ScalarType.Float, ScalarType.Double] if "f" in accepts else []
         if promotion is not INT_TO_FLOAT:
             plain += [dtype for dtype in (ScalarType.Long, ScalarType.Bool) if "bi"[dtype.category] in accepts]
@@ -144,7 +147,7 @@ class Elementwise:
 
     def __call__(self, input: Any, other: Any = None, *more: Any) -> Tensor:
         array = None
-        if isinstance(input, Tensor) and not more and (a := input._array).size < PARALLEL_FROM:
+        if isinstance(input, Tensor) and not more and (a := input._array).size < self.direct_below:
             dtype = a.dtype
             if (own_dtype := self.plain.get(dtype)) is None:
                 pass

@@ -15,7 +15,7 @@ from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap, wrap_sparse
 from atenshim._kernels.arrays import Array, ignoring_float_errors
 from atenshim._kernels.maps import run_blocks
-from atenshim._kernels.rows import take_rows, upcast_halves
+from atenshim._kernels.rows import put_rows, take_rows, upcast_halves
 from atenshim._kernels.tuning import BLOCK
 from atenshim._primitives.entries import entries
 from atenshim.optim._stored import aligned, as_reals, trained_values
@@ -183,6 +183,9 @@ def at_rows(update: Update, coords: Sequence[Array], grad: Array, whole: Sequenc
         rows = [take_rows(array, index[0]) if len(index) == 1 else array[index] for array in whole]
         update([grad[block], *rows, *(array[block] for array in buffers)])
         for array, updated in zip(whole, rows, strict=True):
-            array[index] = updated
+            if len(index) == 1:
+                put_rows(array, index[0], updated)
+            else:
+                array[index] = updated
 
     run_blocks(update_block, len(coords[0]), prod(whole[0].shape[len(coords) :]))

@@ -39,7 +39,7 @@ def test_products_gathers_and_scatters(dtype, width, monkeypatch):
 
 def test_every_width_is_cut_into_tiles_that_its_vector_can_hold(monkeypatch):
     simd = pytest.importorskip("atenshim._kernels.loops.simd", exc_type=ImportError)
-    monkeypatch.setattr(simd, "loop", lambda function: function())
+    monkeypatch.setattr(simd, "specialised", lambda function, _: function())
     lanes_for = simd.tiled(lambda lanes: lambda: lanes)
     for element in (simd.types.float32, simd.types.float64):
         for width in range(1, 700):

@@ -46,6 +46,12 @@ def twice(function, *operands):
     return first
 
 
+def stepped(optimizer, weight, gradient):
+    weight.grad, optimizer = gradient, optimizer([weight], lr=0.3)
+    optimizer.step(), optimizer.step()
+    return weight
+
+
 def seeded(draw):
     torch.manual_seed(0)
     return draw(), torch.rand(3)
@@ -76,6 +82,24 @@ CALLS = {
     ],
     "line sums": lambda o: [o.csr().sum(dim, keepdim=True) for dim in (0, 1)],
     "line extremes": lambda o: [o.csr().amax(1), o.csr().amin(1), torch.sparse.softmax(o.coo(), 1)],
+    "activations": lambda o: [
+        with_gradients(o, activation, o.dense(NODES, 13))
+        for activation in (F.relu, F.leaky_relu, F.sigmoid, lambda x: F.celu(x, 0.7))
+    ],
+    "softmaxes": lambda o: [
+        with_gradients(o, lambda x, f=f: f(x, 1), o.dense(NODES, 67)) for f in (F.softmax, F.log_softmax)
+    ],
+    "broadcasts": lambda o: [
+        with_gradients(o, torch.mul, o.dense(NODES, 4, 16), o.dense(NODES, 4, 1)),
+        o.dense(ENTRIES, 6)[:, 1:4] / o.dense(3),
+        o.dense(ENTRIES, 3).sub_(o.dense(ENTRIES, 1)),
+        torch.where(o.dense(ENTRIES, 1) > 0, o.dense(ENTRIES, 2), 0.1),
+    ],
+    "short rows": lambda o: [o.dense(ENTRIES, 3).sum(1), o.dense(NODES, 13).relu().amin(1), o.dense(NODES, 50).amax(1)],
+    "optimizers": lambda o: [
+        stepped(torch.optim.Adam, o.dense(NODES, 13), o.dense(NODES, 13)),
+        stepped(torch.optim.SparseAdam, o.dense(NODES, 40), o.dense(NODES, 40).to_sparse(1)),
+    ],
     "cumsum": lambda o: o.dense(ENTRIES).nan_to_num(0, 0, 0).cumsum(0),
     "random": lambda o: seeded(lambda: [torch.randperm(ENTRIES), F.dropout(o.dense(ENTRIES), 0.3)]),
 }
@@ -88,7 +112,7 @@ def bits(result):
     if result.layout is not torch.strided:
         return bits(torch.sparse.components(result))
     array = result.detach().numpy()
-    return array.dtype, array.shape, np.where(array == array, array, 7).tobytes()
+    return array.dtype, array.shape, result.stride(), np.where(array == array, array, 7).tobytes()
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ class _CheckedFiles:
         return self.folder / f"{self.name}.{zlib.crc32(repr(key[:2]).encode()):x}.nbc"
 
     def _digest(self, key: Any, code: bytes) -> bytes:
-        return sha256(repr((key, self.sources)).encode() + code).digest()
+        return sha256(repr((key[:2], self.name, self.sources)).encode() + code).digest()
 
     def load(self, key: Any) -> Any:
         with suppress(OSError):
@@ -94,3 +94,11 @@ def loop(function: Loop) -> Loop:
             dispatcher.enable_caching()
             dispatcher._cache._cache_file = _CheckedFiles(dispatcher._cache)
     return cast(Loop, _timed(dispatcher))
+
+
+def specialised(closure: Loop, *constants: object) -> Loop:
+    """`loop` for a function that closes over what `constants` describe. Each needs its own cache file and symbol."""
+    closure.__qualname__ = (
+        f"{closure.__qualname__.partition('.')[0]}_{sha256(repr(constants).encode()).hexdigest()[:16]}"
+    )
+    return loop(closure)

@@ -1,10 +1,11 @@
 """Loops behind `_kernels.products`. Dense operands are flat, with rows of `width` values."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.loops.compiler import loop, unsigned
+from atenshim._kernels.loops.compiler import loop, specialised, unsigned
 from atenshim._kernels.loops.simd import (
     add_products,
     load,
@@ -80,23 +81,23 @@ def spmm_largest(lanes: int) -> Callable[..., None]:
     return rows
 
 
-@tiled
-def sddmm(lanes: int) -> Callable[..., None]:
-    def rows(
-        start: int, stop: int, pointers: Array, columns: Array, left: Array, right: Array, width: int, out: Array
-    ) -> None:
-        """`width` is a multiple of `lanes`."""
+@cache
+def sddmm(lanes: int, width: int) -> Callable[..., None]:
+    """`width` is a multiple of `lanes`."""
+
+    def rows(start: int, stop: int, pointers: Array, columns: Array, left: Array, right: Array, out: Array) -> None:
         zero, last = zeros(left, lanes), unsigned(len(columns) - 1)
         for row in range(start, stop):
             for k in range(unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])):
                 total, other, ahead = zero, columns[k] * width, columns[min(k + unsigned(_AHEAD), last)] * width
-                for at in range(0, width, lanes):
+                for at in range(0, min(width, 128), 16):
                     prefetch(right, ahead + at)
+                for at in range(0, width, lanes):
                     own = load(zero, left, row * width + at, lanes)
                     total = add_products(own, load(zero, right, other + at, lanes), total)
                 out[k] = sum_in_pairs(total)
 
-    return rows
+    return specialised(rows, lanes, width)
 
 
 @loop

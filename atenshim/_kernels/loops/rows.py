@@ -8,7 +8,6 @@ from atenshim._kernels.arrays import Array
 from atenshim._kernels.loops.compiler import loop, unsigned
 from atenshim._kernels.loops.simd import (
     load,
-    multiply,
     multiply_add,
     prefetch_tile,
     steps,
@@ -79,10 +78,12 @@ def add_wide(lanes: int) -> Callable[..., None]:
 
 
 @tiled
-def scale(lanes: int) -> Callable[..., None]:
-    def rows(start: int, stop: int, values: Array, factors: Array, width: int, out: Array) -> None:
+def put_wide(lanes: int) -> Callable[..., None]:
+    def rows(start: int, stop: int, values: Array, index: Array, width: int, out: Array) -> None:
         zero = zeros(out, lanes)
-        for k in range(start, stop):
-            store(multiply(factors[unsigned(k)], load(zero, values, k * width, width)), out, k * width, width)
+        for step in range(steps(start, stop, width, lanes)):
+            top, bottom, tile, span = tile_at(step, start, stop, width, lanes)
+            for k in range(top, bottom):
+                store(load(zero, values, k * width + tile, span), out, index[unsigned(k)] * width + tile, span)
 
     return rows

@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-from atenshim._kernels.loops.compiler import call_llvm, loop
+from atenshim._kernels.loops.compiler import call_llvm, loop, specialised
 
 _I32 = ir.IntType(32)
 _PIECE_BYTES, _TILE_BYTES, _BLOCK_ROWS = 32, 256, 64
@@ -24,9 +24,7 @@ def tiled(build: Callable[[int], Callable[..., None]]) -> Callable[[int, int], C
 
     @cache
     def compiled(lanes: int) -> Callable[..., None]:
-        function = build(lanes)
-        function.__qualname__ = f"{build.__name__}_{lanes}"  # each needs its own cache file and symbol
-        return loop(function)
+        return specialised(build(lanes), lanes)
 
     def for_rows(width: int, itemsize: int) -> Callable[..., None]:
         tiles = -(-width * itemsize // _TILE_BYTES)
@@ -159,19 +157,16 @@ def _multiply(_typing: Any, scale: Any, vector: Vector) -> Any:
     return vector(scale, vector), build
 
 
-def _maximum(_typing: Any, best: Vector, _other: Vector) -> Any:
+def _larger(builder: Any, old: Any, new: Any) -> Any:
     """NaN wins."""
-    bits = ir.VectorType(ir.IntType(best.element.bitwidth), best.piece_lanes)
+    bits = ir.VectorType(ir.IntType(32 if isinstance(old.type.element, ir.FloatType) else 64), old.type.count)
+    kept = builder.select(builder.fcmp_ordered(">", new, old), new, old)  # one instruction; an old NaN stays
+    is_nan = builder.sext(builder.fcmp_unordered("uno", new, new), bits)
+    return builder.bitcast(builder.or_(builder.bitcast(kept, bits), is_nan), old.type)
 
-    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        def larger(old: Any, new: Any) -> Any:
-            kept = builder.select(builder.fcmp_ordered(">", new, old), new, old)  # one instruction; an old NaN stays
-            is_nan = builder.sext(builder.fcmp_unordered("uno", new, new), bits)
-            return builder.bitcast(builder.or_(builder.bitcast(kept, bits), is_nan), best.piece)
 
-        return best.map(builder, larger, *args)
-
-    return best(best, best), build
+def _maximum(_typing: Any, best: Vector, _other: Vector) -> Any:
+    return best(best, best), lambda _context, builder, _, args: best.map(builder, partial(_larger, builder), *args)
 
 
 def _add_products(_typing: Any, vector: Vector, _other: Vector, _total: Vector) -> Any:
@@ -183,17 +178,23 @@ def _add_products(_typing: Any, vector: Vector, _other: Vector, _total: Vector) 
     return vector(vector, vector, vector), build
 
 
-def _sum_in_pairs(_typing: Any, vector: Vector) -> Any:
-    """Adds neighbouring lanes, then neighbouring sums, until one is left."""
+def _in_pairs(builder: Any, vector: Vector, whole: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    """Combines neighbouring lanes, then neighbouring results, until one is left. The vector has two pieces at most."""
+    pieces = vector.split(builder, whole)
+    first, second, lanes = pieces[0], pieces[-1], vector.lanes
+    while lanes > 1:
+        first = second = combine(*(_picked(builder, first, second, list(range(at, lanes, 2))) for at in (0, 1)))
+        lanes //= 2
+    return builder.extract_element(first, _I32(0))
 
+
+def _sum_in_pairs(_typing: Any, vector: Vector) -> Any:
+    return vector.element(vector), lambda _context, builder, _, args: _in_pairs(builder, vector, *args, builder.fadd)
+
+
+def _largest_lane(_typing: Any, vector: Vector) -> Any:
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        pieces = vector.split(builder, args[0])
-        first, second, lanes = pieces[0], pieces[-1], vector.lanes
-        while lanes > 1:
-            evens, odds = (_picked(builder, first, second, list(range(at, lanes, 2))) for at in (0, 1))
-            first = second = builder.fadd(evens, odds)
-            lanes //= 2
-        return builder.extract_element(first, _I32(0))
+        return _in_pairs(builder, vector, args[0], partial(_larger, builder))
 
     return vector.element(vector), build
 
@@ -201,4 +202,4 @@ def _sum_in_pairs(_typing: Any, vector: Vector) -> Any:
 zeros = intrinsic(prefer_literal=True)(_zeros)
 load, store, prefetch, prefetch_tile = map(intrinsic, (_load, _store, _prefetch, _prefetch_tile))
 multiply, multiply_add, add_products, maximum = map(intrinsic, (_multiply, _multiply_add, _add_products, _maximum))
-sum_in_pairs = intrinsic(_sum_in_pairs)
+sum_in_pairs, largest_lane = map(intrinsic, (_sum_in_pairs, _largest_lane))

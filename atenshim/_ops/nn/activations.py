@@ -11,7 +11,8 @@ from atenshim._core.registry import aten, function, op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.maps import at_least_zero, zeroed_unless
+from atenshim._kernels.formulas import ZERO, evaluate, formula
+from atenshim._kernels.maps import at_least_zero, select, zeroed_unless
 from atenshim._ops.creation.factories import checked_number
 from atenshim._ops.pointwise.exponentials import logistic
 from atenshim._ops.pointwise.special_functions import normal_density, scipy_special, special_ndtr
@@ -19,9 +20,15 @@ from atenshim._ops.pointwise.where import where_or_zero
 from atenshim._primitives.checks import check_category
 from atenshim._primitives.elementwise import Elementwise, unary, zero_gradient
 
+
+@formula(lambda grad, input, threshold: ZERO if input <= threshold else grad)
+def _above_threshold(grad: Array, input: Array, threshold: Array) -> Array:
+    return zeroed_unless(~(input <= threshold), grad)
+
+
 _threshold_backward = Elementwise(
     "threshold_backward",
-    lambda grad, input, threshold: zeroed_unless(~(input <= threshold), grad),
+    _above_threshold,
     accepts="if",
     grad=lambda g, input, threshold: _threshold_backward(g, input, threshold),
     input=zero_gradient,
@@ -53,12 +60,13 @@ def threshold_backward(grad_output: Tensor, input: Tensor, threshold: Number) ->
     return _threshold_backward(grad_output, input, *_settings("threshold_backward", input, "if", threshold))
 
 
+@formula(lambda values, input, slope: values if input > ZERO else values * slope)
 def _leaking(values: Array, input: Array, slope: Array) -> Any:
     """`values`, scaled by `slope` where the input is not positive."""
-    is_positive = input > 0
-    return zeroed_unless(is_positive, values) + zeroed_unless(~is_positive, values * slope)
+    return select(np.asarray(input > 0), values, np.asarray(values * slope))
 
 
+@formula(lambda input, slope: input if input > ZERO else input * slope)
 def _leaky(input: Array, slope: Array) -> Any:
     return np.maximum(input, input * slope) if not slope.ndim and 0 < slope <= 1 else _leaking(input, input, slope)
 
@@ -114,17 +122,41 @@ def relu6(input: Tensor) -> Tensor:
     return hardtanh(input, 0, 6)
 
 
-def _elu_gradient(g: Tensor, input: Tensor, alpha: float, scale: float, input_scale: float) -> Tensor:
-    decayed = (input.clamp(max=0) * input_scale).exp() * (alpha * scale * input_scale)
-    return g * decayed.where(input <= 0, scale)
+@formula(lambda input, scale: (ZERO if input >= ZERO else input) * scale)
+def _scaled_negatives(input: Array, scale: Array) -> Any:
+    return zeroed_unless(~(input >= 0), input) * scale
 
 
+@formula(lambda decay, input, below, above: decay * below if input <= ZERO else input * above)
+def _joined_at_zero(decay: Array, input: Array, below: Array, above: Array) -> Array:
+    return select(np.asarray(input <= 0), np.asarray(decay * below), np.asarray(input * above))
+
+
+@formula(lambda decay, grad, input, below, above: grad * (decay * below if input <= ZERO else above))
+def _sloped_at_zero(decay: Array, grad: Array, input: Array, below: Array, above: Array) -> Any:
+    return grad * select(np.asarray(input <= 0), np.asarray(decay * below), above)
+
+
+def _elu_values(input: Array, alpha: Array, scale: Array, input_scale: Array) -> Array:
+    decay = evaluate(_scaled_negatives, input, input_scale)
+    return evaluate(_joined_at_zero, np.expm1(decay, out=decay), input, alpha * scale, scale, out=decay)
+
+
+def _elu_slopes(grad: Array, input: Array, alpha: Array, scale: Array, input_scale: Array) -> Array:
+    decay = evaluate(_scaled_negatives, input, input_scale)
+    return evaluate(_sloped_at_zero, np.exp(decay, out=decay), grad, input, alpha * scale * input_scale, scale)
+
+
+_elu_backward = Elementwise(
+    "elu_backward",
+    _elu_slopes,
+    grad=lambda g, input, alpha, scale, input_scale: _elu_backward(g, input, alpha, scale, input_scale),
+    input=lambda g, out, input, input_scale: where_or_zero(g * out * input_scale, input <= 0),
+)
 _elu = Elementwise(
     "elu",
-    lambda input, alpha, scale, input_scale: (
-        scale * (np.maximum(input, 0) + alpha * np.expm1(np.minimum(input, 0) * input_scale))
-    ),
-    input=_elu_gradient,
+    _elu_values,
+    input=lambda g, input, alpha, scale, input_scale: _elu_backward(g, input, alpha, scale, input_scale),
 )
 
 

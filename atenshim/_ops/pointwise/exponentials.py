@@ -10,6 +10,7 @@ from atenshim._core.registry import op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Operand
 from atenshim._kernels.arrays import Array
+from atenshim._kernels.formulas import ONE, formula
 from atenshim._ops.pointwise.where import where_or_zero
 from atenshim._primitives.elementwise import INT_TO_FLOAT, Elementwise, binary, lifted, result_dtype, unary
 
@@ -88,7 +89,7 @@ def logistic(input: Array) -> Array:
 
 _sigmoid_backward = Elementwise(
     "sigmoid_backward",
-    lambda grad, output: grad * (1 - output) * output,
+    formula()(lambda grad, output: grad * (ONE - output) * output),
     grad=lambda g, output: _sigmoid_backward(g, output),
     output=lambda g, grad, output: g * grad * (1 - 2 * output),
 )

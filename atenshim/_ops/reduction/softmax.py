@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from atenshim._core.registry import op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Dims
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.reductions import map_lanes, reduce
+from atenshim._kernels.formulas import evaluate, formula
+from atenshim._kernels.reductions import map_lanes, reduce_lanes
 from atenshim._kernels.rows import upcast_halves
 from atenshim._primitives.checks import check_category
 from atenshim._primitives.elementwise import result_dtype
@@ -20,28 +22,36 @@ from atenshim._primitives.options import as_dtype
 from atenshim.c10 import ScalarType
 
 
-def _lane_sums(axis: int, block: Array) -> Array:
-    return reduce(np.add, block, (axis,), block.dtype, True)
+@formula()
+def _less_shares(shares: Array, grad: Array, total: Array) -> Any:
+    return grad - shares * total
 
 
-def _below_peak(axis: int, block: Array) -> Array:
-    return block - reduce(np.maximum, block, (axis,), block.dtype, True)
+@formula()
+def _weighted_excess(weights: Array, grad: Array, mean: Array) -> Any:
+    return weights * (grad - mean)
 
 
-def _softmax_lanes(axis: int, block: Array) -> Array:
-    weights = _below_peak(axis, block)
-    np.exp(weights, out=weights)
-    weights /= _lane_sums(axis, weights)
-    return weights
+def _softmax_lanes(axis: int, block: Array, out: Array) -> None:
+    np.exp(evaluate(np.subtract, block, reduce_lanes(np.maximum, block, axis), out=out), out=out)
+    evaluate(np.divide, out, reduce_lanes(np.add, out, axis), out=out)
 
 
-def _log_softmax_lanes(axis: int, block: Array) -> Array:
-    logits = _below_peak(axis, block)
-    logits -= np.log(_lane_sums(axis, np.exp(logits)))
-    return logits
+def _log_softmax_lanes(axis: int, block: Array, out: Array) -> None:
+    evaluate(np.subtract, block, reduce_lanes(np.maximum, block, axis), out=out)
+    evaluate(np.subtract, out, np.log(reduce_lanes(np.add, np.exp(out), axis)), out=out)
 
 
-def _over_lanes(kernel: Callable[..., Array], dim: int, *operands: Tensor) -> Array:
+def _softmax_gradient_lanes(axis: int, grad: Array, output: Array, out: Array) -> None:
+    mean = reduce_lanes(np.add, np.multiply(grad, output, out=out), axis)
+    evaluate(_weighted_excess, output, grad, mean, out=out)
+
+
+def _log_softmax_gradient_lanes(axis: int, grad: Array, output: Array, out: Array) -> None:
+    evaluate(_less_shares, np.exp(output, out=out), grad, reduce_lanes(np.add, grad, axis), out=out)
+
+
+def _over_lanes(kernel: Callable[..., None], dim: int, *operands: Tensor) -> Array:
     first = operands[0]._array
     if not first.size:
         return first.copy()
@@ -56,7 +66,7 @@ def _over_lanes(kernel: Callable[..., Array], dim: int, *operands: Tensor) -> Ar
     ),
 )
 def _softmax_backward(grad: Tensor, output: Tensor, dim: int) -> Array:
-    return _over_lanes(lambda axis, g, out: out * (g - _lane_sums(axis, g * out)), dim, grad, output)
+    return _over_lanes(_softmax_gradient_lanes, dim, grad, output)
 
 
 @primitive(
@@ -64,7 +74,7 @@ def _softmax_backward(grad: Tensor, output: Tensor, dim: int) -> Array:
     output=lambda g, grad, output, dim: -g * output.exp() * grad.sum(dim, True),
 )
 def _log_softmax_backward(grad: Tensor, output: Tensor, dim: int) -> Array:
-    return _over_lanes(lambda axis, g, out: g - np.exp(out) * _lane_sums(axis, g), dim, grad, output)
+    return _over_lanes(_log_softmax_gradient_lanes, dim, grad, output)
 
 
 @primitive(input=lambda g, out, dim: _softmax_backward(g, out, dim))
