@@ -62,7 +62,7 @@ class TensorBase:
 
     @property
     def _version(self) -> int:
-        return self._shared_version().writes
+        return self._shared_version().writes + (self._sparse.replacements if self._sparse else 0)
 
     def _count_write(self) -> None:
         self._shared_version().writes += 1

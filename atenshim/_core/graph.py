@@ -176,7 +176,7 @@ class _Packed:
 class Saved:
     """A tensor kept for backward. It holds an alias, since the tensor itself may come to point at the saving node."""
 
-    __slots__ = ("counter", "kept", "writes")
+    __slots__ = ("counter", "kept", "values", "writes")
 
     def __init__(self, tensor: Tensor, as_it_is: bool = False) -> None:
         self.kept: Tensor | _Packed
@@ -188,11 +188,16 @@ class Saved:
             self.kept = tensor._alias(with_history=True)
         self.counter = tensor._counter or tensor._shared_version()
         self.writes = self.counter.writes
+        # A write may give a sparse tensor new values, and leave the old ones and their count alone.
+        self.values = None if tensor._sparse is None or packing.hooks else tensor._sparse.values
 
     def unpack(self, node: Node | None = None, output: int = 0) -> Tensor:
         """An output is saved before it has its history, and is given `node` here."""
         tensor = self.kept.tensor() if isinstance(self.kept, _Packed) else self.kept
-        if self.counter.writes != self.writes:
+        is_replaced = (
+            self.values is not None and tensor._sparse is not None and tensor._sparse.values is not self.values
+        )
+        if self.counter.writes != self.writes or is_replaced:
             raise RuntimeError(
                 "one of the variables needed for gradient computation has been modified by an inplace operation: "
                 f"a {tensor.dtype} tensor of size {list(tensor.shape)} is at version {self.counter.writes}; "

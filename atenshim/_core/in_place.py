@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from atenshim._core.derivative import is_recorded
 from atenshim._core.mutation import become, overwrite, snapshot
 from atenshim._core.out import suited
+from atenshim._core.sparse_writes import BEYOND_TORCH, Write
 from atenshim._core.tensor import Tensor
 
 if TYPE_CHECKING:
@@ -34,7 +35,8 @@ def in_place_kernel(declared: Op, compute: Callable[..., Tensor], is_strided: bo
                 f"{name}(): the operands broadcast to {list(result.shape)}, which a target of size "
                 f"{list(input.shape)} cannot hold"
             )
-        return overwrite(input, suited(name, result, input), from_target=True)
+        write = BEYOND_TORCH if is_strided else Write.by(declared.name, input, (*args, *kwargs.values()))
+        return overwrite(input, suited(name, result, input), from_target=True, write=write)
 
     return kernel
 

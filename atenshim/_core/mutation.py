@@ -10,26 +10,36 @@ import numpy as np
 from atenshim._core.derivative import is_recorded, record
 from atenshim._core.grad_mode import mode
 from atenshim._core.graph import Gradients
-from atenshim._core.origin import Origin
-from atenshim._core.storage import SparseStorage
+from atenshim._core.sparse_views import SparseLink, SparseView, with_part
+from atenshim._core.sparse_writes import (
+    BEYOND_TORCH,
+    Write,
+    fits_in_values,
+    overlaps_itself,
+    reaches_root,
+    take_entries,
+    write_in_values,
+)
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.views import View, chained, rearrangement, replay
 from atenshim._kernels.arrays import Array
-from atenshim._pattern.pattern import Pattern
 
 
-def writable_array(target: Tensor) -> Array:
-    """The array of a strided tensor that is about to be written to outside autograd's view. Counts the write."""
+def writable_array(target: Tensor, may_overlap: bool = False) -> Array:
+    """The array of a strided tensor that is about to be written to outside autograd's view. Counts the write.
+
+    As in torch, only the ops that fill cells take an expanded target, and they say that it `may_overlap`.
+    """
     array = target._array
     flags = array.flags
     if not flags.writeable:
-        raise RuntimeError("cannot write to a tensor whose memory is read-only; clone() it first")
-    if not flags.c_contiguous and any(
-        size > 1 and not step for size, step in zip(array.shape, array.strides, strict=True)
-    ):
         raise RuntimeError(
-            "unsupported operation: more than one element of the written-to tensor refers to a single memory "
-            "location. Please clone() the tensor before performing the operation."
+            "cannot write to read-only memory, such as a read-only NumPy array, or the values of a sparse slice whose "
+            "entries lie apart in its source. Write to the slice itself, or clone() first."
+        )
+    if not flags.c_contiguous and not may_overlap and overlaps_itself(array):
+        raise RuntimeError(
+            "cannot write to an expanded tensor, in which several elements are one place in memory; clone() it first"
         )
     (target._counter or target._shared_version()).writes += 1
     return array
@@ -39,21 +49,24 @@ def check_recordable(target: Tensor) -> None:
     """Refuse a write that autograd would have to record, and could not."""
     view = target._view
     if target.requires_grad and target.is_leaf:
-        raise RuntimeError("a leaf Variable that requires grad is being used in an in-place operation.")
+        raise RuntimeError("autograd cannot record an in-place write to a leaf Variable that requires grad")
     if view is not None and not view.is_followed:
         raise RuntimeError(
-            "this view was made in no_grad mode, or of a sparse tensor or of memory that its base has left, so a write "
-            "to it cannot be recorded. Write under no_grad(), or clone() it first."
+            "this view was made in no_grad mode, or of a sparse tensor's values or of memory that its base has left, "
+            "so a write to it cannot be recorded. Write under no_grad(), or clone() it first."
         )
     if view is not None and view.base.requires_grad and view.base.is_leaf:
-        raise RuntimeError("a view of a leaf Variable that requires grad is being used in an in-place operation.")
+        raise RuntimeError("autograd cannot record an in-place write to a view of a leaf Variable that requires grad")
 
 
-def overwrite(target: Tensor, source: Tensor, from_target: bool = False, by_item: bool = False) -> Tensor:
+def overwrite(
+    target: Tensor, source: Tensor, from_target: bool = False, write: Write = BEYOND_TORCH, may_overlap: bool = False
+) -> Tensor:
     """Give `target` the values of `source`, which is of its dtype and kind.
 
-    A strided source broadcasts to the target. A sparse one is taken over, so it must be the caller's own.
-    Unless the source came `from_target`, the old value stays in the graph with a gradient of zeros, as in torch.
+    A strided source broadcasts to the target. A sparse one is taken over, so it must be the caller's own, and `write`
+    says which aliases see it. Unless the source came `from_target`, the old value stays in the graph with a gradient
+    of zeros, as in torch.
     """
     view = target._view
     base = target if view is None else view.base
@@ -61,51 +74,46 @@ def overwrite(target: Tensor, source: Tensor, from_target: bool = False, by_item
     if recorded:
         check_recordable(target)
     if target._sparse is None:
-        writable_array(target)[...] = source._array
-    else:
-        if target._origin is not None:
-            target._origin = _write_back(target._origin, target, source, by_item)
-        _overwrite_sparse(target, source)
-    if recorded and view is None:
+        writable_array(target, may_overlap)[...] = source._array
+        if recorded and view is not None:
+            _record_view_write(view, source)
+            return target
+    elif _overwrite_sparse(target, source, write, recorded):
+        return target
+    if recorded:
         node = record("CopyBackwards", [None if from_target else target, source], [target], _copy_gradients)
         node.holds_tensors = False
-        node.masks_gradient = not source.requires_grad or (source._node is not None and source._node.masks_gradient)
-    elif recorded and view is not None:
-        _record_view_write(view, source)
     return target
 
 
-def _write_back(origin: Origin, old: Tensor, new: Tensor, by_item: bool) -> Origin | None:
-    """Pass a write to a sparse slice on to its source. Returns the slice's origin from now on."""
-    if (root := origin.root()) is None or not (by_item or origin.takes_every_write) or new._shape != old._shape:
-        return None
-    before = snapshot(root, [])[0] if is_recorded((root, new)) else root
-    overwrite(root, origin.updated_root(before, old, new, root._version), from_target=True)
-    return origin._replace(writes=root._version)
+def _overwrite_sparse(target: Tensor, source: Tensor, write: Write, recorded: bool) -> bool:
+    """Returns whether the write went to the target's base, from which its history then comes."""
+    storage, link = target._sparse, target._view
+    assert storage is not None and source._sparse is not None
+    new = source._sparse.current()
+    if not (isinstance(storage, SparseView) and reaches_root(storage, write)):
+        if new.shape != storage.shape:
+            target._anchor = None
+        take_entries(target._set_view(None), new, write, recorded)
+        return False
+    if new.shape != storage.shape:
+        raise RuntimeError(f"a view of size {list(storage.shape)} cannot be resized to {list(new.shape)}")
+    origin = storage.origin
+    write = write if origin.torch_runs and write.torch_runs else BEYOND_TORCH
+    if not recorded and origin.storage.origin is None and storage.shares_values and fits_in_values(storage, new):
+        write_in_values(target, origin.storage, new, write)
+    elif isinstance(link, SparseLink) and link.reaches_base:
+        overwrite(link.base, with_part(link.path, link.base, source), from_target=True, write=write)
+        return True
+    else:
+        overwrite(origin.root, with_part(origin.steps, origin.root, source.detach()), write=write)
+        target._set_view(None)
+    return False
 
 
 def _copy_gradients(grads: Gradients, wanted: Sequence[bool]) -> Gradients:
     assert grads[0] is not None
     return grads[0].detach().clone().zero_() if wanted[0] else None, grads[0]
-
-
-def _overwrite_sparse(target: Tensor, source: Tensor) -> None:
-    old, new = target._sparse, source._sparse
-    assert old is not None and new is not None
-    target._count_write()
-    if _same_entries(old, new.pattern) and old.values.shape == new.values.shape and old.values.flags.writeable:
-        old.values[...] = new.values  # an earlier values() stays a view
-        target._sparse = old.sharing_indices(new.pattern, old.values)
-    else:
-        target._sparse = SparseStorage(new.pattern, new.values)
-
-
-def _same_entries(storage: SparseStorage, pattern: Pattern) -> bool:
-    return storage.pattern is pattern or (
-        (storage.layout, storage.block, storage.pattern.shape, storage.pattern.index_dtype)
-        == (pattern.layout, pattern.block, pattern.shape, pattern.index_dtype)
-        and np.array_equal(storage.pattern.keys, pattern.keys)
-    )
 
 
 def _record_view_write(view: View, source: Tensor) -> None:
@@ -136,17 +144,19 @@ def become(target: Tensor, source: Tensor) -> Tensor:
     """Make `target` stand for `source`, a view of it or its replacement: `t_`, `resize_` and their kind."""
     if mode.recording and target.requires_grad:
         if target.is_leaf:
-            raise RuntimeError("a leaf Variable that requires grad is being used in an in-place operation.")
+            check_recordable(target)
         if source.grad_fn is not None:
             target._set_history(source.grad_fn, source._output)
     if source is not target:
         counter, old = target._shared_version(), target._view
         view = source._view if source._base is not target else None
-        if view is not None and view.steps is None and old is not None and old.is_followed:
+        if view is None and isinstance(source._sparse, SparseView):
+            source._sparse.leave_root()
+        if view is not None and source._sparse is None and view.steps is None and old is not None and old.is_followed:
             step = rearrangement(target._array, source._array)  # a view keeps its history, even under no_grad
             view.steps = step and chained(old.steps, step)
         target._hold_data_of(source)
-        target._origin = None
+        target._anchor = None
         if view is None:
             target._counter = counter
         target._set_view(view)

@@ -11,6 +11,7 @@ from atenshim._core.derivative import is_recorded
 from atenshim._core.mutation import overwrite
 from atenshim._core.overriding import operands_of
 from atenshim._core.parameters import Parameters
+from atenshim._core.sparse_writes import Write
 from atenshim._core.tensor import Tensor
 from atenshim.c10 import ScalarType, can_cast
 
@@ -56,7 +57,7 @@ def _write(name: str, result: object, out: object, exact: bool) -> Tensor:
         result = result.reshape(out._shape)
     if out._shape != result._shape and out._sparse is None:
         _resize(name, out, result._shape)
-    overwrite(out, result)
+    overwrite(out, result, write=Write.by(name, out))
     return out.requires_grad_() if wants_grad else out
 
 

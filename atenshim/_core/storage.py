@@ -16,23 +16,30 @@ from atenshim.c10.scalar_type import FROM_NUMPY
 
 if TYPE_CHECKING:
     from atenshim._core.base import TensorBase
+    from atenshim._core.sparse_views import Origin
 
 
 class Version:
     """Counts the writes to some memory. Every tensor that aliases the memory shares it."""
 
     writes = 0
+    twin_writes = 0
     escaped = False  # the memory can also be written where no count is kept, such as through NumPy
     has_twin = False  # tensors with another counter lie on the same memory
     pattern: Pattern | None = None  # last read from this memory: a loop that builds on one index tensor sorts it once
     loans: Sequence[Callable[[Array], None]] = ()  # each raises if a borrower, such as SciPy, has moved given values
+
+    @property
+    def all_writes(self) -> int:
+        """With the writes through `.data`, which autograd must not see and views must."""
+        return self.writes + self.twin_writes
 
     def mark_escaped(self) -> None:
         self.escaped = True
 
     def twin(self) -> Version:
         """A second count for the same memory. Neither sees the other's writes."""
-        twin = Version()
+        twin = _Twin(self)
         twin.pair_with(self)
         twin.loans = self.loans
         return twin
@@ -53,6 +60,25 @@ class Version:
             check(values)
 
 
+class _Twin(Version):
+    def __init__(self, original: Version) -> None:
+        self.original: Version = getattr(original, "original", original)
+        self._own_writes = 0
+
+    @property
+    def writes(self) -> int:
+        return self._own_writes
+
+    @writes.setter
+    def writes(self, count: int) -> None:
+        self._own_writes = count
+        self.original.twin_writes += 1
+
+    @property
+    def all_writes(self) -> int:
+        return self.original.all_writes
+
+
 class IndexMemory(NamedTuple):
     """An index array that the user can reach."""
 
@@ -65,9 +91,16 @@ class SparseStorage:
 
     Kernels read only the Pattern's private indices. The public ones exist once the user has given or asked for
     them, and `pattern` then follows any write to them.
+
+    A tensor shares its storage with its `detach()` and `.data`, so a write that changes the pattern reaches them all.
     """
 
     device = CPU
+    origin: Origin | None = None  # of a view
+    replacements = 0  # times that it has been given other entries
+    partings = 0  # those of them at which its tensor left its aliases behind, as torch's COO tensors do
+    writes_beyond_torch = 0  # writes that torch refuses, which every view shows
+    COUNTS = ("replacements", "partings", "writes_beyond_torch")
     _public: tuple[IndexMemory, ...] | None = None
     _stamps: list[int] | None = None
     _claimed = False  # deferred checks must find the indices coalesced
@@ -89,6 +122,31 @@ class SparseStorage:
         rank = indices[0].array.ndim
         storage.indexed_dim = len(indices[0].array) if layout is Layout.Sparse else rank + 1
         storage.block = values.shape[rank : rank + 2] if layout.is_blocked else ()
+        return storage
+
+    def current(self) -> SparseStorage:
+        """The plain storage that holds the entries now."""
+        return self
+
+    def reachable_values(self) -> Array:
+        """The values, for a user who may write to them."""
+        return self.values
+
+    def replace(self, other: SparseStorage) -> None:
+        """Hold the entries of `other`, a plain storage, from now on."""
+        self.__dict__ = vars(other) | {name: getattr(self, name) for name in self.COUNTS}
+        self.__class__ = SparseStorage
+        self.replacements += 1
+
+    def relabel(self, pattern: Pattern) -> None:
+        """Take an equal pattern, which differs in its coalesced flag."""
+        self.current()._pattern = pattern
+
+    def successor(self, other: SparseStorage) -> SparseStorage:
+        """Storage with the entries of `other`, for a tensor that leaves this one to its aliases."""
+        storage = SparseStorage(other.pattern, other.values)
+        storage.replacements, storage.partings = self.replacements + 1, self.partings + 1
+        storage.writes_beyond_torch = self.writes_beyond_torch
         return storage
 
     def sharing_indices(self, pattern: Pattern, values: Array) -> SparseStorage:

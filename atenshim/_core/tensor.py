@@ -7,11 +7,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 from atenshim._core.base import TensorBase
-from atenshim._core.grad_mode import enable_grad
 from atenshim._core.graph import Edge, Node, RemovableHandle
-from atenshim._core.origin import Origin
 from atenshim._core.storage import SparseStorage
-from atenshim._core.views import View, replay
+from atenshim._core.views import View
 from atenshim._kernels.arrays import Array
 from atenshim.c10 import Layout
 
@@ -28,7 +26,8 @@ class Tensor(_Base):
     _node: Node | None = None
     _output = 0
     _view: View | None = None
-    _origin: Origin | None = None
+    _anchor: Tensor | None = None  # see `_anchored`
+    _stands_for_source = False  # a sparse `detach()` or `.data`, every write to which reaches the tensor it came from
     _grad: Tensor | None = None
     _hooks: dict[int, Callable[[Tensor], Tensor | None]] | None = None
     _accumulation_prehooks: dict[int, Callable[[tuple[Tensor]], tuple[Tensor] | None]] | None = None
@@ -47,6 +46,24 @@ class Tensor(_Base):
         if with_history and self._tracked and (node := self.grad_fn) is not None:
             alias._set_history(node, self._output)
         return alias
+
+    def _detached(self) -> Tensor:
+        alias = self._alias()
+        if alias._sparse is not None:
+            alias._stands_for_source = True
+        return alias
+
+    def _anchored(self) -> Tensor:
+        """The alias, without history, from which this sparse tensor's views read."""
+        if self._anchor is None:
+            self.__dict__.setdefault("_anchor", self._detached())
+        assert self._anchor is not None
+        return self._anchor
+
+    def _part_from_aliases(self, storage: SparseStorage) -> None:
+        self._hold(storage)
+        if self._anchor is not None:
+            self._anchor._hold(storage)
 
     def _set_history(self, node: Node, output: int = 0) -> Self:
         if self._node is not None and self.retains_grad:  # retain_grad follows the tensor through writes
@@ -72,11 +89,8 @@ class Tensor(_Base):
     def _follow_base(self, view: View) -> None:
         """The base has been written to: take this view's history anew."""
         view.base_node = view.base._node
-        if view.is_followed:
-            with enable_grad():
-                fresh = replay(view.steps, view.base)
-            if fresh._node is not None:
-                self._set_history(fresh._node, fresh._output)
+        if (fresh := view.replayed()) is not None and fresh._node is not None:
+            self._set_history(fresh._node, fresh._output)
 
     @property
     def requires_grad(self) -> bool:
@@ -142,7 +156,7 @@ class Tensor(_Base):
         """An alias whose writes autograd does not see."""
         if self._has_dispatch:
             return self.detach()
-        alias = self._alias()
+        alias = self._detached()
         alias._counter = self._shared_version().twin()
         return alias
 
@@ -156,7 +170,7 @@ class Tensor(_Base):
             raise RuntimeError("data set to a tensor that requires gradients must be floating point or complex dtype")
         (counter := self._shared_version()).pair_with(source._shared_version())
         self._hold_data_of(source)
-        self._counter, self._view, self._origin = counter, None, None
+        self._counter, self._view, self._anchor = counter, None, None
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
         """Call `hook(grad)` when this tensor's gradient is known. A tensor that it returns replaces the gradient."""

@@ -143,7 +143,7 @@ class Update(NamedTuple):
         input, cells, values, reduce, include_self = self
         if reduce == "mean":
             return NotImplemented
-        target, source = writable_array(input), values._array
+        target, source = writable_array(input, may_overlap=reduce is None), values._array
         if np.may_share_memory(target, source):
             source = source.copy()
         for coordinate in cells.coordinates:

@@ -275,6 +275,11 @@ def is_sparse(operand: object) -> bool:
     return isinstance(operand, Tensor) and operand._sparse is not None
 
 
+def view_like(result: Entries, source: Tensor) -> Tensor:
+    """A tensor in the source's layout, on the result's values wherever it can be."""
+    return result.like(storage_of(source).pattern).tensor()
+
+
 def assemble_like(result: Entries, first: Tensor) -> Tensor:
     """A tensor on new memory, in the layout of the `first` sparse operand."""
     return owned(result.like(storage_of(first).pattern), first).tensor()

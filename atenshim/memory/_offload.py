@@ -69,7 +69,8 @@ class OffloadedSparse(SparseStorage):
 
 
 def _refill(storage: SparseStorage, indices: list[IndexMemory], values: Array, coalesced: bool) -> None:
-    storage.__dict__ = vars(SparseStorage.unchecked(storage.layout, storage.shape, indices, values, coalesced))
+    counts = {name: getattr(storage, name) for name in SparseStorage.COUNTS}
+    storage.__dict__ = vars(SparseStorage.unchecked(storage.layout, storage.shape, indices, values, coalesced)) | counts
     storage.__class__ = SparseStorage
 
 
@@ -155,6 +156,8 @@ def _offload_strided(tensor: Tensor, path: str) -> Spill:
 def _offload_sparse(tensor: Tensor, path: str) -> Spill:
     storage = tensor._sparse
     assert storage is not None
+    if storage.origin is not None:
+        raise _shared()
     coalesced, description = storage.pattern.coalesced, described(tensor, tensor.dtype)
     tensor._shared_version().check_loans(storage.values)
     versions = [memory.version for memory in storage.public_indices()]
@@ -164,7 +167,7 @@ def _offload_sparse(tensor: Tensor, path: str) -> Spill:
     if watched[-1].is_borrowed and tensor._shared_version().escaped:
         raise _shared()
     spill = Spill(arrays, path)
-    kept = {name: getattr(storage, name) for name in ("layout", "shape", "block", "indexed_dim")}
+    kept = {name: getattr(storage, name) for name in ("layout", "shape", "block", "indexed_dim", *SparseStorage.COUNTS)}
     storage.__class__ = OffloadedSparse
     storage.__dict__ = {**kept, "spill": spill, "description": description, "coalesced": coalesced}
     del arrays

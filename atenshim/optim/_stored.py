@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from atenshim._core.mutation import writable_array
+from atenshim._core.sparse_views import SparseView
+from atenshim._core.sparse_writes import overlaps_itself
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
@@ -13,11 +15,13 @@ def trained_values(param: Tensor) -> Array:
     """For writing. Duplicate entries are merged first: each would take its cell's whole step."""
     if param._sparse is None:
         return writable_array(param)
-    if (stored := entries(param.detach())).pattern.has_duplicates:
-        param._hold(storage_of(stored.distinct().like(stored.pattern).tensor()))
     storage = storage_of(param)
-    if 0 in storage.values.strides or not storage.values.flags.writeable:  # as after ones(1).expand(nnz)
-        param._hold(storage := storage.sharing_indices(storage.pattern, storage.values.copy()))
+    if isinstance(storage, SparseView) and not storage.shares_values:
+        storage.leave_root()  # its values are gathered anew whenever the root changes, which would undo the steps
+    if (stored := entries(param.detach())).pattern.has_duplicates:
+        storage.replace(storage_of(stored.distinct().like(stored.pattern).tensor()))
+    if overlaps_itself(storage.values) or not storage.values.flags.writeable:  # as after ones(1).expand(nnz)
+        storage.replace(storage.sharing_indices(storage.pattern, storage.values.copy()))
     return writable_array(wrap(storage.values)._share_version(param._shared_version()))
 
 

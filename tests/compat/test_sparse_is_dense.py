@@ -78,19 +78,3 @@ def test_copying_a_number_fills_every_cell():
 @pytest.mark.parametrize("shape", [(2, 0), (2,)])
 def test_a_0_dim_sparse_operand_promotes_as_a_0_dim_one(shape):
     assert (torch.ones(shape) / torch.tensor(2.0, dtype=torch.float64).to_sparse()).dtype is torch.float32
-
-
-def test_a_slice_that_is_out_of_date_refuses_writes():
-    x = torch.eye(3).to_sparse_csr()
-    rows = x[1:]
-    x.mul_(2)
-    with pytest.raises(RuntimeError, match="its source has changed"):
-        rows.add_(rows)
-    assert (x.sum().item(), rows.sum().item()) == (6, 2)
-
-
-def test_a_selected_row_is_a_copy_as_in_torch_but_takes_item_assignment():
-    x = torch.eye(2).to_sparse()
-    x[0].mul_(5)
-    x[1][0] = 3
-    assert x.to_dense().tolist() == [[1, 0], [3, 1]]

@@ -145,7 +145,7 @@ def contiguous(input: Tensor, memory_format: MemoryFormat = MemoryFormat.Contigu
 
 @op
 def detach(input: Tensor) -> Tensor:
-    return input._alias()
+    return input._detached()
 
 
 @op

@@ -34,7 +34,7 @@ def _values(input: Tensor) -> Tensor:
     require_layout("_values", input, Layout.Sparse)
     if input._sparse is None:
         return components(input)[-1]
-    return wrap(input._sparse.values)._share_version(input._shared_version())
+    return wrap(input._sparse.reachable_values())._share_version(input._shared_version())
 
 
 @method
@@ -48,7 +48,7 @@ def indices(input: Tensor) -> Tensor:
 def values(input: Tensor) -> Tensor:
     require_layout("values", input, Layout.Sparse, *_BY_ROW, *_BY_COLUMN)
     _require_coalesced("values", input)
-    return components(input)[-1] if input.is_meta else exposed_values(input)
+    return components(input)[-1] if input.is_meta else exposed_values(input)._hold(storage_of(input).reachable_values())
 
 
 def _index_accessor(name: str, layouts: tuple[Layout, ...], position: int) -> None:
@@ -114,4 +114,5 @@ def _coalesced_(input: Tensor, coalesced: bool) -> Tensor:
     pattern = storage.pattern
     if coalesced:
         require_canonical(pattern)
-    return input._hold(storage.sharing_indices(pattern.as_coo(coalesced), storage.values))
+    storage.relabel(pattern.as_coo(coalesced))
+    return input

@@ -125,4 +125,4 @@ def _assign(input: Tensor, key: Any, value: Tensor) -> Tensor:
     else:
         part = views.basic_index(before, parsed.basic).index_put(parsed.advanced, value)
         result = with_slice(before, parsed.basic, part)
-    return overwrite(input, result._in_layout_of(input), from_target=True, by_item=True)
+    return overwrite(input, result._in_layout_of(input), from_target=True)

@@ -86,7 +86,8 @@ def _convert(input: Tensor, layout: Layout, block: tuple[int, ...], indexed_dim:
         pattern.is_row_major or pattern.block
     ):  # as in torch, the entries keep their order
         return owned(Entries(pattern.as_coo(pattern.count < 2), stored.values), input).tensor()
-    return stored.moved(convert(pattern, layout, block, pattern.index_dtype)).tensor()
+    result = stored.moved(convert(pattern, layout, block, pattern.index_dtype))
+    return (owned(result, input) if input.is_sparse and not pattern.coalesced else result).tensor()  # as torch shares
 
 
 @method(aliases="_to_sparse", overloads="default sparse_dim")

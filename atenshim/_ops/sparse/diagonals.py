@@ -11,7 +11,7 @@ from atenshim._core.types import Shape
 from atenshim._kernels.arrays import index_type
 from atenshim._kernels.ordering import concatenated_ranges
 from atenshim._ops.shape.diagonals import clamped_offset, matrix_dims, triangle_offset
-from atenshim._ops.sparse.write_back import view_kernel
+from atenshim._ops.sparse.view_kernels import view_kernel
 from atenshim._pattern.conversion import convert
 from atenshim._pattern.matching import locate
 from atenshim._pattern.pattern import Coo

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Unpack
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from atenshim._core.arguments import int_tuple
 from atenshim._core.mutation import become, overwrite
 from atenshim._core.registry import aten, method, op, sparse_kernel
+from atenshim._core.sparse_writes import Write
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number, Operand, Shape
 from atenshim._ops.creation import casting, factories
@@ -23,6 +25,23 @@ from atenshim.c10 import Layout, MemoryFormat
 from atenshim.c10.limits import check_implicit_dense, check_shape
 
 
+def _can_grow_to(input: Tensor, shape: tuple[int, ...]) -> bool:
+    """As in torch, a COO tensor takes on the size of its source, if that is no smaller or it has no entries."""
+    if _is_view_beyond_torch(input):
+        return False
+    return not input._nnz() or (len(shape) == input.ndim and all(map(operator.ge, shape, input._shape)))
+
+
+def _is_view_beyond_torch(input: Tensor) -> bool:
+    origin = storage_of(input).origin
+    return origin is not None and not origin.torch_runs
+
+
+def fills_stored_entries(input: Tensor) -> bool:
+    """Whether a fill leaves absent cells alone, as torch's fill of a compressed tensor does."""
+    return not (input.is_sparse or _is_view_beyond_torch(input))
+
+
 @sparse_kernel(casting.copy_)
 def _copy_(input: Tensor, src: Tensor | float, non_blocking: bool = False) -> Tensor:
     if not isinstance(src, Tensor):
@@ -31,9 +50,10 @@ def _copy_(input: Tensor, src: Tensor | float, non_blocking: bool = False) -> Te
         return input.copy_(src.to_dense(), non_blocking)
     if input is src:
         return input
-    if not (input.is_sparse and src.is_sparse):  # one COO tensor takes on another's size
+    write = Write.by("copy", input, (src,))
+    if not (write.torch_runs and _can_grow_to(input, src._shape)):
         src = src.expand(input.shape)._in_layout_of(input)
-    return overwrite(input, src.to(input.dtype, copy=True))
+    return overwrite(input, src.to(input.dtype, copy=True), write=write)
 
 
 @aten
@@ -45,7 +65,7 @@ def copy_sparse_to_sparse_(input: Tensor, src: Tensor, non_blocking: bool = Fals
 
 @sparse_kernel(factories.zero_)
 def _zero_(input: Tensor) -> Tensor:
-    return overwrite(input, factories.zeros_like(input))
+    return overwrite(input, factories.zeros_like(input), write=Write.by("zero", input))
 
 
 @sparse_kernel(factories.full_like)
@@ -73,12 +93,12 @@ def _fill_(input: Tensor, value: Operand) -> Tensor:
     value = dense_result(value, "fill_") if isinstance(value, Tensor) else value
     if input._sparse is None:
         return input.fill_(value)
-    if not input.is_sparse:
+    if fills_stored_entries(input):
         pattern, values = entries(input.detach()).canonical()
         return overwrite(input, assemble(pattern, values.clone().fill_(value))._in_layout_of(input))
     if not isinstance(value, Tensor) and value == 0:
-        return input.zero_()
-    return input.copy_(_full_like(input, 0).fill_(value))
+        return overwrite(input, factories.zeros_like(input))
+    return input.copy_(_full_like(input, 0, layout=Layout.Strided).fill_(value))
 
 
 def _resized(input: Tensor, shape: tuple[int, ...], sparse_dim: int) -> Tensor:

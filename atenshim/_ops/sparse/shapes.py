@@ -9,12 +9,12 @@ import numpy as np
 
 from atenshim._core.arguments import int_tuple, wrap_dim
 from atenshim._core.derivative import Derivative
-from atenshim._core.registry import function, sparse_kernel
+from atenshim._core.registry import function
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap_sparse
 from atenshim._core.types import Shape
 from atenshim._ops.shape import views
-from atenshim._ops.sparse.write_back import view_kernel
+from atenshim._ops.sparse.view_kernels import if_coo, view_kernel
 from atenshim._pattern.pattern import Coo
 from atenshim._primitives.broadcasting import broadcast_entries
 from atenshim._primitives.entries import (
@@ -25,7 +25,9 @@ from atenshim._primitives.entries import (
     entries,
     exposed_values,
     link_to_values,
+    owned,
     storage_of,
+    view_like,
 )
 from atenshim.c10 import Layout, ScalarType
 from atenshim.c10.limits import check_shape
@@ -56,7 +58,7 @@ def _unreshaped(whole: Tensor, part: Tensor, *_args: Any, **_kwargs: Any) -> Ten
 @view_kernel(views.reshape, _unreshaped)
 def _reshape(input: Tensor, *sizes: int | Shape, shape: Shape | None = None) -> Tensor:
     target = views.inferred_shape(int_tuple(sizes, shape), input.numel())
-    return input if target == input._shape else assemble_like(reshaped(entries(input), target), input)
+    return input if target == input._shape else view_like(reshaped(entries(input), target), input)
 
 
 @view_kernel(views.view_, _unreshaped)
@@ -67,12 +69,10 @@ def _view(input: Tensor, *sizes: int | Shape, size: Shape | None = None, dtype: 
 
 
 def _transposed(input: Tensor) -> Tensor:
-    """With the last two indexed dims swapped. As in torch, a compressed tensor shares its values and COO copies."""
+    """With the last two indexed dims swapped. The result shares the values."""
     pattern = storage_of(input).pattern
     if pattern.layout is Layout.Sparse:
-        return assemble(
-            pattern.transposed().as_coo(pattern.coalesced and not pattern.count), entries(input).values.clone()
-        )
+        return assemble(pattern.transposed().as_coo(pattern.coalesced and not pattern.count), entries(input).values)
     values, first = exposed_values(input), pattern.batch_dim + 1
     if pattern.block:
         values = values.transpose(first, first + 1)
@@ -89,7 +89,12 @@ def _permuted(input: Tensor, dims: tuple[int, ...]) -> Tensor:
     if dims[:indexed] != identity[:indexed]:
         order = dims[:indexed]
         pattern = Coo([pattern.shape[dim] for dim in order], [pattern.coords[dim] for dim in order], pattern.count)
-    return assemble_like(Entries(pattern, values.permute(0, *(dim - indexed + 1 for dim in dims[indexed:]))), input)
+    return view_like(Entries(pattern, values.permute(0, *(dim - indexed + 1 for dim in dims[indexed:]))), input)
+
+
+def _permuted_copy(input: Tensor, dims: tuple[int, ...]) -> Tensor:
+    """torch's transpose of a COO tensor, unlike its `permute`, has values of its own."""
+    return owned(entries(_permuted(input, dims)), input).tensor()
 
 
 _PERMUTE = Derivative(
@@ -101,22 +106,22 @@ def _unpermuted(_whole: Tensor, part: Tensor, *order: int | Shape, dims: Shape |
     return part.permute(np.argsort(views.permutation(int_tuple(order, dims), part.ndim)).tolist())
 
 
-@view_kernel(views.permute, _unpermuted, torch_runs=True)
+@view_kernel(views.permute, _unpermuted, torch_runs=if_coo)
 def _permute(input: Tensor, *order: int | Shape, dims: Shape | None = None) -> Tensor:
     return as_whole(_PERMUTE, _permuted, input, views.permutation(int_tuple(order, dims), input.ndim))
 
 
-@view_kernel(views.transpose, lambda _, part, dim0, dim1: part.transpose(dim0, dim1), torch_runs=True)
+@view_kernel(views.transpose, lambda _, part, dim0, dim1: part.transpose(dim0, dim1), lambda *_, **__: True)
 def _transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     ndim = input.ndim
     dim0, dim1, dims = wrap_dim(dim0, ndim), wrap_dim(dim1, ndim), list(range(ndim))
     if dim0 == dim1:
-        return input
+        return input.clone() if input.is_sparse else input
     dims[dim0], dims[dim1] = dim1, dim0
-    return as_whole(_PERMUTE, _permuted, input, tuple(dims))
+    return as_whole(_PERMUTE, _permuted_copy if input.is_sparse else _permuted, input, tuple(dims))
 
 
-@view_kernel(views.unsqueeze, _unreshaped, torch_runs=True)
+@view_kernel(views.unsqueeze, _unreshaped, torch_runs=if_coo)
 def _unsqueeze(input: Tensor, dim: int) -> Tensor:
     check_shape((1, *input._shape))
     dim, (pattern, values) = wrap_dim(dim, input.ndim + 1), entries(input)
@@ -132,7 +137,13 @@ def _unsqueeze(input: Tensor, dim: int) -> Tensor:
     return Entries(wider, values).like(pattern).tensor()
 
 
-@sparse_kernel(views.expand)
+def _unexpanded(whole: Tensor, part: Tensor, *_args: Any, **_kwargs: Any) -> Tensor:
+    if part.numel() != whole.numel():
+        raise RuntimeError("cannot write to an expanded tensor, in which several cells are one; clone() it first")
+    return part.reshape(whole.shape)
+
+
+@view_kernel(views.expand, _unexpanded)
 def _expand(input: Tensor, *sizes: int | Shape, size: Shape | None = None) -> Tensor:
     shape = views.expanded_shape(input._shape, int_tuple(sizes, size))
     return input if shape == input._shape else _broadcast(input, shape)

@@ -1,4 +1,4 @@
-"""Ints, slices and None on a sparse tensor. The result is a copy, and is strided once no sparse dim is left."""
+"""Ints, slices and None on a sparse tensor. The result is a view, or a strided copy once no sparse dim is left."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.maps import map_arrays
 from atenshim._ops.shape import views
-from atenshim._ops.sparse.write_back import view_kernel
+from atenshim._ops.sparse.view_kernels import view_kernel
 from atenshim._pattern.pattern import Compressed, Coo, Pattern
-from atenshim._primitives.entries import Entries, as_whole, assemble_like, entries
+from atenshim._primitives.entries import Entries, as_whole, entries, storage_of, view_like
 from atenshim._primitives.index_keys import BasicIndex, narrow_key
 from atenshim._primitives.rows import take_rows
 from atenshim.c10.limits import MAX_IMPLICIT_DENSE
@@ -79,7 +79,7 @@ def _submatrix(stored: Entries, lines: range, across: range) -> Entries:
         part = compressed.with_lines(
             pointers - pointers[0], compressed.indices[run].copy(), compressed.span, compressed.known_canonical or None
         )
-        stored = Entries(part, stored.values[run].clone())
+        stored = Entries(part, stored.values[run])
     if len(across) == compressed.span:
         return stored
     stored = stored.where(_within(cast(Compressed, stored.pattern).indices, across))
@@ -90,18 +90,52 @@ def _submatrix(stored: Entries, lines: range, across: range) -> Entries:
     )
 
 
+def _picks_a_batch(pattern: Compressed, key: BasicIndex) -> bool:
+    return pattern.batch_dim > 0 and type(key[0]) is int and key.count(WHOLE) == len(key) - 1
+
+
+def _batch(pattern: Compressed, values: Tensor, position: int) -> Entries:
+    """One position along the first batch dim, on the same values."""
+    lines, count = ((total // pattern.shape[0]) for total in (len(pattern.pointers) - 1, pattern.count))
+    pointers = pattern.pointers[position * lines : (position + 1) * lines + 1]
+    indices, shape = pattern.indices[pointers[0] : pointers[-1]], pattern.shape[1:]
+    part = Compressed(pattern.layout, shape, pointers - pointers[0], indices, pattern.block, pattern.index_dtype)
+    return Entries(part, values[position * count : (position + 1) * count])
+
+
+def _selects(key: BasicIndex) -> bool:
+    """Whether the key has more than whole dims, and no other slice."""
+    return key.count(WHOLE) < len(key) and all(item == WHOLE for item in key if isinstance(item, slice))
+
+
+def _is_coo_selection(input: Tensor, key: BasicIndex) -> bool:
+    """torch copies the values when it selects along a sparse dim of a COO tensor."""
+    return input.is_sparse and _selects(key) and int in map(type, key)
+
+
+def _torch_selects(input: Tensor, key: BasicIndex) -> bool:
+    """torch never slices. In a compressed tensor it selects batches, and lines unless they are blocked."""
+    if input.is_sparse or not _selects(key):
+        return _selects(key)
+    pattern = storage_of(input).pattern
+    is_batch = all(item == WHOLE for item in key[pattern.batch_dim : pattern.batch_dim + 2])
+    return None not in key and (is_batch or not pattern.block)
+
+
 def _sliced(input: Tensor, key: BasicIndex) -> Tensor:
     pattern, values = entries(input)
     outer, inner = split_key(key, len(pattern.shape))
     values = views.basic_index(values, (WHOLE, *inner)) if inner else values
     if outer.count(WHOLE) == len(outer) > 0:
         keeps_flag = pattern.count < 2 or int not in map(type, inner)
-        return assemble_like(Entries(pattern, values.contiguous()).with_coalesced_flag(keeps_flag), input)
+        return view_like(Entries(pattern, values).with_coalesced_flag(keeps_flag), input)
     if (compressed := pattern.as_csr_or_csc()) is not None and all(isinstance(item, slice) for item in outer):
         spans = [_span(item, size) for item, size in zip(outer, pattern.shape, strict=True) if item is not None]
-        return assemble_like(
+        return view_like(
             _submatrix(Entries(compressed, values), *spans[:: -1 if compressed.layout.by_column else 1]), input
         )
+    if isinstance(pattern, Compressed) and _picks_a_batch(pattern, outer):
+        return _batch(pattern, values, cast(int, outer[0])).tensor()
     hits, dims = inside(pattern, outer), iter(zip(pattern.coords, pattern.shape, strict=True))
     shape, coords = [], []
     for item in outer:
@@ -110,13 +144,14 @@ def _sliced(input: Tensor, key: BasicIndex) -> Tensor:
             span = range(size)[item or WHOLE]
             shape.append(len(span))
             coords.append(np.zeros(len(hits), np.int32) if coord is None else (coord[hits] - span.start) // span.step)
-    picked = take_rows(values, hits)
+    is_run = len(hits) > 0 and hits[-1] - hits[0] + 1 == len(hits) and not _is_coo_selection(input, key)
+    picked = values[hits[0] : hits[-1] + 1] if is_run else take_rows(values, hits)
     if not shape:
         return picked.sum(0, dtype=values.dtype)
     dropped_dim = len(shape) < len(pattern.shape)
     flag = pattern.coalesced and not dropped_dim if input.is_sparse else pattern.is_row_major
     result = Entries(Coo(shape, coords, len(hits), flag or (dropped_dim and len(hits) < 2)), picked)
-    return assemble_like(result if input.is_sparse else result.coalesced(), input)
+    return view_like(result if input.is_sparse else result.coalesced(), input)
 
 
 def _one_cell(g: Tensor, input_shape: tuple[int, ...], key: BasicIndex) -> Tensor:
@@ -134,12 +169,7 @@ def _with_part(whole: Tensor, part: Tensor, key: BasicIndex) -> Tensor:
     return result
 
 
-def _is_selection(key: BasicIndex) -> bool:
-    """torch selects in a sparse tensor, but does not slice it."""
-    return all(item == WHOLE for item in key if isinstance(item, slice)) and int in map(type, key)
-
-
-@view_kernel(views.basic_index, _with_part, torch_runs=_is_selection)
+@view_kernel(views.basic_index, _with_part, torch_runs=_torch_selects)
 def _basic_index(input: Tensor, key: BasicIndex) -> Tensor:
     if len(key) == input.ndim and all(type(item) is int for item in key) and input.numel() <= MAX_IMPLICIT_DENSE:
         return as_whole(_WHOLE_GRADIENT, _sliced, input, key)  # torch gives a leaf a strided gradient for one cell

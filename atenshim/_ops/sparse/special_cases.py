@@ -9,7 +9,8 @@ from atenshim._core.mutation import overwrite
 from atenshim._core.registry import OPS, sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._ops.sparse.elementwise import map_cells, map_stored, result_shape
-from atenshim._ops.sparse.in_place import resize_
+from atenshim._ops.sparse.in_place import fills_stored_entries, resize_
+from atenshim._ops.sparse.view_kernels import if_coo, view_kernel
 from atenshim._primitives.broadcasting import on_intersection, on_union
 from atenshim._primitives.densifying import dense_result
 from atenshim._primitives.entries import Entries, assemble, assemble_like, entries, is_sparse
@@ -37,22 +38,24 @@ for _name in ("normal", "bernoulli"):  # these draw a number for every cell
     _on_strided_copy(_name)
 
 
-def _on_values(name: str, least_dense_dims: int = 0) -> None:
+def _on_values(name: str, put: Callable[[Tensor, Tensor], Tensor], least_dense_dims: int = 0) -> None:
     """For a linear view of the trailing dims: the result shares the pattern and the values' memory."""
 
     def kernel(input: Tensor) -> Tensor:
         if input.dense_dim() < least_dense_dims:
             raise RuntimeError(f"{name}() of a sparse tensor needs its last dim to be a dense one")
+        if name == "real" and not input.is_complex():
+            return input
         pattern, values = entries(input)
         return assemble(pattern, OPS[name].call(values))
 
-    sparse_kernel(name)(kernel)
+    view_kernel(name, put, torch_runs=if_coo)(kernel)
 
 
-_on_values("real")
-_on_values("imag")
-_on_values("view_as_real")
-_on_values("view_as_complex", least_dense_dims=1)
+_on_values("real", lambda whole, part: OPS["complex"].call(part, whole.imag))
+_on_values("imag", lambda whole, part: OPS["complex"].call(whole.real, part))
+_on_values("view_as_real", lambda _, part: OPS["complex"].call(part.select(-1, 0), part.select(-1, 1)))
+_on_values("view_as_complex", lambda _, part: OPS["view_as_real"].call(part), least_dense_dims=1)
 
 
 @sparse_kernel("contiguous")
@@ -111,7 +114,7 @@ def _random_fill(name: str) -> None:
     """Like `fill_`: a compressed tensor's stored entries, as in torch, and every cell of a COO tensor."""
 
     def kernel(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        if input.is_sparse:
+        if not fills_stored_entries(input):
             return input.copy_(OPS[name].call(dense_result(input.detach(), name), *args, **kwargs))
         pattern, values = entries(input.detach()).canonical()
         return overwrite(input, assemble(pattern, OPS[name].call(values.clone(), *args, **kwargs))._in_layout_of(input))

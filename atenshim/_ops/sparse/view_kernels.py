@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Callable
 from typing import Any
 
-from atenshim._core.origin import Origin, Step
 from atenshim._core.registry import Function, sparse_kernel
+from atenshim._core.sparse_views import Step, as_view
 from atenshim._core.tensor import Tensor
 
 
 def view_kernel(
-    declared: Callable[..., Any] | str, put: Callable[..., Tensor], torch_runs: Callable[..., bool] | bool = False
+    declared: Callable[..., Any] | str, put: Callable[..., Tensor], torch_runs: Callable[..., bool] | None = None
 ) -> Callable[[Function], Function]:
-    """`sparse_kernel` for a view op, whose result passes writes on to its source.
+    """`sparse_kernel` for a view op, whose result shows writes to its source and passes its own on.
 
     put: gives the whole with the part replaced, from the whole, the new part and the op's other arguments.
-    torch_runs: whether torch has this view for sparse tensors; or a test of the op's other arguments.
+    torch_runs: says from the op's arguments whether torch has this view of a sparse tensor.
     """
 
     def install(kernel: Function) -> Function:
@@ -29,13 +28,13 @@ def view_kernel(
             step = Step(
                 lambda whole: kernel(whole, *args, **kwargs), lambda whole, part: put(whole, part, *args, **kwargs)
             )
-            origin, every = input._origin, not (torch_runs(*args, **kwargs) if callable(torch_runs) else torch_runs)
-            if origin is None or origin.root() is None:
-                result._origin = Origin(weakref.ref(input), input._version, (step,), every)
-            else:
-                result._origin = Origin(*origin[:2], (*origin.steps, step), every and origin.takes_every_write)
-            return result
+            return as_view(result, input, step, torch_runs is not None and torch_runs(input, *args, **kwargs))
 
         return kernel
 
     return install
+
+
+def if_coo(input: Tensor, *_args: Any, **_kwargs: Any) -> bool:
+    """The `torch_runs` of a view that torch has for COO alone."""
+    return input.is_sparse
