@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import builtins
+import functools
+from collections import OrderedDict
 from collections.abc import Callable
 from types import UnionType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, Union, cast, get_args, get_origin
 from typing import Final as Final
 
 from atenshim._missing import stand_in
@@ -43,7 +45,25 @@ def script(obj: Target, *_hints: Any, **_named_hints: Any) -> Target:
 
 
 def trace(func: Target, *_hints: Any, **_named_hints: Any) -> Target:
-    return func
+    """A module's trace shares its parameters and buffers, and goes on computing in the mode that it was traced in."""
+    if builtins.isinstance(owner := getattr(func, "__self__", None), Module):
+        return cast(Target, getattr(_in_fixed_mode(owner), cast(Any, func).__name__))
+    return cast(Target, _in_fixed_mode(func)) if builtins.isinstance(func, Module) else func
+
+
+def _in_fixed_mode(module: Module) -> Module:
+    """A copy of the module tree on the same tensors, which `train()` and `eval()` leave as it is."""
+    fixed = object.__new__(type(module))
+    own = {name: value.copy() if type(value) in (dict, OrderedDict) else value for name, value in vars(module).items()}
+    own["_modules"] = {
+        name: None if child is None else _in_fixed_mode(child) for name, child in module._modules.items()
+    }
+    vars(fixed).update(own, train=functools.partial(_stay_in_mode, fixed))
+    return fixed
+
+
+def _stay_in_mode(module: Module, mode: bool = True) -> Module:  # noqa: ARG001 - the trace has fixed it
+    return module
 
 
 def ignore(drop: Any = False, **_hints: Any) -> Callable[..., Any]:

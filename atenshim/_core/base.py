@@ -38,8 +38,7 @@ class _NoArray:
         if tensor is None:
             return self
         if tensor._placeholder is not None:
-            tensor._placeholder.bring_back(tensor)
-            return tensor._array
+            return tensor._placeholder.read(tensor)
         if tensor._sparse is None:
             raise RuntimeError("the tensor is undefined")
         raise NeedsStridedError(tensor.layout)

@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, Protocol, cast, overload
 
 import numpy as np
 
+from atenshim._core.conjugates import Mirror
 from atenshim._core.grad_mode import mode
 from atenshim._core.graph import Backward, Gradients, Node, Saved, node_name
 from atenshim._core.tensor import Tensor, wrap
@@ -95,6 +96,10 @@ class Derivative:
         return Saved(arg) if isinstance(arg, Tensor) else arg
 
 
+# Of each primitive and view, for the sparse kernels that are differentiated as the strided op is.
+DERIVATIVES: dict[Callable[..., Any], Derivative] = {}
+
+
 class _Call:
     """A Derivative with what one call of the op kept for it."""
 
@@ -168,20 +173,23 @@ def primitive(*, outputs: int = 1, holomorphic: bool = False, takes_sparse: bool
             derivative.attach(args, result)
             return result
 
+        DERIVATIVES[call] = derivative
         return call
 
     return declare
 
 
-def view(rule: Rule, takes_sparse: bool = False) -> Callable[[Callable[..., Array]], Callable[..., Tensor]]:
+def view(rule: Rule, takes_sparse: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Tensor]]:
     """Declare a function from an ndarray, its argument `input`, to a view of it. The result takes and gives Tensors."""
 
-    def declare(forward: Callable[..., Array]) -> Callable[..., Tensor]:
+    def declare(forward: Callable[..., Any]) -> Callable[..., Tensor]:
         name = node_name(forward.__name__)
         derivative = Derivative(name, parameter_names(forward), {"input": rule}, takes_sparse=takes_sparse)
 
         def call(input: Tensor, *args: Any) -> Tensor:
-            result, parent = wrap(forward(input._array, *args)), input._view
+            held, parent = input._placeholder, input._view
+            data = held.viewed(forward, args) if type(held) is Mirror else forward(input._array, *args)
+            result = object.__new__(Tensor)._hold(data) if type(data) is Mirror else wrap(data)
             result._counter, result._tracked = input._counter or input._shared_version(), True
             followed = mode.recording
             if followed and input._tracked and input.requires_grad:
@@ -194,6 +202,7 @@ def view(rule: Rule, takes_sparse: bool = False) -> Callable[[Callable[..., Arra
                 )
             return result
 
+        DERIVATIVES[call] = derivative
         return cast(Callable[..., Tensor], functools.wraps(forward)(call))
 
     return declare

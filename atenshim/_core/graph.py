@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from atenshim._kernels.lazy import lazy
 from atenshim.c10 import ScalarType
 
 if TYPE_CHECKING:
@@ -70,7 +71,6 @@ class Node:
     outputs = 1
     takes_sparse = False  # whether `backward` copes with a sparse gradient for a strided output
     holds_tensors = True  # whether running it without retain_graph spends it
-    masks_gradient = False  # whether only the output's stored entries pass a gradient on
     tensor_hooks: dict[int, dict[int, Callable[[Tensor], Tensor | None]]] | None = None  # by output
     retained: dict[int, weakref.ref[Tensor]] | None = None
     prehooks: dict[int, Callable[[Gradients], Gradients | None]] | None = None
@@ -85,6 +85,15 @@ class Node:
             import traceback
 
             self.forward_trace = "".join(traceback.format_stack())
+
+    @lazy
+    def masks_gradient(self) -> bool:
+        """Whether a sparse output's gradient matters at its stored entries alone.
+
+        That is so for a tensor assembled from values, and for one that came from such tensors and no other sparse ones.
+        """
+        targets = [edge.target for edge in self.edges if edge is not None and not edge.is_strided]
+        return bool(targets) and all(isinstance(target, Node) and target.masks_gradient for target in targets)
 
     def name(self) -> str:
         return self._name

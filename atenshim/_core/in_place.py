@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from atenshim._core.conjugates import Mirror
 from atenshim._core.derivative import is_recorded
 from atenshim._core.mutation import become, overwrite, snapshot
 from atenshim._core.out import suited
@@ -24,6 +25,7 @@ def in_place_kernel(declared: Op, compute: Callable[..., Tensor], is_strided: bo
         elif (
             is_strided
             and declared.write_through is not None
+            and type(input._placeholder) is not Mirror
             and (input._view is None or not is_recorded((input._base,)))
             and declared.write_through(input, *args, **kwargs) is not NotImplemented
         ):

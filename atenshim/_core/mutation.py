@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from atenshim._core.conjugates import Mirror
 from atenshim._core.derivative import is_recorded, record
 from atenshim._core.grad_mode import mode
 from atenshim._core.graph import Gradients
@@ -28,7 +29,7 @@ from atenshim._kernels.arrays import Array
 def writable_array(target: Tensor, may_overlap: bool = False) -> Array:
     """The array of a strided tensor that is about to be written to outside autograd's view. Counts the write.
 
-    As in torch, only the ops that fill cells take an expanded target, and they say that it `may_overlap`.
+    As in torch, the ops that assign to indexed cells take an expanded target, and they say that it `may_overlap`.
     """
     array = target._array
     flags = array.flags
@@ -59,9 +60,7 @@ def check_recordable(target: Tensor) -> None:
         raise RuntimeError("autograd cannot record an in-place write to a view of a leaf Variable that requires grad")
 
 
-def overwrite(
-    target: Tensor, source: Tensor, from_target: bool = False, write: Write = BEYOND_TORCH, may_overlap: bool = False
-) -> Tensor:
+def overwrite(target: Tensor, source: Tensor, from_target: bool = False, write: Write = BEYOND_TORCH) -> Tensor:
     """Give `target` the values of `source`, which is of its dtype and kind.
 
     A strided source broadcasts to the target. A sparse one is taken over, so it must be the caller's own, and `write`
@@ -74,7 +73,10 @@ def overwrite(
     if recorded:
         check_recordable(target)
     if target._sparse is None:
-        writable_array(target, may_overlap)[...] = source._array
+        if type(mirror := target._placeholder) is Mirror:
+            writable_array(target._alias()._hold(mirror.source))[...] = mirror.flip(source._array)
+        else:
+            writable_array(target)[...] = source._array
         if recorded and view is not None:
             _record_view_write(view, source)
             return target

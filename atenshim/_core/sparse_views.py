@@ -123,6 +123,9 @@ class SparseView(SparseStorage):
             values.flags.writeable = False  # these were gathered, so a write to them could not reach the root
         return values
 
+    def relocate(self, moved: Callable[[Array], Any]) -> None:
+        self._held.relocate(moved)
+
     def sharing_indices(self, pattern: Any, values: Array) -> SparseStorage:
         return self.current().sharing_indices(pattern, values)
 

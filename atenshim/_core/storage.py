@@ -228,3 +228,8 @@ class Placeholder(ABC):
     @abstractmethod
     def bring_back(self, tensor: TensorBase) -> None:
         """Give `tensor` its array, by `tensor._hold(array)`, or raise."""
+
+    def read(self, tensor: TensorBase) -> Array:
+        """The array of a tensor that holds this."""
+        self.bring_back(tensor)
+        return tensor._array

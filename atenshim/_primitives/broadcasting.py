@@ -44,9 +44,27 @@ def broadcast_entries(stored: Entries, shape: Sequence[int]) -> Entries:
 
 def alike(operands: Sequence[Entries], ndim: int) -> list[Entries]:
     """With one rank, and the same number of indexed dims."""
-    ranked = [with_rank(stored, ndim) for stored in operands]
-    indexed = max(len(stored.pattern.shape) for stored in ranked)
-    return [stored.with_indexed_dims(indexed) for stored in ranked]
+    deciding = [stored for stored in operands if not _fits_any_split(stored)] or operands
+    dense_dim = min(len(stored.dense_shape) for stored in deciding)
+    return [
+        with_rank(_with_dense_dims(stored, dense_dim), ndim).with_indexed_dims(ndim - dense_dim) for stored in operands
+    ]
+
+
+def _fits_any_split(stored: Entries) -> bool:
+    """One with no entries, or no dims, must not cost the other operands their hybrid dims."""
+    return not stored.pattern.count or not (stored.pattern.shape or stored.dense_shape)
+
+
+def _with_dense_dims(stored: Entries, least: int) -> Entries:
+    """For entries that fit any split, if they have fewer hybrid dims."""
+    if len(stored.dense_shape) >= least:
+        return stored
+    pattern, shape = stored.pattern, (*stored.pattern.shape, *stored.dense_shape)
+    shape = (1,) * (least - len(shape)) + shape
+    indexed = len(shape) - least
+    moved = Coo(shape[:indexed], pattern.coords[:indexed], pattern.count, pattern.is_row_major)
+    return Entries(moved, stored.values.reshape(pattern.count, *shape[indexed:]))
 
 
 def _paired(a: Entries, b: Entries, union: bool) -> tuple[Entries, Entries]:

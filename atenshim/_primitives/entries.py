@@ -6,14 +6,13 @@ stored entries only. That is why a gradient on its way to a constructor's values
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from atenshim._core.derivative import Derivative, is_recorded, record
-from atenshim._core.grad_mode import no_grad
+from atenshim._core.derivative import is_recorded, record
 from atenshim._core.graph import Gradients
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap, wrap_sparse
@@ -239,29 +238,6 @@ def _dense_values_at(tensor: Tensor, pattern: Pattern) -> Tensor:
         return wrap(np.broadcast_to(array, pattern.shape + array.shape[indexed:])[pattern.coords])
     shape = array.shape[:indexed]
     return take_rows(tensor.reshape(prod(shape), *array.shape[indexed:]), _keys_within(shape, pattern))
-
-
-def wants_whole_gradient(tensor: object) -> bool:
-    """Whether a sparse tensor's gradient could reach a leaf unmasked, so that torch would show its absent cells."""
-    return (
-        isinstance(tensor, Tensor)
-        and tensor._sparse is not None
-        and is_recorded((tensor,))
-        and not (tensor._node is not None and tensor._node.masks_gradient)
-    )
-
-
-def as_whole(derivative: Derivative, compute: Callable[..., Tensor], *args: Any) -> Tensor:
-    """compute(*args), differentiated by torch's rule for the whole tensor where a leaf would show the difference."""
-    if not any(map(wants_whole_gradient, args)):
-        return compute(*args)
-    with no_grad():
-        result = compute(*args)._alias()
-    derivative.attach(args, result)
-    return result
-
-
-PASS_THROUGH = Derivative("SparseCopyBackward0", ["input"], {"input": lambda g: g})
 
 
 def owned(stored: Entries, source: Tensor) -> Entries:

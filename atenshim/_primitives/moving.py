@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from atenshim._core.base import TensorBase
+from atenshim._core.conjugates import Mirror
 from atenshim._core.relocation import relocate
 from atenshim._core.size import Size
 from atenshim._core.storage import Placeholder
@@ -56,6 +57,8 @@ def array_in_storage(tensor: Tensor) -> Array:
     """A strided tensor's array, or a sparse one's values."""
     if isinstance(window := tensor._placeholder, Window):
         return window.memory
+    if isinstance(mirror := tensor._placeholder, Mirror):
+        return mirror.source
     return tensor._array if tensor._sparse is None else tensor._sparse.values
 
 
@@ -72,6 +75,8 @@ def move_storage(tensor: Tensor, memory: Array) -> None:
     def replacement(data: object) -> object:
         if isinstance(data, np.ndarray) and root_array(data) is root:
             return Window.of(data).over(memory)
+        if isinstance(data, Mirror) and isinstance(source := replacement(data.source), np.ndarray):
+            return data if source is data.source else Mirror(source, data.flip)
         return data.over(memory) if isinstance(data, Window) and root_array(data.memory) is root else data
 
     relocate(tensor, replacement)

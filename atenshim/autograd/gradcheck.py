@@ -103,6 +103,15 @@ def _analytical(output: Tensor, inputs: Sequence[_Input], fast: bool) -> list[Ar
     return [np.reshape([row[k] for row in rows], (len(rows), input.size)) for k, input in enumerate(inputs)]
 
 
+def _ignores_its_gradient(output: Tensor, inputs: Sequence[_Input]) -> bool:
+    """A scalar's Jacobian is found with a gradient of one, which cannot show this."""
+    if not output.requires_grad:
+        return False
+    varied, zeros = [input.tensor for input in inputs], atenshim.zeros_like(output)
+    found = grad([output], varied, [zeros], retain_graph=True, allow_unused=True)
+    return any((np.abs(input.reals_of(gradient)) > 0).any() for input, gradient in zip(inputs, found, strict=True))
+
+
 def _failures(
     func: Callable[..., Any],
     args: tuple[Any, ...],
@@ -124,6 +133,10 @@ def _failures(
     analytical, repeated = (
         [_analytical(results[k].to_dense(), [*inputs.values()], fast) for k in checked] for _ in "12"
     )
+
+    for k in checked:
+        if _ignores_its_gradient(results[k].to_dense(), [*inputs.values()]):
+            yield f"The backward of output {k} is not multiplied by its incoming gradient: zeros gave other numbers."
 
     def evaluate() -> list[Array]:
         moved = as_arguments(func(*stand_ins))

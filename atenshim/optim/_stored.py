@@ -14,6 +14,8 @@ from atenshim._primitives.entries import entries, storage_of, values_at
 def trained_values(param: Tensor) -> Array:
     """For writing. Duplicate entries are merged first: each would take its cell's whole step."""
     if param._sparse is None:
+        if param._placeholder is not None:  # a conjugated view has no memory of its own to step in
+            param._placeholder.bring_back(param)
         return writable_array(param)
     storage = storage_of(param)
     if isinstance(storage, SparseView) and not storage.shares_values:

@@ -15,7 +15,10 @@ from atenshim.optim.optimizer import Group, ParamsT, is_keyed
 
 
 class SGD(ElementwiseOptimizer):
-    """A sparse gradient costs its own rows. With momentum, it costs every row that has had a gradient so far."""
+    """A sparse gradient costs its own rows. With momentum, it costs every row that has had a gradient so far.
+
+    A sparse parameter gains the entries of a sparse gradient. A strided gradient is masked to its pattern.
+    """
 
     def __init__(
         self,
@@ -64,8 +67,10 @@ class SGD(ElementwiseOptimizer):
         param -= group["lr"] * grad
 
     def _step_parameter(self, param: Any, grad: Tensor, state: State, group: Group) -> None:
-        if is_keyed(param) or grad._sparse is None or param._sparse is not None:
+        if is_keyed(param) or grad._sparse is None:
             return super()._step_parameter(param, grad, state, group)
+        if param._sparse is not None:
+            return _step_sparse_parameter(param, grad, state, group)
         velocity = state.get("momentum_buffer") if group["momentum"] else None
         if group["weight_decay"] or not grad.sparse_dim() or (velocity is not None and velocity._sparse is None):
             return super()._step_parameter(param, grad.to_dense(), state, group)  # every row moves
@@ -83,3 +88,16 @@ class SGD(ElementwiseOptimizer):
         assert moving is not None
         velocities = buffer(state, "momentum_buffer", 0, moving.values, moving)
         at_rows(self._updater(group), moving.pattern.coords, aligned(grad, moving), [trained_values(param)], velocities)
+
+
+def _step_sparse_parameter(param: Tensor, grad: Tensor, state: State, group: Group) -> None:
+    """`SGD._update` in sparse ops, whose patterns can grow."""
+    step = -grad if group["maximize"] else grad
+    if group["weight_decay"]:
+        step = step.add(param, alpha=group["weight_decay"])
+    if momentum := group["momentum"]:
+        earlier = state.get("momentum_buffer")
+        velocity = step * (1 - group["dampening"])
+        state["momentum_buffer"] = velocity = velocity if earlier is None else velocity.add(earlier, alpha=momentum)
+        step = step.add(velocity, alpha=momentum) if group["nesterov"] else velocity
+    param.add_(step, alpha=-group["lr"])

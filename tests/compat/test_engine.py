@@ -209,3 +209,17 @@ def test_a_functions_result_can_be_written_to_when_it_views_a_temporary():
     x = torch.tensor([[-1.0, 1.0]], requires_grad=True)
     Doubled.apply(x).relu_().sum().backward()
     assert x.grad.tolist() == [[0, 2]]
+
+
+def test_gradcheck_catches_a_backward_that_ignores_its_gradient():
+    class Forgetful(torch.autograd.Function):
+        @staticmethod
+        def forward(_ctx, x):
+            return x.sum()
+
+        @staticmethod
+        def backward(_ctx, _incoming):
+            return torch.ones(2, dtype=torch.float64)
+
+    with pytest.raises(RuntimeError, match="not multiplied"):
+        torch.autograd.gradcheck(Forgetful.apply, torch.ones(2, dtype=torch.float64, requires_grad=True))

@@ -95,3 +95,12 @@ def test_jit_runs_the_python(decorate):
         return x if torch.jit.is_scripting() else 2 * x
 
     assert double(2) == 4
+
+
+def test_a_trace_keeps_its_mode_and_shares_its_parameters():
+    model = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.Dropout(0.5)).eval()
+    traced = torch.jit.trace(model, x := torch.ones(64))
+    model.train(), traced.train()
+    model[0].bias.data += 1
+    assert torch.equal(traced(x), model[0](x))
+    assert not torch.equal(model(x), model[0](x))

@@ -16,3 +16,27 @@ def test_a_sparse_gradient_stays_sparse_through_a_slice(key):
         (rows * torch.arange(1.0, rows.numel() + 1).view_as(rows)).sum().backward()
     assert sparse.grad.is_sparse
     assert torch.equal(sparse.grad.to_dense(), dense.grad)
+
+
+class Copy(torch.autograd.Function):
+    @staticmethod
+    def forward(_ctx, matrix):
+        return matrix.clone()
+
+    @staticmethod
+    def backward(_ctx, gradient):
+        return gradient
+
+
+def through_a_module_hook(matrix):
+    layer = torch.nn.Identity()
+    layer.register_full_backward_hook(lambda *_: None)
+    return layer(matrix)
+
+
+@pytest.mark.parametrize("passage", [Copy.apply, through_a_module_hook, lambda x: Copy.apply(x.clone().neg_()).neg()])
+def test_a_gradient_bound_for_given_values_stays_sparse(passage):
+    values = torch.ones(3, requires_grad=True)
+    matrix = torch.sparse_coo_tensor([[0, 1, 2], [1, 2, 3]], values, (10**5, 10**5))
+    (passage(matrix) @ torch.ones(10**5, 1)).sum().backward()
+    assert values.grad.tolist() == [1, 1, 1]

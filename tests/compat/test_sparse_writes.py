@@ -233,6 +233,51 @@ def test_an_expanded_strided_tensor_can_be_filled(fill):
     assert x.tolist() == [[1, 0], [1, 0]]
 
 
+def test_writes_pass_both_ways_between_a_tensor_and_its_conjugate():
+    z = torch.zeros(2, 2, dtype=torch.complex64)
+    adjoint = z.mH
+    row, negated = adjoint[1], adjoint.imag
+    assert not row.any()
+    adjoint[0, 1] = 1j
+    row += 2j
+    z[0, 0] = 3 + 4j
+    negated[1, 1] = 5
+    assert z.tolist() == [[3 + 4j, -2j], [-1j, -5j]]
+    assert (row.tolist(), negated.tolist(), adjoint.real[0, 0].item()) == ([2j, 5j], [[-4, 1], [2, 5]], 3)
+    assert (adjoint.is_conj(), negated.is_neg(), adjoint.conj().is_conj()) == (True, True, False)
+
+
+def test_a_conjugate_shows_a_write_through_numpy():
+    conjugate = torch.from_numpy(array := np.zeros(1, complex)).conj()
+    assert not conjugate.any()
+    array[0] = 1j
+    assert conjugate.item() == -1j
+
+
+def test_a_write_to_a_conjugate_is_differentiated():
+    def scaled(z, factor):
+        result = z.clone()
+        result.mH[0].mul_(factor)
+        return result
+
+    arguments = torch.randn(2, 2, dtype=torch.complex128), torch.randn(2, dtype=torch.complex128)
+    assert torch.autograd.gradcheck(scaled, [x.requires_grad_() for x in arguments])
+
+
+def test_an_empty_or_0_dim_operand_costs_no_hybrid_dim():
+    rows = torch.sparse_coo_tensor([[0, 2]], torch.ones(2, 3), (4, 3))
+    for other in torch.zeros(4, 3, layout=torch.sparse_coo), torch.tensor(2.0).to_sparse():
+        for apply in torch.add, torch.mul, lambda a, b: b - a:
+            result = apply(rows, other)
+            assert (result.dense_dim(), cells(result)) == (1, apply(rows.to_dense(), other.to_dense()).tolist())
+
+
+@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr, torch.sparse_csc], ids=str)
+def test_rows_divided_by_their_sparse_sums_stay_sparse(layout):
+    a = torch.sparse_coo_tensor([[0, 0], [1, 2]], [1.0, 3], (10**5, 10**5)).to_sparse(layout=layout)
+    assert (a / a.sum(1, keepdim=True)).values().tolist() == [0.25, 0.75]
+
+
 def test_writes_down_a_long_chain_of_strided_views():
     leaf = torch.ones(3, 40, requires_grad=True)
     rest = whole = (leaf * 1).t()

@@ -52,11 +52,11 @@ def test_read_only_memory_stays_so():
             view.fill_(1)
 
 
-def test_growing_leaves_earlier_views_on_the_old_memory():
-    x = torch.ones(2)
-    view = x[:1]
-    x.resize_(4).fill_(5)
-    assert view.tolist() == [1]
+def test_earlier_views_follow_a_growing_resize():
+    buffer = torch.zeros(2, dtype=torch.complex64)
+    head, data, conjugate = buffer[:1], buffer.data, buffer.conj()
+    buffer.resize_(4).fill_(7j)
+    assert (head.tolist(), data.tolist(), conjugate.tolist()) == ([7j], [7j, 7j], [-7j, -7j])
 
 
 def test_const_data_ptr_is_a_read_only_view():

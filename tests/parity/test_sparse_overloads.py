@@ -49,9 +49,7 @@ def with_gradients(args):
 
 
 def deliberate(name):
-    return ["product-pattern"] * (name in ("mul", "mul_")) + ["coalesced-flag"] * (
-        name.endswith("_") or name == "_to_sparse"
-    )
+    return ["product-pattern"] * (name in ("mul", "mul_")) + ["coalesced-flag"] * (name == "_to_sparse")
 
 
 def test_the_list_is_whole():

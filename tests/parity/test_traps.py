@@ -168,20 +168,13 @@ def columns(t, *indices):
     return t.sparse_csr_tensor([0, 2], indices, [1.0, -3.0], (1, 2))
 
 
-def stale_values(t):
-    x = coo(t)
-    earlier = x.values()
-    x.mul_(2)
-    return earlier
-
-
 def product_order(t):
     x = t.tensor([[0.0, 1, 1], [0, 0, 1], [1, 0, 0]]).to_sparse_csr()
     return (x @ x).to_sparse().indices()[1]
 
 
 # Each call, and its right result, which torch does not give.
-BEYOND_TORCH = {  # ids: more-kernels, right-values, in-place-values, uneven-batches
+BEYOND_TORCH = {  # ids: more-kernels, right-values, uneven-batches
     "CSR sums without keepdim": (lambda t: csr(t).sum(1), [49, 200, -3]),
     "CSR addition promotes": (lambda t: csr(t) + csr(t, t.float64), [[0, 98, 0], [200, 0, 200], [-6, 0, 0]]),
     "half CSR multiplies": (lambda t: csr(t, t.float16) @ t.ones(3, 1).half(), [[49], [200], [-3]]),
@@ -195,7 +188,6 @@ BEYOND_TORCH = {  # ids: more-kernels, right-values, in-place-values, uneven-bat
     "any merges": (lambda t: twice(t, 1, -1).any(), False),
     "a repeated mask entry counts once": (lambda t: t.ones(2, 2).sparse_mask(twice(t, 1.0, 1.0)), [[0, 1], [0, 0]]),
     "a CSR product is sorted": (product_order, [0, 2, 0, 1, 2]),
-    "values() follows mul_": (stale_values, [98, 200, 200, -6]),
     "complex infinity stays": (lambda t: t.sparse_coo_tensor([[0]], [math.inf + 0j]).to_dense().imag, [0]),
     "a power of zero is dense": (lambda t: coo(t) ** 0, [[1] * 3] * 3),
     "adding a number is dense": (lambda t: twice(t, 1, 2) + 1, [[1, 4], [1, 1]]),

@@ -185,7 +185,8 @@ def fill_(input: Tensor, value: Operand) -> Tensor:
         return input
     if value.ndim:
         raise RuntimeError(f"fill_ only supports 0-dimension value tensor but got tensor with {value.ndim} dimensions.")
-    return input.copy_(value)
+    unexpanded(input).copy_(value)
+    return input
 
 
 @function(overloads="Scalar Tensor")

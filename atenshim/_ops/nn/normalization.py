@@ -61,6 +61,8 @@ def _widened(name: str, input: Tensor, shape: tuple[int, ...], **companions: Ten
 
 
 def _affine(scores: Tensor, weight: Tensor | None, bias: Tensor | None, dtype: ScalarType) -> Tensor:
+    if weight is None and bias is None:
+        return scores.to(dtype, copy=scores.requires_grad)  # backward needs them as they are now
     scaled = scores if weight is None else scores * weight
     return (scaled if bias is None else scaled + bias).to(dtype)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from atenshim._core.arguments import broadcast_shapes
+from atenshim._core.conjugates import Mirror
 from atenshim._core.derivative import primitive, view
 from atenshim._core.registry import attach_as, function, op
 from atenshim._core.tensor import Tensor
@@ -80,7 +81,7 @@ def _view_as_real(input: Array) -> Array:
     return input[..., None].view(input.real.dtype)
 
 
-@view(lambda g: view_as_real(g))
+@view(lambda g: view_as_real(resolve_conj(g)))
 def _view_as_complex(input: Array) -> Array:
     return input.view(np.promote_types(input.dtype, np.complex64))[..., 0]
 
@@ -103,25 +104,50 @@ def view_as_complex(input: Tensor) -> Tensor:
     return _view_as_complex(input)
 
 
-_conj = Elementwise("conj", np.conjugate, holomorphic=False, takes_sparse=True, input=lambda g: conj(g))
+_conj_physical = Elementwise("conj", np.conjugate, holomorphic=False, takes_sparse=True, input=lambda g: conj(g))
 
 
 @op(inplace=True, elementwise=True, aliases="_conj_physical")
 def conj_physical(input: Tensor) -> Tensor:
-    return _conj(input) if input.is_complex() else input
+    return _conj_physical(input) if input.is_complex() else input
+
+
+@view(lambda g: conj(g), takes_sparse=True)
+def _conj(input: Array) -> Mirror:
+    return Mirror(input, np.conjugate)
 
 
 @op
 def conj(input: Tensor) -> Tensor:
-    """Computed at once, where torch sets a lazy flag."""
-    return conj_physical(input) if input.is_complex() else input
+    """The conjugate: a view of a strided tensor, and a copy of a sparse one, as in torch."""
+    if not input.is_complex():
+        return input
+    return _conj(input) if input._sparse is None else conj_physical(input)
 
 
-@op(aliases="resolve_neg", overloads="default")
+def _is_flipped_by(flip: np.ufunc, input: Tensor) -> bool:
+    return isinstance(input._placeholder, Mirror) and input._placeholder.flip is flip
+
+
+@op(overloads="default")
+def is_conj(input: Tensor) -> bool:
+    """Whether this is a conjugated view."""
+    return _is_flipped_by(np.conjugate, input)
+
+
+@op(overloads="default")
+def is_neg(input: Tensor) -> bool:
+    """Whether this is a negated view, as the imaginary part of a conjugated one is."""
+    return _is_flipped_by(np.negative, input)
+
+
+@op(overloads="default")
 def resolve_conj(input: Tensor) -> Tensor:
-    return input
+    """A copy of a conjugated view. Any other tensor is returned as it is."""
+    return input.clone() if is_conj(input) else input
 
 
-@op(aliases="is_neg", overloads="default")
-def is_conj(input: Tensor) -> bool:  # noqa: ARG001 - no tensor has a lazy flag
-    return False
+@op(overloads="default")
+def resolve_neg(input: Tensor) -> Tensor:
+    """A copy of a negated view. Any other tensor is returned as it is."""
+    return input.clone() if is_neg(input) else input

@@ -12,6 +12,7 @@ from typing import NamedTuple, Unpack
 import numpy as np
 
 from atenshim._core.arguments import int_tuple, wrap_dim
+from atenshim._core.conjugates import Mirror
 from atenshim._core.derivative import view
 from atenshim._core.mutation import become
 from atenshim._core.registry import function, method, op
@@ -29,6 +30,7 @@ from atenshim._primitives.buffers import (
     strided_array,
 )
 from atenshim._primitives.meta import meta_tensor
+from atenshim._primitives.moving import move_storage
 from atenshim._primitives.options import Options, resolve
 from atenshim._primitives.rows import add_rows, take_rows
 from atenshim.c10 import Layout, MemoryFormat
@@ -125,19 +127,11 @@ def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     return _unfold(input, dim, size, step) if input.ndim else input.reshape(1)[:size]
 
 
-def _grown(buffer: Array, count: int) -> Array:
-    if count <= len(buffer):
-        return buffer
-    grown = wrap(buffer).new_zeros(count)._array
-    grown[: len(buffer)] = buffer
-    return grown
-
-
 @method
 def resize_(
     input: Tensor, *sizes: int | Shape, size: Shape | None = None, memory_format: MemoryFormat | None = None
 ) -> Tensor:
-    """Lay a new shape over the storage. One that does not fit moves the tensor to larger memory, without its views."""
+    """Lay a new shape over the storage. One that does not fit moves the storage, and every view, to larger memory."""
     shape = int_tuple(sizes, size)
     check_shape(shape)
     if input.requires_grad and shape != input._shape:
@@ -149,8 +143,15 @@ def resize_(
     strides = contiguous_strides(shape)
     if memory_format not in (None, MemoryFormat.Contiguous):
         strides = empty_channels_last(shape, np.dtype(np.uint8), memory_format).strides
+    if isinstance(input._placeholder, Mirror):
+        raise RuntimeError("a conjugated view cannot be resized; call resolve_conj() first")
     buffer, offset = root_buffer(input)
-    return become(input, wrap(strided_array(_grown(buffer, offset + prod(shape)), offset, shape, strides)))
+    if (needed := offset + prod(shape)) > len(buffer):
+        grown = input.new_zeros(needed)._array
+        if len(buffer):  # an empty storage, such as most `out=` tensors have, is not worth the search for its views
+            move_storage(input, grown.view(np.uint8))
+        buffer = grown
+    return become(input, wrap(strided_array(buffer, offset, shape, strides)))
 
 
 @op

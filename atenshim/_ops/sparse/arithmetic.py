@@ -7,36 +7,39 @@ from typing import Any
 
 import numpy as np
 
-from atenshim._core.derivative import Derivative, is_recorded
+from atenshim._core.derivative import Derivative, is_recorded, primitive
 from atenshim._core.grad_mode import no_grad
 from atenshim._core.mutation import writable_array
 from atenshim._core.registry import declaration_of, sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number, Operand
 from atenshim._kernels.rows import add_rows_into
-from atenshim._ops.pointwise.arithmetic import add, check_alpha, div, floor_divide, mul, neg, sub
-from atenshim._ops.pointwise.complex_parts import conj_physical
+from atenshim._ops.pointwise.arithmetic import (
+    _add_scaled,
+    _true_divide,
+    add,
+    check_alpha,
+    div,
+    floor_divide,
+    mul,
+    neg,
+    sub,
+)
+from atenshim._ops.pointwise.complex_parts import _conj_physical, conj_physical
 from atenshim._ops.sparse.elementwise import apply_at, dense_map, map_cells, map_stored, result_shape
-from atenshim._primitives.broadcasting import broadcast_entries, on_intersection, on_union
+from atenshim._primitives.broadcasting import broadcast_entries, on_intersection, on_union, padded_to
 from atenshim._primitives.elementwise import result_dtype
-from atenshim._primitives.entries import Entries, as_whole, assemble_like, entries, is_sparse
+from atenshim._primitives.entries import Entries, assemble_like, entries, is_sparse, values_at
+from atenshim._primitives.full_gradients import with_full_gradient
 from atenshim.c10 import Layout
 
 _NEG = Derivative("NegBackward0", ["input"], {"input": lambda g: -g})
-_ADD = Derivative(
-    "AddBackward0",
-    ["input", "other", "alpha"],
-    {"input": lambda g: g, "other": lambda g, alpha: g * alpha},
-    holomorphic=True,
-    takes_sparse=True,
-)
 _MUL = Derivative(
     "MulBackward0",
     ["input", "other"],
     {"input": lambda g, other: g * other, "other": lambda g, input: g * input},
     holomorphic=True,
 )
-_DIV = Derivative("DivBackward0", ["input", "other"], {"input": lambda g, other: g / other}, holomorphic=True)
 
 
 def _keeps_flag(*operands: Any) -> bool:
@@ -62,12 +65,14 @@ def _scaled(apply: Callable[..., Tensor], *operands: Any) -> Tensor:
 
 @sparse_kernel(neg)
 def _neg(input: Tensor) -> Tensor:
-    return as_whole(_NEG, lambda x: _scaled(neg, x), input)
+    return with_full_gradient(_NEG, lambda x: _scaled(neg, x), input)
 
 
 @sparse_kernel(conj_physical)
 def _conj(input: Tensor) -> Tensor:
-    return _scaled(conj_physical, input) if input.is_complex() else input
+    if not input.is_complex():
+        return input
+    return with_full_gradient(_conj_physical.derivative, lambda x: _scaled(conj_physical, x), input)
 
 
 def _product(input: Any, other: Any) -> Tensor:
@@ -80,35 +85,50 @@ def _product(input: Any, other: Any) -> Tensor:
     )
 
 
+@primitive(input=lambda g: g)
+def _with_strided_gradient(input: Tensor) -> Tensor:
+    """The identity. Its node does not take sparse gradients, so the engine makes them strided."""
+    return input._alias()
+
+
 @sparse_kernel(mul)
 def _mul(input: Any, other: Any) -> Tensor:
     """Absent times anything, NaN included, is absent."""
-    if not all(isinstance(operand, Tensor) and operand.ndim for operand in (input, other)):
-        return as_whole(_MUL, _product, input, other)
     sparse, factor = (input, other) if is_sparse(input) else (other, input)
-    is_strided_leaf = not is_sparse(factor) and is_recorded((factor,)) and factor.is_leaf
-    if not (is_strided_leaf and sparse.is_sparse and factor._shape == sparse._shape):
-        return _product(input, other)
-    with no_grad():  # torch gives such a leaf a sparse gradient
-        result = _product(input, other)
-    _MUL.attach((input, other), result)
-    return result
+    if not is_sparse(factor) and is_recorded((factor,)) and factor.ndim:
+        if factor.is_leaf and sparse.is_sparse and factor._shape == sparse._shape:
+            with no_grad():  # torch gives such a leaf a sparse gradient
+                result = _product(input, other)
+            _MUL.attach((input, other), result)
+            return result
+        input, other = (x if x is sparse else _with_strided_gradient(x) for x in (input, other))
+    return with_full_gradient(_MUL, _product, input, other)
+
+
+def _divided(apply: Callable[..., Tensor], input: Tensor, other: Operand) -> Tensor:
+    """apply(input, other) at the entries of `input`, where `other` may be sparse too."""
+    shape = result_shape((input, other))
+    if not isinstance(other, Tensor) or other._sparse is None:
+        return map_stored(apply, (input, other), shape)
+    if not (input.ndim and other.ndim):
+        return _divided(apply, input, other.to_dense()) if not other.ndim else map_cells("div", apply, input, other)
+    pattern, values = broadcast_entries(entries(input), shape).canonical()
+    return assemble_like(Entries(pattern, apply(values, values_at(padded_to(other, len(shape)), pattern))), input)
 
 
 @sparse_kernel(div)
 def _div(input: Any, other: Any, *, rounding_mode: str | None = None) -> Tensor:
-    """A sparse numerator's absent cells stay absent, whatever strided tensor or number divides them."""
+    """A sparse numerator's absent cells stay absent, whatever divides them."""
 
     def apply(a: Operand, b: Operand) -> Tensor:
         return div(a, b, rounding_mode=rounding_mode)
 
-    if is_sparse(other):
+    if not is_sparse(input):
         return map_cells("div", apply, input, other)
-    if rounding_mode is not None:
-        return map_stored(apply, (input, other), result_shape((input, other)))
-    if isinstance(other, Tensor) and (other.ndim or other.requires_grad):
-        return map_stored(div, (input, other), result_shape((input, other)))
-    return as_whole(_DIV, lambda a, b: _scaled(div, a, b), input, other)
+    is_number = not isinstance(other, Tensor) or not (other.ndim or other.requires_grad or is_sparse(other))
+    if is_number and rounding_mode is None:
+        return with_full_gradient(_true_divide.derivative, lambda a, b: _scaled(div, a, b), input, other)
+    return _divided(apply, input, other)
 
 
 @sparse_kernel(floor_divide)
@@ -155,7 +175,9 @@ def _combination(apply: Callable[..., Tensor], sign: int) -> Callable[..., Tenso
     def kernel(input: Any, other: Any, *, alpha: Number = 1) -> Tensor:
         if not (isinstance(input, Tensor) and isinstance(other, Tensor)):  # torch lacks this, so it is masked
             return combine(input, other, alpha)
-        return as_whole(_ADD, lambda a, b, _: combine(a, b, alpha), input, other, sign * alpha)
+        return with_full_gradient(
+            _add_scaled.derivative, lambda a, b, _: combine(a, b, alpha), input, other, sign * alpha
+        )
 
     declared = declaration_of(apply)
     strided_in_place = declared.write_through

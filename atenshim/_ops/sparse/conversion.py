@@ -7,29 +7,30 @@ from math import prod
 import numpy as np
 
 from atenshim._core.arguments import int_tuple
-from atenshim._core.derivative import Derivative, is_recorded
+from atenshim._core.derivative import DERIVATIVES, Derivative, is_recorded
 from atenshim._core.grad_mode import no_grad
 from atenshim._core.registry import attach, method, sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
-from atenshim._ops.creation.casting import clone, converted
+from atenshim._ops.creation.casting import _to_copy, clone, converted
 from atenshim._ops.sparse.accessors import require_layout
 from atenshim._ops.sparse.constructors import check_blocksize
 from atenshim._pattern.conversion import canonical, convert
 from atenshim._pattern.pattern import Coo
 from atenshim._primitives.densifying import densify
 from atenshim._primitives.entries import (
-    PASS_THROUGH,
     Entries,
-    as_whole,
     assemble,
     entries,
     owned,
     storage_of,
     values_at,
 )
+from atenshim._primitives.full_gradients import with_full_gradient
 from atenshim._primitives.rows import take_rows
 from atenshim.c10 import Layout, MemoryFormat, ScalarType
+
+_COPY = DERIVATIVES[_to_copy]
 
 
 def cells_at_mask(input: Tensor, mask: Tensor) -> Tensor:
@@ -43,7 +44,7 @@ def to_dense(input: Tensor, dtype: ScalarType | None = None, *, masked_grad: boo
     if input.layout is Layout.Strided:
         return input if dtype is None else input.to(dtype)
     if masked_grad is False:
-        result = as_whole(PASS_THROUGH, lambda x: densify(entries(x)), input)
+        result = with_full_gradient(_COPY, lambda x: densify(entries(x)), input)
     else:
         result = densify(entries(input))
     return result if dtype is None else result.to(dtype)
@@ -54,7 +55,7 @@ def coalesce(input: Tensor) -> Tensor:
     require_layout("coalesce", input, Layout.Sparse)
     if storage_of(input).pattern.coalesced:
         return input
-    return as_whole(PASS_THROUGH, lambda x: owned(entries(x).coalesced(), x).tensor(), input)
+    return with_full_gradient(_COPY, lambda x: owned(entries(x).coalesced(), x).tensor(), input)
 
 
 def nonzero_entries(input: Tensor, indexed_dim: int) -> Entries:
@@ -125,7 +126,7 @@ def to_sparse(
     if storage is not None:
         if (storage.layout, storage.block, storage.indexed_dim) == (layout, block, indexed_dim):
             return input
-        return as_whole(_CONVERT_BACK, _convert, input, layout, block, indexed_dim)
+        return with_full_gradient(_CONVERT_BACK, _convert, input, layout, block, indexed_dim)
     with no_grad():
         result = _convert(input, layout, block, indexed_dim)
     if is_recorded((input,)):  # the zeros that were left out have gradients too
@@ -187,7 +188,7 @@ def _copy(input: Tensor, dtype: ScalarType) -> Tensor:
 def _sparse_copy(input: Tensor, dtype: ScalarType, memory_format: MemoryFormat | None) -> Tensor:
     if memory_format not in (None, MemoryFormat.Preserve):
         raise RuntimeError(f"unsupported memory format option {memory_format} for {input.layout}")
-    return as_whole(PASS_THROUGH, _copy, input, dtype)
+    return with_full_gradient(_COPY, _copy, input, dtype)
 
 
 @sparse_kernel(clone)

@@ -20,6 +20,7 @@ from atenshim._pattern.keys import ravel, unravel
 from atenshim._pattern.matching import locate, matches
 from atenshim._primitives.densifying import dense_result
 from atenshim._primitives.entries import Entries, assemble_like, entries, is_sparse
+from atenshim._primitives.full_gradients import needs_full_gradient, with_linear_gradient
 from atenshim._primitives.index_checks import MASK_DTYPES, advanced_cells, cells_along, slices_along
 from atenshim._primitives.rows import take_rows_or_zero
 from atenshim.c10 import ScalarType
@@ -90,6 +91,14 @@ def _index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     if not input.ndim:
         raise IndexError("index_select() cannot be applied to a 0-dim sparse tensor.")
     cells = slices_along("index_select", input._shape, dim, index, wraps=True)  # unlike on a strided tensor
+    result = _selected(input, cells, index.numel())
+    if not needs_full_gradient(input):
+        return result
+    positions = wrap(cells.coordinates[0].reshape(-1).copy())
+    return with_linear_gradient(result, lambda x: x.index_select(dim, positions), input)
+
+
+def _selected(input: Tensor, cells: Cells, count: int) -> Tensor:
     stored = entries(input)
     if (along := cells.dims[0] - len(stored.pattern.shape) + 1) > 0:
         picked = stored.values.index_select(along, wrap(cells.coordinates[0]))
@@ -97,7 +106,7 @@ def _index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     if len(stored.pattern.shape) > 1:
         return _picked(input, cells)
     which, found = matches(stored.pattern, (0,), cells.coordinates[0])  # torch keeps even this one sparse
-    return stored.taken(found, [which], [index.numel()], len(found) < 2).tensor()
+    return stored.taken(found, [which], [count], len(found) < 2).tensor()
 
 
 @sparse_kernel("gather")

@@ -18,6 +18,7 @@ from atenshim._ops.sparse.conversion import as_entries
 from atenshim._pattern.pattern import Coo
 from atenshim._primitives.broadcasting import with_rank
 from atenshim._primitives.entries import Entries, assemble_like, entries, is_sparse
+from atenshim._primitives.full_gradients import with_linear_gradient
 from atenshim.c10.limits import check_implicit_dense, check_shape
 
 
@@ -56,6 +57,10 @@ def _laid_out(tensors: Sequence[Tensor], dims: Sequence[int], indexed_dim: int) 
 
 @sparse_kernel(cat)
 def _cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    return with_linear_gradient(_concatenated(tensors, dim), lambda *parts: cat(parts, dim), *tensors)
+
+
+def _concatenated(tensors: Sequence[Tensor], dim: int) -> Tensor:
     shaped, dim, model = joined_shape(tensors, dim)
     first, shaped = next(filter(is_sparse, tensors)), [tensor.to(common_dtype(tensors)) for tensor in shaped]
     indexed_dim = max((tensor._sparse.indexed_dim for tensor in shaped if tensor._sparse), default=len(model))

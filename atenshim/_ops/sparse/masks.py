@@ -6,7 +6,8 @@ from atenshim._core.derivative import Derivative
 from atenshim._core.registry import method
 from atenshim._core.tensor import Tensor
 from atenshim._pattern.conversion import canonical
-from atenshim._primitives.entries import Entries, as_whole, entries, owned, storage_of, values_at
+from atenshim._primitives.entries import Entries, entries, owned, storage_of, values_at
+from atenshim._primitives.full_gradients import with_full_gradient
 
 
 def _check(name: str, input: Tensor, mask: Tensor) -> None:
@@ -19,10 +20,10 @@ def sparse_mask(input: Tensor, mask: Tensor) -> Tensor:
     """The cells of `input` that `mask` stores, in the mask's layout. A cell that the mask repeats counts once."""
     storage_of(mask)
     _check("sparse_mask", input, mask)
-    return as_whole(_WHOLE, _masked, input, mask.detach())
+    return with_full_gradient(_FULL, _masked, input, mask.detach())
 
 
-_WHOLE = Derivative("SparseMaskBackward0", ["input", "mask"], {"input": lambda g, mask: g.sparse_mask(mask)})
+_FULL = Derivative("SparseMaskBackward0", ["input", "mask"], {"input": lambda g, mask: g.sparse_mask(mask)})
 
 
 def _masked(input: Tensor, mask: Tensor) -> Tensor:

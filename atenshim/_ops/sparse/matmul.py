@@ -18,7 +18,8 @@ from atenshim._pattern.keys import unravel
 from atenshim._pattern.matching import keys_over
 from atenshim._pattern.pattern import Coo
 from atenshim._primitives.checks import check_product
-from atenshim._primitives.entries import Entries, as_whole, entries, storage_of, wants_whole_gradient
+from atenshim._primitives.entries import Entries, entries, storage_of
+from atenshim._primitives.full_gradients import needs_full_gradient, with_full_gradient
 from atenshim._primitives.products import (
     matrix_entries,
     spgemm,
@@ -104,32 +105,26 @@ def masked_matmul(input: Tensor, other: Tensor) -> Tensor:
     return _with_vectors(_matrices, input, other)
 
 
-def _whole_gradient(left: Tensor, right: Tensor, shape: tuple[int, ...]) -> Tensor:
+def _full_gradient(left: Tensor, right: Tensor, shape: tuple[int, ...]) -> Tensor:
     if left._sparse is None or right._sparse is None:
         check_implicit_dense(shape, "the gradient of `@` for a sparse leaf", "use sparse.mm for a sparse one")
     return matmul(left, right)
 
 
-_WHOLE = Derivative(
+_FULL = Derivative(
     "MmBackward0",
     ["input", "other"],
     {
-        "input": lambda g, other, input_shape: _whole_gradient(g, other.mT, input_shape),
-        "other": lambda g, input, other_shape: _whole_gradient(input.mT, g, other_shape),
+        "input": lambda g, other, input_shape: _full_gradient(g, other.mT, input_shape),
+        "other": lambda g, input, other_shape: _full_gradient(input.mT, g, other_shape),
     },
     holomorphic=True,
     takes_sparse=True,
 )
 
 
-def _unmasked(input: Tensor, other: Tensor) -> Tensor:
-    if any(x._sparse is not None and x.requires_grad and not wants_whole_gradient(x) for x in (input, other)):
-        return _matrices(input, other)  # this operand's gradient is on its way to a constructor
-    return as_whole(_WHOLE, _matrices, input, other)
-
-
 @sparse_kernel(matmul)
 def _matmul(input: Tensor, other: Tensor) -> Tensor:
-    if (input._tracked and wants_whole_gradient(input)) or (other._tracked and wants_whole_gradient(other)):
-        return _with_vectors(_unmasked, input, other)
+    if (input._tracked and needs_full_gradient(input)) or (other._tracked and needs_full_gradient(other)):
+        return _with_vectors(lambda a, b: with_full_gradient(_FULL, _matrices, a, b), input, other)
     return masked_matmul(input, other)

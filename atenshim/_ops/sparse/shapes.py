@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from atenshim._core.arguments import int_tuple, wrap_dim
-from atenshim._core.derivative import Derivative
+from atenshim._core.derivative import DERIVATIVES
 from atenshim._core.registry import function
 from atenshim._core.storage import SparseStorage
 from atenshim._core.tensor import Tensor, wrap_sparse
@@ -19,7 +19,6 @@ from atenshim._pattern.pattern import Coo
 from atenshim._primitives.broadcasting import broadcast_entries
 from atenshim._primitives.entries import (
     Entries,
-    as_whole,
     assemble,
     assemble_like,
     entries,
@@ -29,6 +28,7 @@ from atenshim._primitives.entries import (
     storage_of,
     view_like,
 )
+from atenshim._primitives.full_gradients import with_full_gradient, with_linear_gradient
 from atenshim.c10 import Layout, ScalarType
 from atenshim.c10.limits import check_shape
 
@@ -97,9 +97,7 @@ def _permuted_copy(input: Tensor, dims: tuple[int, ...]) -> Tensor:
     return owned(entries(_permuted(input, dims)), input).tensor()
 
 
-_PERMUTE = Derivative(
-    "PermuteBackward0", ["input", "dims"], {"input": lambda g, dims: g.permute(np.argsort(dims).tolist())}
-)
+_PERMUTE = DERIVATIVES[views._permute]
 
 
 def _unpermuted(_whole: Tensor, part: Tensor, *order: int | Shape, dims: Shape | None = None) -> Tensor:
@@ -108,7 +106,7 @@ def _unpermuted(_whole: Tensor, part: Tensor, *order: int | Shape, dims: Shape |
 
 @view_kernel(views.permute, _unpermuted, torch_runs=if_coo)
 def _permute(input: Tensor, *order: int | Shape, dims: Shape | None = None) -> Tensor:
-    return as_whole(_PERMUTE, _permuted, input, views.permutation(int_tuple(order, dims), input.ndim))
+    return with_full_gradient(_PERMUTE, _permuted, input, views.permutation(int_tuple(order, dims), input.ndim))
 
 
 @view_kernel(views.transpose, lambda _, part, dim0, dim1: part.transpose(dim0, dim1), lambda *_, **__: True)
@@ -118,11 +116,15 @@ def _transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     if dim0 == dim1:
         return input.clone() if input.is_sparse else input
     dims[dim0], dims[dim1] = dim1, dim0
-    return as_whole(_PERMUTE, _permuted_copy if input.is_sparse else _permuted, input, tuple(dims))
+    return with_full_gradient(_PERMUTE, _permuted_copy if input.is_sparse else _permuted, input, tuple(dims))
 
 
 @view_kernel(views.unsqueeze, _unreshaped, torch_runs=if_coo)
 def _unsqueeze(input: Tensor, dim: int) -> Tensor:
+    return with_linear_gradient(_unsqueezed(input, dim), lambda x: x.unsqueeze(dim), input)
+
+
+def _unsqueezed(input: Tensor, dim: int) -> Tensor:
     check_shape((1, *input._shape))
     dim, (pattern, values) = wrap_dim(dim, input.ndim + 1), entries(input)
     shape, coords = pattern.shape, pattern.coords

@@ -6,17 +6,16 @@ from typing import cast
 
 import numpy as np
 
-from atenshim._core.derivative import Derivative
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.maps import map_arrays
 from atenshim._ops.shape import views
 from atenshim._ops.sparse.view_kernels import view_kernel
 from atenshim._pattern.pattern import Compressed, Coo, Pattern
-from atenshim._primitives.entries import Entries, as_whole, entries, storage_of, view_like
+from atenshim._primitives.entries import Entries, entries, storage_of, view_like
+from atenshim._primitives.full_gradients import with_linear_gradient
 from atenshim._primitives.index_keys import BasicIndex, narrow_key
 from atenshim._primitives.rows import take_rows
-from atenshim.c10.limits import MAX_IMPLICIT_DENSE
 
 WHOLE = slice(None)
 
@@ -154,15 +153,6 @@ def _sliced(input: Tensor, key: BasicIndex) -> Tensor:
     return view_like(result if input.is_sparse else result.coalesced(), input)
 
 
-def _one_cell(g: Tensor, input_shape: tuple[int, ...], key: BasicIndex) -> Tensor:
-    gradient = g.new_zeros(input_shape)
-    gradient[key] = g
-    return gradient
-
-
-_WHOLE_GRADIENT = Derivative("SelectBackward0", ["input", "key"], {"input": _one_cell})
-
-
 def _with_part(whole: Tensor, part: Tensor, key: BasicIndex) -> Tensor:
     result = whole.clone()
     result[key] = part
@@ -171,9 +161,10 @@ def _with_part(whole: Tensor, part: Tensor, key: BasicIndex) -> Tensor:
 
 @view_kernel(views.basic_index, _with_part, torch_runs=_torch_selects)
 def _basic_index(input: Tensor, key: BasicIndex) -> Tensor:
-    if len(key) == input.ndim and all(type(item) is int for item in key) and input.numel() <= MAX_IMPLICIT_DENSE:
-        return as_whole(_WHOLE_GRADIENT, _sliced, input, key)  # torch gives a leaf a strided gradient for one cell
-    return _sliced(input, key)
+    result = _sliced(input, key)
+    if input._tracked and _torch_selects(input, key):
+        return with_linear_gradient(result, lambda x: views.basic_index(x, key), input)
+    return result
 
 
 def _with_narrowed(whole: Tensor, part: Tensor, dim: int, start: int, length: int) -> Tensor:
@@ -182,4 +173,5 @@ def _with_narrowed(whole: Tensor, part: Tensor, dim: int, start: int, length: in
 
 @view_kernel(views.narrow, _with_narrowed)
 def _narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
-    return _sliced(input, narrow_key(input._shape, dim, start, length))
+    result = _sliced(input, narrow_key(input._shape, dim, start, length))
+    return with_linear_gradient(result, lambda x: x.narrow(dim, start, length), input)  # torch has narrow_copy

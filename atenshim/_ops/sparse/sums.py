@@ -14,7 +14,8 @@ from atenshim._core.types import Dims
 from atenshim._ops.reduction import sums
 from atenshim._ops.sparse.accessors import require_layout
 from atenshim._ops.sparse.lines import LinesOf
-from atenshim._primitives.entries import Entries, as_whole, entries, storage_of, values_at
+from atenshim._primitives.entries import Entries, entries, storage_of, values_at
+from atenshim._primitives.full_gradients import with_full_gradient, with_linear_gradient
 from atenshim.c10 import Layout, ScalarType
 from atenshim.c10.limits import check_implicit_dense
 
@@ -43,20 +44,23 @@ def _spread(g: Tensor, input_shape: tuple[int, ...], dims: tuple[int, ...]) -> T
     return g.reshape(sums.kept_shape(input_shape, dims)).expand(input_shape)
 
 
-_WHOLE = Derivative("SumBackward0", ["input", "dims"], {"input": _spread})
+_FULL = Derivative("SumBackward0", ["input", "dims"], {"input": _spread})
 
 
 @sparse_kernel(sums.sum)
 def _sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
     dims, result = wrap_dims(dim, input.ndim), sums.accumulation_dtype(input, dtype)
-    storage = storage_of(input)
-    if dims[: storage.indexed_dim] != tuple(range(storage.indexed_dim)):
-        if keepdim and input.is_sparse:  # as in torch, each dim comes back as `unsqueeze` makes it
-            return reduce(Tensor.unsqueeze, dims, _summed(input, dims, False, result))
-        return _summed(input, dims, keepdim, result)
-    if keepdim and input.layout is Layout.SparseCsr and input.ndim == 2:  # torch keeps this one sparse
-        return _sparse_csr_sum(input, dims, True, dtype=result)
-    return as_whole(_WHOLE, lambda x, _: _summed(x, dims, keepdim, result), input, dims)
+    indexed = storage_of(input).indexed_dim
+    stays_csr = keepdim and input.layout is Layout.SparseCsr and input.ndim == 2  # as in torch, even over both dims
+    if dims[:indexed] == tuple(range(indexed)) and not stays_csr:
+        return with_full_gradient(_FULL, lambda x, _: _summed(x, dims, keepdim, result), input, dims)
+    if stays_csr and len(dims) == 2:
+        total = _sparse_csr_sum(input, dims, True, dtype=result)
+    elif keepdim and input.is_sparse:  # as in torch, each dim comes back as `unsqueeze` makes it
+        total = reduce(Tensor.unsqueeze, dims, _summed(input, dims, False, result))
+    else:
+        total = _summed(input, dims, keepdim, result)
+    return with_linear_gradient(total, lambda x: x.sum(dims, keepdim, dtype=result), input)
 
 
 def _average(name: str) -> Callable[..., Tensor]:
