@@ -112,7 +112,7 @@ class Form:
             if self.is_operator:
                 return NotImplemented
             raise
-        args, kwargs = self._respelled(args, kwargs)
+        args, kwargs = self.respelled(args, kwargs)
         out = kwargs.pop("out", None) if self.takes_out else None
         args, kwargs = self._adopted(args, kwargs)
         for name, arg in self._named(args, kwargs):
@@ -133,7 +133,7 @@ class Form:
             diagnose(self.name, self._named(args, kwargs), error)
             raise
 
-    def _respelled(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    def respelled(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         own, positional = self.parameters.by_name, self.parameters.positional
         if self.parameters.rest is None and len(args) > len(positional):
             args, kwargs = in_current_order(self.name, args, kwargs)

@@ -84,6 +84,9 @@ class Function:
 
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
+        for arg in args:
+            if hasattr(type(arg), "_apply_function"):  # a tensor under vmap
+                return arg._apply_function(cls, args, kwargs)
         takes_context = cls.setup_context is Function.setup_context
         if kwargs or not takes_context:
             args, kwargs = _bound(cls.forward, (None,) * takes_context, args, kwargs)

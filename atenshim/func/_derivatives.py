@@ -21,7 +21,9 @@ def _traced(func: Function, argnums: Argnums, has_aux: bool, args: Sequence[Any]
     chosen = argnums if isinstance(argnums, tuple) else (argnums,)
     is_valid = all(isinstance(at, int) and -len(args) <= at < len(args) for at in chosen)
     if not chosen or not is_valid or len({at % len(args) for at in chosen}) < len(chosen):
-        raise RuntimeError(f"argnums must name distinct positional arguments of the {len(args)} given, but is {argnums}")
+        raise RuntimeError(
+            f"argnums must name distinct positional arguments of the {len(args)} given, but is {argnums}"
+        )
 
     def partial(*primals: Any) -> Any:
         replaced = {at % len(args): primal for at, primal in zip(chosen, primals, strict=True)}
@@ -84,7 +86,10 @@ def vjp(func: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]
         nonlocal is_spent
         if is_spent:
             raise RuntimeError("this vjp was last called with retain_graph=False, so it cannot be called again")
-        seeds, is_spent = _leaves_like("cotangents", cotangents, trace.output_structure, trace.outputs), not retain_graph
+        seeds, is_spent = (
+            _leaves_like("cotangents", cotangents, trace.output_structure, trace.outputs),
+            not retain_graph,
+        )
         with set_grad_enabled(is_grad_enabled() if create_graph is None else create_graph):
             return trace.input_structure.unflatten(trace.pull(seeds))
 

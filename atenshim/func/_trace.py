@@ -41,16 +41,29 @@ def _variable(tensor: Tensor) -> Tensor:
     return tensor.view(tensor._shape) if tensor.layout is Layout.Strided else tensor.clone()
 
 
-def _has_other_leaves(outputs: Iterable[Tensor], variables: Sequence[Tensor]) -> bool:
-    seen = {id(variable) for variable in variables}
-    unvisited = [edge.target for output in outputs if (edge := output._edge()) is not None]
+def _retire(variables: Iterable[Tensor]) -> None:
+    """From now on, nothing but their own trace will differentiate for these."""
+    for variable in variables:
+        vars(variable)["_is_retired"] = True
+
+
+def _is_followed(tensor: Tensor) -> bool:
+    """Whether an outer transform, or the program's own backward pass, may yet differentiate the tensor."""
+    edge, seen = _plain(tensor)._edge(), set()
+    unvisited = [] if edge is None else [edge.target]
     while unvisited:
-        if id(target := unvisited.pop()) not in seen:
-            if not isinstance(target, Node):
+        if not isinstance(target := unvisited.pop(), Node):
+            if "_is_retired" not in vars(target):
                 return True
-            seen.add(id(target))
+        elif target not in seen:
+            seen.add(target)
             unvisited.extend(edge.target for edge in target.edges if edge is not None)
     return False
+
+
+def _released(tensor: Tensor) -> Tensor:
+    """The tensor as the caller gets it: with a history only if that can be of use."""
+    return tensor.detach() if tensor.requires_grad and not (is_grad_enabled() and _is_followed(tensor)) else tensor
 
 
 def _gradients(
@@ -75,11 +88,10 @@ class Trace:
                 raise RuntimeError("with has_aux=True the function must return a pair: its output and the extra value")
             self.outputs, self.output_structure = _inexact_leaves("results", result[0] if has_aux else result)
             self._results = list(map(self._whole_batch, self.outputs))
-        # Derivatives get a history only if an outer transform, or the program's own backward pass, can ask for it.
-        tensors = (_plain(leaf) for leaf in tree_leaves(result) if isinstance(leaf, Tensor))
-        self._is_nested = is_grad_enabled() and _has_other_leaves(tensors, self._variables)
-        result = result if self._is_nested else tree_map_only(Tensor, Tensor.detach, result)
+        _retire(self._variables)
+        result = tree_map_only(Tensor, _released, result)
         self.value, *self.aux = result if has_aux else (result,)
+        self._is_nested = any(output.requires_grad for output in tree_leaves(self.value))
 
     def _whole_batch(self, tensor: Tensor) -> Tensor:
         for level in reversed(self._levels):
@@ -104,6 +116,7 @@ class Trace:
     def _transposed(self) -> tuple[list[Tensor], list[Tensor]]:
         """`pull` is linear in its cotangents, so differentiating it at any of them gives `push`."""
         cotangents = [atenshim.zeros_like(result.detach()).requires_grad_() for result in self._results]
+        _retire(cotangents)
         return cotangents, _gradients(self._results, cotangents, self._variables, create_graph=True)
 
     def _propagate(self, ends: list[Tensor], seeds: Sequence[Tensor | None], starts: list[Tensor]) -> list[Tensor]:
@@ -114,4 +127,5 @@ class Trace:
             return list(level.stack("a derivative", rows))
         seeds = [None if seed is None else self._whole_batch(seed) for seed in seeds]
         is_followed = self._is_nested or any(seed is not None and seed.requires_grad for seed in seeds)
-        return list(map(self._one_sample, _gradients(ends, seeds, starts, is_followed and is_grad_enabled())))
+        found = _gradients(ends, seeds, starts, create_graph=is_followed and is_grad_enabled())
+        return [self._one_sample(_released(derivative)) for derivative in found]

@@ -44,7 +44,9 @@ def _unbatched(level: Level, output: Any, dim: int | None) -> Any:
             raise ValueError("vmap: out_dims is None for an output that differs between samples")
         return output
     if not isinstance(output, Tensor):
-        raise ValueError(f"vmap: the function must return tensors, not {type(output).__name__}, or have None as out_dims")
+        raise ValueError(
+            f"vmap: the function must return tensors, not {type(output).__name__}, or have None as out_dims"
+        )
     batch = level.batch_of(output)
     return batch.movedim(0, dim) if wrap_dim(dim, batch.ndim) else batch
 
@@ -87,7 +89,9 @@ def vmap(
         dims = _dim_for_each("in_dims", tuple(in_dims) if isinstance(in_dims, list) else in_dims, args)
         batches = {at: _batch_first(leaves[at], dim) for at, dim in enumerate(dims) if dim is not None}
         if len(sizes := {len(batch) for batch in batches.values()}) != 1:
-            raise ValueError(f"vmap needs at least one mapped dim, all of one size, but their sizes are {sorted(sizes)}")
+            raise ValueError(
+                f"vmap needs at least one mapped dim, all of one size, but their sizes are {sorted(sizes)}"
+            )
         (size,), chunks = sizes, []
         step, state = chunk_size or size or 1, atenshim.get_rng_state() if randomness == "same" else None
         for start in range(0, size or 1, step):

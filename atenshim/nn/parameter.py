@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn, Self, SupportsIndex, TypeGuard, cast
+from typing import Any, NoReturn, Self, SupportsIndex, TypeGuard
 
 import atenshim
 from atenshim._core.overriding import disabled_torch_function
@@ -52,10 +52,26 @@ def empty_parameter(shape: Shape, device: DeviceLike | None, dtype: ScalarType |
     return Parameter(atenshim.empty(shape, device=device, dtype=dtype))
 
 
+# What an uninitialized tensor allows: its properties, and changes of dtype and device.
+_WITHOUT_A_SHAPE = {
+    *("__get__", "__set__", "copy_", "is_complex", "is_floating_point", "get_device", "to", "cpu", "cuda", "type"),
+    *("half", "bfloat16", "float", "double", "char", "short", "int", "long"),
+}
+
+
 class UninitializedTensorMixin(_Registered):
     """A tensor that has a dtype and a device, but no shape until `materialize` gives it one."""
 
     cls_to_become: type[Tensor]
+
+    @classmethod
+    def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
+        if func.__name__ not in _WITHOUT_A_SHAPE:
+            raise ValueError(
+                f"{func.__name__}() cannot use an uninitialized parameter or buffer: call its module once, or load a "
+                "state dict into it"
+            )
+        return disabled_torch_function(func, types, args, kwargs)
 
     def materialize(
         self, shape: int | Shape, device: DeviceLike | None = None, dtype: ScalarType | None = None
@@ -93,9 +109,7 @@ class UninitializedParameter(UninitializedTensorMixin, Parameter):
     def __new__(
         cls, requires_grad: bool = True, device: DeviceLike | None = None, dtype: ScalarType | None = None
     ) -> Self:
-        parameter: Any = Parameter(atenshim.empty(0, device=device, dtype=dtype), requires_grad)
-        parameter.__class__ = cls
-        return cast(Self, parameter)
+        return cls._on(atenshim.empty(0, device=device, dtype=dtype), requires_grad)
 
 
 class UninitializedBuffer(UninitializedTensorMixin, Buffer):
@@ -110,10 +124,9 @@ class UninitializedBuffer(UninitializedTensorMixin, Buffer):
         dtype: ScalarType | None = None,
         persistent: bool = True,
     ) -> Self:
-        data = atenshim.empty(0, device=device, dtype=dtype, requires_grad=requires_grad)
-        buffer: Any = Buffer(data, persistent=persistent)
-        buffer.__class__ = cls
-        return cast(Self, buffer)
+        buffer = cls._on(atenshim.empty(0, device=device, dtype=dtype), requires_grad)
+        buffer.persistent = persistent
+        return buffer
 
 
 def is_lazy(param: object) -> TypeGuard[UninitializedTensorMixin]:

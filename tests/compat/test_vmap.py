@@ -42,11 +42,43 @@ BATCHED = [
     lambda a, b: (a.sum(), a.mean(0, True), b.sum(axis=-1), a[0, 0].sum(), a.sum(None, True), b.prod(), a.std(1)),
     lambda a, b: (a.max(), a.max(0), torch.max(a, b), b.argmin(), a.median(), (b > 0).any(), b.logsumexp((0, 1))),
     lambda a, b: (a.norm(), b.norm(dim=0), linalg.norm(a[0]), linalg.matrix_norm(b), F.normalize(a), a.var()),
-    lambda a, b: (a.sort(0), b.topk(2), a.cumsum(-1), b.softmax(0), a.flip(0), b.roll(1, 0), a.diff(), a.repeat(2, 1, 2)),
-    lambda a, b: (a.T, b.mT, a.view(-1), a.reshape_as(b.flatten()), a[None].squeeze(), b[0].expand_as(a), b.movedim(0, 1)),
-    lambda a, b: (torch.cat([a, b], -1), torch.stack([a, b], 2), a.split(2), *b, torch.hstack([a, b]), F.pad(a, (1, 2))),
+    lambda a, b: (
+        a.sort(0),
+        b.topk(2),
+        a.cumsum(-1),
+        b.softmax(0),
+        a.flip(0),
+        b.roll(1, 0),
+        a.diff(),
+        a.repeat(2, 1, 2),
+    ),
+    lambda a, b: (
+        a.T,
+        b.mT,
+        a.view(-1),
+        a.reshape_as(b.flatten()),
+        a[None].squeeze(),
+        b[0].expand_as(a),
+        b.movedim(0, 1),
+    ),
+    lambda a, b: (
+        torch.cat([a, b], -1),
+        torch.stack([a, b], 2),
+        a.split(2),
+        *b,
+        torch.hstack([a, b]),
+        F.pad(a, (1, 2)),
+    ),
     lambda a, b: (a.diagonal(), torch.diag(b[0]), a.trace(), b.tril(), a.new_ones(2) * torch.zeros_like(b)[0, :2]),
-    lambda a, b: (a[1], a[..., 1:], b[:, INDEX], a[INDEX, None, INDEX], b[EYE > 0], a[b.argmax(1)], a[b.argmax(0), INDEX]),
+    lambda a, b: (
+        a[1],
+        a[..., 1:],
+        b[:, INDEX],
+        a[INDEX, None, INDEX],
+        b[EYE > 0],
+        a[b.argmax(1)],
+        a[b.argmax(0), INDEX],
+    ),
     lambda a, b: (a.gather(1, b.argsort()), a.scatter_add(0, b.argsort(), b), a.index_select(1, b.argmax(0))),
     lambda a, b: (a.index_add(0, INDEX, b), F.embedding(b.argmax(0), a), F.one_hot(b.argmax(0), 3)),
     lambda a, b: (a @ b, a[0] @ b, a @ b[0], a[0] @ b[0], a[0].dot(b[1]), a.mm(b), a.mv(b[0]), a[None] @ b),
@@ -74,7 +106,9 @@ def check_against_a_loop(f):
     for in_dims in [(0, 0), (0, None), (None, 0)]:
         a, b = (x.clone().requires_grad_() for x in (A, B))
         args = [x if dim == 0 else x[0] for x, dim in zip((a, b), in_dims, strict=True)]
-        rows = [leaves(f(*(x if dim is None else x[at] for x, dim in zip(args, in_dims, strict=True)))) for at in range(4)]
+        rows = [
+            leaves(f(*(x if dim is None else x[at] for x, dim in zip(args, in_dims, strict=True)))) for at in range(4)
+        ]
         results = leaves(torch.vmap(f, in_dims)(*args)), list(map(torch.stack, zip(*rows, strict=True)))
         assert_close(*results)
         losses = [sum(part.sin().sum() for part in result if part.requires_grad) for result in results]

@@ -17,7 +17,7 @@ def loss(x, w):
 
 
 def nests(x, w):
-    return {"out": layer(x["in"], w), "norm": (w.norm(), x["in"].new_ones(2))}, w * 2
+    return {"out": layer(x["in"], w), "norm": (w.norm() * x["in"].norm(),)}, w * 2
 
 
 TRANSFORMS = [
@@ -25,7 +25,8 @@ TRANSFORMS = [
     lambda f, x, w: f.grad(loss, (-1, 0))(x, w),
     lambda f, x, w: f.grad(lambda x, scale: (loss(x, w) * scale, x.exp()), has_aux=True)(x, scale=2),
     lambda f, x, w: f.grad_and_value(lambda pair: (loss(*pair), pair[0]), has_aux=True)([x, w]),
-    lambda f, x, w: f.grad(lambda y: (y * x).sum())(x),
+    lambda f, x, _: f.grad(lambda y: (y * x).sum())(x),
+    lambda f, x, w: f.jacrev(lambda x, _: (x.sin(), x.new_ones(2)), (0, 1))(x.detach(), w.detach()),
     lambda f, x, w: f.grad(lambda x: f.grad(lambda w: loss(x, w))(w).sin().sum())(x),
     lambda f, x, w: (lambda out, pull: (out, pull(out), f.vmap(pull)(out.expand(2, 4, 2))))(*f.vjp(layer, x, w)),
     lambda f, x, w: f.jvp(layer, (x, w), (x.cos(), w * 2)),
@@ -42,7 +43,7 @@ TRANSFORMS = [
     lambda f, x, w: f.grad(lambda w: f.vmap(f.grad(loss), (0, None))(x, w).sum())(w),
     lambda f, x, w: f.jacrev(f.vmap(layer, (0, None)), 1)(x, w),
     lambda f, x, w: f.vmap(f.grad(lambda row: f.vmap(lambda c: (row * c).sum().sin(), 1)(w).prod()))(x),
-    lambda f, x, w: f.vmap(nests, ({"in": 0}, None), (1 - 1, None))({"in": x}, w),
+    lambda f, x, w: f.vmap(nests, ({"in": 0}, None), (0, None))({"in": x}, w),
 ]
 
 
@@ -64,7 +65,7 @@ def test_transform(transform, is_tracked):
         (lambda f, x: f.vmap(loss, (0,))(x, x), ValueError),
         (lambda f, x: f.vmap(loss, 2)(x, x), ValueError),
         (lambda f, x: f.vmap(loss)(x, 1.0), ValueError),
-        (lambda f, x: f.vmap(lambda x: 1)(x), ValueError),
+        (lambda f, x: f.vmap(lambda _: 1)(x), ValueError),
         (lambda f, x: f.vmap(lambda x: x.sum(1))(x), IndexError),
     ],
 )

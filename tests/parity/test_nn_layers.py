@@ -272,3 +272,16 @@ def test_parameters_as_a_vector():
         return vector, model.weight, model.bias
 
     assert_parity(run)
+
+
+@pytest.mark.parametrize(
+    ("use", "error"),
+    [
+        (lambda _, weight: weight + 1, ValueError),
+        (lambda _, weight: weight.numel(), ValueError),
+        (lambda torch, weight: torch.nn.init.ones_(weight), ValueError),
+        (lambda _, weight: weight.shape, RuntimeError),
+    ],
+)
+def test_a_lazy_parameter_refuses_use(use, error):
+    assert_parity(lambda torch: use(torch, torch.nn.LazyLinear(2).weight), raises=error)
