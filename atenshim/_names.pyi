@@ -17,6 +17,7 @@ from atenshim import cuda as cuda
 from atenshim import dask as dask
 from atenshim import extensions as extensions
 from atenshim import fft as fft
+from atenshim import func as func
 from atenshim import futures as futures
 from atenshim import fx as fx
 from atenshim import io as io
@@ -109,6 +110,7 @@ from atenshim.c10.layout import Layout as _Layout
 from atenshim.c10.layout import MemoryFormat as _MemoryFormat
 from atenshim.c10.scalar_type import ScalarType as _ScalarType
 from atenshim.compiler import compile as compile
+from atenshim.func import vmap as vmap
 from atenshim.serialization import load as load
 from atenshim.serialization import save as save
 from collections.abc import Callable as _Callable

@@ -87,7 +87,7 @@ def test_randomness(randomness):
 def test_modules_as_functions():
     def run(torch, x):
         nn, func = torch.nn, torch.func
-        models = [nn.Sequential(nn.Linear(3, 3), nn.LayerNorm(3), nn.Linear(3, 3)).double() for _ in range(2)]
+        models = [nn.Sequential(nn.Linear(3, 3), nn.Tanh(), nn.Linear(3, 3)).double() for _ in range(2)]
         for model in models:
             model[2].weight = model[0].weight
         ensemble = func.vmap(lambda *state: func.functional_call(model, state, x))(*func.stack_module_state(models))

@@ -180,7 +180,8 @@ def test_lazy_layers_are_copied_and_loaded():
     assert_parity(run, X, rtol=1e-5, atol=1e-6)
 
 
-UNSHARED = {"min_value", "max_value", "cudnn_enabled", "cudnn_enable"}  # Hardtanh's old names, and ATen's flags
+# Hardtanh's old names, ATen's flags, and what every op of ours takes.
+UNSHARED = {"min_value", "max_value", "cudnn_enabled", "cudnn_enable", "out"}
 
 
 def defaults(function):

@@ -41,12 +41,6 @@ def trained(torch, layer, input):
         lambda prune, layer, _: prune.global_unstructured(
             [(layer, "weight"), (layer, "bias")], prune.L1Unstructured, amount=0.3
         ),
-        lambda prune, layer, _: prune.l1_unstructured(layer, "weight", 1.5),
-        lambda prune, layer, _: prune.l1_unstructured(layer, "weight", 20),
-        lambda prune, layer, _: prune.l1_unstructured(layer, "weight", "half"),
-        lambda prune, layer, _: prune.ln_structured(layer, "bias", 1, 2, 0),
-        lambda prune, layer, _: prune.ln_structured(layer, "weight", 1, 2, 3),
-        lambda prune, layer, _: prune.remove(layer, "weight"),
     ],
 )
 def test_pruning_twice(prune):
@@ -62,6 +56,24 @@ def test_pruning_twice(prune):
     assert_parity(run, INPUT, SCORES, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("module", "name", "args", "error"),
+    [
+        ("prune", "l1_unstructured", ("weight", 1.5), ValueError),
+        ("prune", "l1_unstructured", ("weight", 20), ValueError),
+        ("prune", "l1_unstructured", ("weight", "half"), TypeError),
+        ("prune", "ln_structured", ("bias", 1, 2, 0), ValueError),
+        ("prune", "ln_structured", ("weight", 1, 2, 3), IndexError),
+        ("prune", "remove", ("weight",), ValueError),
+        ("parametrize", "remove_parametrizations", ("weight",), ValueError),
+        ("parametrizations", "spectral_norm", ("weight", 0), ValueError),
+        ("parametrizations", "weight_norm", ("scale",), ValueError),
+    ],
+)
+def test_misuse(module, name, args, error):
+    assert_parity(lambda torch: getattr(utility(torch, module), name)(torch.nn.Linear(3, 2), *args), raises=error)
+
+
 @pytest.mark.parametrize("kind", ["Conv1d", "ConvTranspose1d"])
 @pytest.mark.parametrize("is_hook", [False, True])
 @pytest.mark.parametrize(
@@ -70,7 +82,7 @@ def test_pruning_twice(prune):
         *(("weight_norm", {"dim": dim}) for dim in (0, 1, None)),
         ("weight_norm", {"name": "bias"}),
         *(("spectral_norm", settings) for settings in ({}, {"dim": 2}, {"name": "bias", "dim": 0})),
-        *(("spectral_norm", {"n_power_iterations": count}) for count in (0, 3)),
+        ("spectral_norm", {"n_power_iterations": 3}),
     ],
 )
 def test_norms(kind, is_hook, norm, settings):
