@@ -18,7 +18,7 @@ LIBRARIES = ("atenshim", "torch", "scipy")
 
 def timed(suite, only, inputs):
     """The libraries take turns at each row, so that a machine's changing speed weighs on all alike."""
-    workers = [Worker("benchmarks.worker", library) for library in LIBRARIES]
+    workers = [Worker("benchmarks.worker", library, suite) for library in LIBRARIES]
     for name, call in product(inputs, filter(re.compile(only).search, SUITES[suite].calls)):
         ours, *theirs = firsts = [worker.ask([suite, call, name]) for worker in workers]
         for peer in filter(None, theirs):
@@ -45,12 +45,12 @@ def main():
         os.environ.pop(variable, None)
     for suite in arguments.suites or [*SUITES, "processes"]:
         if suite == "processes":
-            for name, rows, target in process_rows():
+            for name, rows, *targets in process_rows():
                 tables[name] = rows
-                print(table(name, rows, row_target=target), flush=True)
+                print(table(name, rows, *targets), flush=True)
         elif rows := list(timed(suite, arguments.only, inputs := inputs_of(suite, arguments.data))):
             tables[suite] = rows
-            print(table(suite, rows, *SUITES[suite][2:]), flush=True)
+            print(table(suite, rows, SUITES[suite].mean_target, SUITES[suite].row_target), flush=True)
             if suite == "sizes":
                 print(scaling(rows, *inputs[-2:]), flush=True)
     if arguments.chart:

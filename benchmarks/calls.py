@@ -216,6 +216,14 @@ DENSE = {
     }.items()
 }
 
+
+def chain_and_backward(x16, y16):
+    state = x16.requires_grad_()
+    for _ in range(20):
+        state = (state * y16 + x16).tanh() - state.mean() * 0.1
+    return backward(state, x16)
+
+
 TINY = {
     name: reused(call)
     for name, call in {
@@ -233,6 +241,7 @@ TINY = {
         "dense cat": lambda torch, x16, y16: torch.cat([x16, y16]),
         "dense zeros": lambda torch: torch.zeros(3, 4),
         "dense forward + backward": lambda x16, y16: backward((x16.requires_grad_() * y16).relu(), x16),
+        "chain of 120 ops + backward": chain_and_backward,
         "CSR @ vector": lambda csr, vector: csr @ vector,
         "COO @ 16 columns": lambda coo, x16: coo @ x16,
         "build + coalesce": lambda torch, edges, weights, shape: torch.sparse_coo_tensor(

@@ -26,15 +26,15 @@ def _run(*arguments, **environment):
     return perf_counter() - start, usage.ru_maxrss * 1024
 
 
-def _best(*arguments, repeats=3):
+def _best(*arguments, repeats=2):
     return min(_run(*arguments) for _ in range(repeats))
 
 
 def process_rows():
-    """Each table's name, its rows, and its target for every row."""
+    """Each table's name, its rows, and its targets for the mean and for every row."""
     compileall.compile_dir(ROOT / "atenshim", quiet=1)  # as installing does
-    ours, theirs = (_best("-c", f"import {library}", repeats=5)[0] for library in ("atenshim", "torch"))
-    yield "import", [Row("import", "", ours, theirs)], 5
+    ours, theirs = (_best("-c", f"import {library}", repeats=3)[0] for library in ("atenshim", "torch"))
+    yield "import", [Row("import", "", ours, theirs)], None, 5
     warm, cold, memory = [], [], []
     for example in EXAMPLES:
         script = str(ROOT / "examples" / f"{example}.py")
@@ -45,4 +45,6 @@ def process_rows():
             )
         warm.append(Row(example, "", seconds, torch_seconds))
         memory.append(Row(example, "", peak, torch_peak, unit="MB"))
-    yield from (("examples", warm, 3), ("examples, empty kernel cache", cold, 1), ("examples, peak memory", memory, 2))
+    yield "examples", warm, 3, 2
+    yield "examples, empty kernel cache", cold, None, 1
+    yield "examples, peak memory", memory, None, 2
