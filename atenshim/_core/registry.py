@@ -17,6 +17,8 @@ from atenshim.c10 import Layout, MemoryFormat, ScalarType
 Function = TypeVar("Function", bound=Callable[..., Any])
 Attribute = TypeVar("Attribute")
 
+PICKS = "picks"  # a `keeps_zero`: each cell of the result is that of one operand
+
 
 @dataclass(eq=False)
 class Op:
@@ -28,6 +30,7 @@ class Op:
     aliases: Sequence[str] = ()
     overloads: Sequence[str] = ()
     elementwise: bool = False
+    keeps_zero: bool | str = False
     sparse: Callable[..., Any] | None = None
     write_through: Callable[..., Any] | None = None
     form: Form = field(init=False)
@@ -112,6 +115,9 @@ class _Declarer:
     overloads: ATen's overload names, where they are not just `default` and `out`.
     elementwise: each result cell depends on the same cell of the tensor arguments alone, which gives the op
         every sparse layout for free.
+    keeps_zero: for an elementwise op, True if its input alone maps zero to zero. With several tensors, it says when
+        a zero result passes no gradient to the others: by the operands that must be zero for that ("a+b c" is a and
+        b, or c), or by PICKS. Otherwise a strided operand that needs a gradient makes the result strided.
     """
 
     def __init__(self, is_function: bool, is_method: bool) -> None:
@@ -129,6 +135,7 @@ class _Declarer:
         aliases: str = "",
         overloads: str = "",
         elementwise: bool = False,
+        keeps_zero: bool | str = False,
     ) -> Callable[[Function], Function]: ...
     def __call__(
         self,
@@ -140,10 +147,11 @@ class _Declarer:
         aliases: str = "",
         overloads: str = "",
         elementwise: bool = False,
+        keeps_zero: bool | str = False,
     ) -> Any:
         def declare(body: Function) -> Function:
             options = (self.is_function, self.is_method, inplace, aliases.split(), overloads.split(), elementwise)
-            return cast(Function, register(Op(name or body.__name__, body, *options)).call)
+            return cast(Function, register(Op(name or body.__name__, body, *options, keeps_zero)).call)
 
         return declare if body is None else declare(body)
 

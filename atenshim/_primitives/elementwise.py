@@ -9,7 +9,7 @@ from typing import Any, Protocol, cast
 import numpy as np
 
 from atenshim._core.arguments import broadcast_shapes
-from atenshim._core.derivative import Derivative, Rule, parameter_names
+from atenshim._core.derivative import DERIVATIVES, Derivative, Rule, parameter_names
 from atenshim._core.grad_mode import mode
 from atenshim._core.graph import node_name
 from atenshim._core.mutation import writable_array
@@ -212,20 +212,24 @@ def declare(
     aliases: str = "",
     overloads: str = "",
     public: bool = True,
+    keeps_zero: bool | str = False,
 ) -> Callable[..., Tensor]:
     """Register an op whose `body`, when it gets only its first `arity` arguments, does what `core` does."""
 
     def write_through(*args: Any, **keywords: Any) -> Any:
         return core.write_through(*args, **keywords) if len(args) == arity else NotImplemented
 
-    declared = Op(core.name, body, public, public, inplace, aliases.split(), overloads.split(), elementwise=True)
+    declared = Op(core.name, body, public, public, inplace, aliases.split(), overloads.split(), True, keeps_zero)
     declared.write_through = write_through
-    return register(declared).call
+    DERIVATIVES[register(declared).call] = core.derivative
+    return declared.call
 
 
 def _split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     forms: dict[str, Any] = {
-        name: options.pop(name) for name in ("inplace", "aliases", "overloads", "public") if name in options
+        name: options.pop(name)
+        for name in ("inplace", "aliases", "overloads", "public", "keeps_zero")
+        if name in options
     }
     return options, forms
 

@@ -19,6 +19,8 @@ CALLS = {
     "times strided": lambda t, a: a * (t.tensor(CELLS) + 1),
     "times a number": lambda _, a: -(a * 2),
     "plus sparse": lambda t, a: a.add(other(t, a), alpha=2),
+    "log1p": lambda _, a: a.log1p(),
+    "frac and deg2rad": lambda _, a: a.frac().deg2rad(),
     "transpose": lambda _, a: a.t(),
     "row": lambda _, a: a[1],
     "cell": lambda _, a: a[0, 0],

@@ -39,7 +39,7 @@ _threshold = Elementwise(
     accepts="if",
     input=lambda g, input, threshold: _threshold_backward(g, input, threshold),
 )
-relu = unary("relu", at_least_zero, accepts="if", input=lambda g, out: _threshold_backward(g, out, 0))
+relu = unary("relu", at_least_zero, accepts="if", keeps_zero=True, input=lambda g, out: _threshold_backward(g, out, 0))
 
 
 def _settings(name: str, input: Tensor, accepts: str, *numbers: Number) -> list[Any]:
@@ -55,7 +55,7 @@ def threshold(input: Tensor, threshold: Number, value: Number) -> Tensor:
     return _threshold(input, *_settings("threshold", input, "if", threshold, value))
 
 
-@aten(elementwise=True, overloads="default grad_input")
+@aten(elementwise=True, keeps_zero="grad_output", overloads="default grad_input")
 def threshold_backward(grad_output: Tensor, input: Tensor, threshold: Number) -> Tensor:
     return _threshold_backward(grad_output, input, *_settings("threshold_backward", input, "if", threshold))
 
@@ -86,7 +86,7 @@ _leaky_relu = Elementwise(
 )
 
 
-@aten(inplace=True, elementwise=True)
+@aten(inplace=True, elementwise=True, keeps_zero=True)
 def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     return _leaky_relu(input, *_settings("leaky_relu", input, "f", negative_slope))
 
@@ -110,14 +110,14 @@ _hardtanh = Elementwise(
 )
 
 
-@aten(inplace=True, elementwise=True)
+@aten(inplace=True, elementwise=True, keeps_zero=True)
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
     if not input.dtype.is_signed and min(min_val, max_val) < 0:
         raise RuntimeError(f"hardtanh: {input.dtype} cannot have the negative limit {min(min_val, max_val)}")
     return _hardtanh(input, *_settings("hardtanh", input, "if", min_val, max_val))
 
 
-@aten(inplace=True, elementwise=True, overloads="default")
+@aten(inplace=True, elementwise=True, keeps_zero=True, overloads="default")
 def relu6(input: Tensor) -> Tensor:
     return hardtanh(input, 0, 6)
 
@@ -160,17 +160,17 @@ _elu = Elementwise(
 )
 
 
-@aten(inplace=True, elementwise=True)
+@aten(inplace=True, elementwise=True, keeps_zero=True)
 def elu(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: float = 1.0) -> Tensor:
     return _elu(input, *_settings("elu", input, "f", alpha, scale, input_scale))
 
 
-@function(inplace=True, elementwise=True, overloads="default")
+@function(inplace=True, elementwise=True, keeps_zero=True, overloads="default")
 def selu(input: Tensor) -> Tensor:
     return elu(input, 1.6732632423543772, 1.0507009873554805)
 
 
-@function(inplace=True, elementwise=True)
+@function(inplace=True, elementwise=True, keeps_zero=True)
 def celu(input: Tensor, alpha: float = 1.0) -> Tensor:
     if alpha == 0:
         raise RuntimeError("ZeroDivisionError: alpha cannot be 0 for CELU")
@@ -184,7 +184,7 @@ _gelu = Elementwise(
 )
 
 
-@aten(inplace=True, elementwise=True)
+@aten(inplace=True, elementwise=True, keeps_zero=True)
 def gelu(input: Tensor, *, approximate: str = "none") -> Tensor:
     check_category("gelu", input.dtype, "f")
     if approximate == "none":
@@ -226,8 +226,17 @@ def _hard_gate(input: Array) -> Any:
     return np.clip(input + 3, 0, 6) / 6
 
 
-silu = unary("silu", lambda input: input * logistic(input), accepts="fc", public=False, input=_silu_gradient)
-mish = unary("mish", lambda input: input * np.tanh(_soft_ramp(input)), accepts="f", public=False, input=_mish_gradient)
+silu = unary(
+    "silu", lambda input: input * logistic(input), accepts="fc", public=False, keeps_zero=True, input=_silu_gradient
+)
+mish = unary(
+    "mish",
+    lambda input: input * np.tanh(_soft_ramp(input)),
+    accepts="f",
+    public=False,
+    keeps_zero=True,
+    input=_mish_gradient,
+)
 log_sigmoid = unary(
     "log_sigmoid",
     lambda input: -_soft_ramp(-input),
@@ -244,28 +253,29 @@ hardswish = unary(
     lambda input: input * _hard_gate(input),
     accepts="f",
     public=False,
+    keeps_zero=True,
     input=lambda g, input: where_or_zero((g * (input / 3 + 0.5)).where(input < 3, g), ~(input <= -3)),
 )
 
 
-@op(elementwise=True)
+@op(elementwise=True, keeps_zero=True)
 def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     check_category("hardshrink", input.dtype, "f")
     return where_or_zero(input, ~(input.detach().abs() <= lambd))
 
 
-@aten(elementwise=True)
+@aten(elementwise=True, keeps_zero=True)
 def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     if lambd < 0:
         raise RuntimeError(f"softshrink: lambd must be greater or equal to 0, but is {lambd}")
     return hardshrink(input, lambd) - where_or_zero(input.detach().sign() * lambd, input.detach().abs() > lambd)
 
 
-@aten(elementwise=True, overloads="default")
+@aten(elementwise=True, keeps_zero=True, overloads="default")
 def softsign(input: Tensor) -> Tensor:
     return input / (input.abs() + 1)
 
 
-@aten(elementwise=True, overloads="default")
+@aten(elementwise=True, keeps_zero=True, overloads="default")
 def tanhshrink(input: Tensor) -> Tensor:
     return input - input.tanh()

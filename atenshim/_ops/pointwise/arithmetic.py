@@ -20,7 +20,9 @@ from atenshim._primitives.elementwise import (
     zero_gradient,
 )
 
-neg = unary("neg", np.negative, accepts="ifc", aliases="negative", takes_sparse=True, input=lambda g: -g)
+neg = unary(
+    "neg", np.negative, accepts="ifc", aliases="negative", takes_sparse=True, keeps_zero=True, input=lambda g: -g
+)
 mul = binary(
     "mul",
     np.multiply,
@@ -159,6 +161,7 @@ remainder = binary(
     lambda input, other: np.remainder(input, _divisor(input, other)),
     accepts="if",
     overloads="Tensor Scalar Scalar_Tensor Tensor_out Scalar_out",
+    keeps_zero="input",
     input=lambda g: g,
     other=lambda g, input, other: -g * div(input, other, rounding_mode="floor"),
 )
@@ -167,6 +170,7 @@ fmod = binary(
     lambda input, other: np.fmod(input, _divisor(input, other)),
     accepts="if",
     overloads="Tensor Scalar Tensor_out Scalar_out",
+    keeps_zero="input",
     input=lambda g: g,
     other=lambda g, input, other: -g * div(input, other, rounding_mode="trunc"),
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from atenshim._core.registry import op
+from atenshim._core.registry import PICKS, op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Operand
 from atenshim._ops.creation.factories import checked_number
@@ -21,6 +21,7 @@ maximum = binary(
     np.maximum,
     accepts="bif",
     inplace=False,
+    keeps_zero=PICKS,
     input=lambda g, input, other: _share(g, input < other, input == other),
     other=lambda g, input, other: _share(g, other < input, other == input),
 )
@@ -29,6 +30,7 @@ minimum = binary(
     np.minimum,
     accepts="bif",
     inplace=False,
+    keeps_zero=PICKS,
     input=lambda g, input, other: _share(g, input > other, input == other),
     other=lambda g, input, other: _share(g, other > input, other == input),
 )
@@ -37,6 +39,7 @@ fmax = binary(
     np.fmax,
     accepts="bif",
     inplace=False,
+    keeps_zero=PICKS,
     input=lambda g, input, other: where_or_zero(g, (input >= other) | other.isnan()),
     other=lambda g, input, other: where_or_zero(g, ~((input >= other) | other.isnan())),
 )
@@ -45,6 +48,7 @@ fmin = binary(
     np.fmin,
     accepts="bif",
     inplace=False,
+    keeps_zero=PICKS,
     input=lambda g, input, other: where_or_zero(g, (input <= other) | other.isnan()),
     other=lambda g, input, other: where_or_zero(g, ~((input <= other) | other.isnan())),
 )
@@ -74,7 +78,7 @@ _clamp = Elementwise(
 _OVERLOADS = "default Tensor out Tensor_out"
 
 
-@op(inplace=True, elementwise=True, aliases="clip", overloads=_OVERLOADS)
+@op(inplace=True, elementwise=True, keeps_zero=PICKS, aliases="clip", overloads=_OVERLOADS)
 def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     bounds = [bound for bound in (min, max) if bound is not None]
     if not bounds:
@@ -86,11 +90,11 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
     return (_clamp_max if min is None else _clamp_min if max is None else _clamp)(input, *bounds)
 
 
-@op(inplace=True, elementwise=True, overloads=_OVERLOADS)
+@op(inplace=True, elementwise=True, keeps_zero=PICKS, overloads=_OVERLOADS)
 def clamp_min(input: Tensor, min: Operand) -> Tensor:
     return clamp(input, min)
 
 
-@op(inplace=True, elementwise=True, overloads=_OVERLOADS)
+@op(inplace=True, elementwise=True, keeps_zero=PICKS, overloads=_OVERLOADS)
 def clamp_max(input: Tensor, max: Operand) -> Tensor:
     return clamp(input, None, max)

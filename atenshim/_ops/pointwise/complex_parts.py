@@ -70,7 +70,7 @@ def complex_(real: Tensor, imag: Tensor) -> Tensor:
     return _complex(real, imag)
 
 
-@function(elementwise=True)
+@function(elementwise=True, keeps_zero="abs")
 def polar(abs: Tensor, angle: Tensor) -> Tensor:
     _check_parts("polar", abs, angle)
     return _complex(abs * angle.cos(), abs * angle.sin())
@@ -107,7 +107,7 @@ def view_as_complex(input: Tensor) -> Tensor:
 _conj_physical = Elementwise("conj", np.conjugate, holomorphic=False, takes_sparse=True, input=lambda g: conj(g))
 
 
-@op(inplace=True, elementwise=True, aliases="_conj_physical")
+@op(inplace=True, elementwise=True, keeps_zero=True, aliases="_conj_physical")
 def conj_physical(input: Tensor) -> Tensor:
     return _conj_physical(input) if input.is_complex() else input
 

@@ -16,11 +16,11 @@ from atenshim._primitives.elementwise import INT_TO_FLOAT, Elementwise, binary, 
 
 exp = unary("exp", np.exp, INT_TO_FLOAT, input=lambda g, out: g * out)
 exp2 = unary("exp2", np.exp2, INT_TO_FLOAT, input=lambda g, out: g * out * _ln(2))
-expm1 = unary("expm1", np.expm1, INT_TO_FLOAT, input=lambda g, out: g * (out + 1))
+expm1 = unary("expm1", np.expm1, INT_TO_FLOAT, keeps_zero=True, input=lambda g, out: g * (out + 1))
 log = unary("log", np.log, INT_TO_FLOAT, input=lambda g, input: g / input)
 log2 = unary("log2", np.log2, INT_TO_FLOAT, input=lambda g, input: g / (input * _ln(2)))
 log10 = unary("log10", np.log10, INT_TO_FLOAT, input=lambda g, input: g / (input * _ln(10)))
-log1p = unary("log1p", np.log1p, INT_TO_FLOAT, input=lambda g, input: g / (input + 1))
+log1p = unary("log1p", np.log1p, INT_TO_FLOAT, keeps_zero=True, input=lambda g, input: g / (input + 1))
 
 
 def log_add_exp(input: Array, other: Array) -> Array:
@@ -64,6 +64,7 @@ xlogy = binary(
     INT_TO_FLOAT,
     accepts="f",
     overloads="Tensor Scalar_Other Scalar_Self OutTensor OutScalar_Self OutScalar_Other",
+    keeps_zero="input",
     input=lambda g, input, other: _unless_singular(xlogy(g, other), input, other, 0),
     other=lambda g, input, other: g * input / other,
 )
@@ -75,6 +76,7 @@ special_xlog1py = binary(
     inplace=False,
     public=False,
     overloads="default self_scalar other_scalar out self_scalar_out other_scalar_out",
+    keeps_zero="input",
     input=lambda g, input, other: _unless_singular(special_xlog1py(g, other), input, other, -1),
     other=lambda g, input, other: g * input / (other + 1),
 )

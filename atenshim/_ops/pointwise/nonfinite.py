@@ -11,11 +11,11 @@ from atenshim._kernels.arrays import Array, float_limits
 from atenshim._kernels.rows import upcast_halves
 from atenshim._primitives.elementwise import TO_BOOL, unary
 
-isnan = unary("isnan", np.isnan, TO_BOOL, inplace=False)
-isinf = unary("isinf", np.isinf, TO_BOOL, inplace=False)
+isnan = unary("isnan", np.isnan, TO_BOOL, inplace=False, keeps_zero=True)
+isinf = unary("isinf", np.isinf, TO_BOOL, inplace=False, keeps_zero=True)
 isfinite = unary("isfinite", np.isfinite, TO_BOOL, inplace=False, overloads="default")
-isposinf = unary("isposinf", lambda input: input == np.inf, TO_BOOL, accepts="bif", inplace=False)
-isneginf = unary("isneginf", lambda input: input == -np.inf, TO_BOOL, accepts="bif", inplace=False)
+isposinf = unary("isposinf", lambda input: input == np.inf, TO_BOOL, accepts="bif", inplace=False, keeps_zero=True)
+isneginf = unary("isneginf", lambda input: input == -np.inf, TO_BOOL, accepts="bif", inplace=False, keeps_zero=True)
 
 
 @primitive(input=lambda g, input: g * isfinite(input))
@@ -24,7 +24,7 @@ def _nan_to_num(input: Tensor, nan: float, posinf: float, neginf: float) -> Arra
     return np.asarray(replaced, input._array.dtype)
 
 
-@op(inplace=True, elementwise=True)
+@op(inplace=True, elementwise=True, keeps_zero=True)
 def nan_to_num(
     input: Tensor, nan: float | None = None, posinf: float | None = None, neginf: float | None = None
 ) -> Tensor:

@@ -26,7 +26,7 @@ from atenshim._primitives.elementwise import (
 )
 from atenshim.c10 import ScalarType, get_default_dtype
 
-sqrt = unary("sqrt", np.sqrt, INT_TO_FLOAT, input=lambda g, out: g / (2 * out))
+sqrt = unary("sqrt", np.sqrt, INT_TO_FLOAT, keeps_zero=True, input=lambda g, out: g / (2 * out))
 rsqrt = unary("rsqrt", lambda input: 1 / np.sqrt(input), INT_TO_FLOAT, input=lambda g, out: -0.5 * g * out**3)
 reciprocal = unary("reciprocal", lambda input: 1 / input, INT_TO_FLOAT, input=lambda g, out: -g * (out * out))
 
@@ -69,7 +69,7 @@ _pow = Elementwise("pow", _power, input=_base_gradient, exponent=_exponent_gradi
 _OVERLOADS = "Tensor_Tensor Tensor_Scalar Scalar Tensor_Tensor_out Tensor_Scalar_out Scalar_out"
 
 
-@op(inplace=True, elementwise=True, overloads=_OVERLOADS)
+@op(inplace=True, elementwise=True, keeps_zero="input", overloads=_OVERLOADS)
 def pow(input: Operand, exponent: Operand) -> Tensor:
     if isinstance(exponent, int | np.integer) and not result_dtype(input).is_inexact:
         if exponent < 0:
@@ -78,18 +78,18 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
     return _pow(input, exponent)
 
 
-@op(inplace=True, elementwise=True)
+@op(inplace=True, elementwise=True, keeps_zero=True)
 def square(input: Tensor) -> Tensor:
     return _pow(input, 2)
 
 
-@op(inplace=True, elementwise=True, overloads=_OVERLOADS)
+@op(inplace=True, elementwise=True, keeps_zero="input", overloads=_OVERLOADS)
 def float_power(input: Operand, exponent: Operand) -> Tensor:
     dtype = ScalarType.ComplexDouble if result_dtype(input, exponent).is_complex else ScalarType.Double
     return _pow(*(operand.to(dtype) if isinstance(operand, Tensor) else operand for operand in (input, exponent)))
 
 
-@op(inplace=True, elementwise=True, overloads="Tensor out")
+@op(inplace=True, elementwise=True, keeps_zero="input", overloads="Tensor out")
 def ldexp(input: Tensor, other: Tensor) -> Tensor:
     dtype = result_dtype(input, other)
     dtype = dtype if dtype.is_inexact else get_default_dtype()
@@ -102,7 +102,7 @@ class Frexp(NamedTuple):
     exponent: Tensor
 
 
-@primitive(input=lambda g, out: ldexp(g, -out[1]))
+@primitive(input=lambda g, input: ldexp(g, -_frexp(input.detach())[1]))
 def _frexp(input: Tensor) -> tuple[Array, Array]:
     mantissa, exponent = np.frexp(upcast_halves(input._array))
     return mantissa.astype(input._array.dtype), exponent

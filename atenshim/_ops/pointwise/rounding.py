@@ -11,10 +11,10 @@ from atenshim._core.tensor import Tensor
 from atenshim._primitives.checks import check_category
 from atenshim._primitives.elementwise import Elementwise, unary, zero_gradient
 
-ceil = unary("ceil", np.ceil, accepts="if", input=zero_gradient)
-floor = unary("floor", np.floor, accepts="if", input=zero_gradient)
-trunc = unary("trunc", np.trunc, accepts="if", aliases="fix", input=zero_gradient)
-frac = unary("frac", lambda input: input - np.trunc(input), accepts="f", input=lambda g: g)
+ceil = unary("ceil", np.ceil, accepts="if", keeps_zero=True, input=zero_gradient)
+floor = unary("floor", np.floor, accepts="if", keeps_zero=True, input=zero_gradient)
+trunc = unary("trunc", np.trunc, accepts="if", aliases="fix", keeps_zero=True, input=zero_gradient)
+frac = unary("frac", lambda input: input - np.trunc(input), accepts="f", keeps_zero=True, input=lambda g: g)
 
 _round = Elementwise(
     "round",
@@ -30,7 +30,7 @@ _round_whole = Elementwise(
 )
 
 
-@op(inplace=True, elementwise=True, overloads="default decimals out decimals_out")
+@op(inplace=True, elementwise=True, keeps_zero=True, overloads="default decimals out decimals_out")
 def round(input: Tensor, *, decimals: int = 0) -> Tensor:
     """Halves go to the even neighbour."""
     if not operator.index(decimals):

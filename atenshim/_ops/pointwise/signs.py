@@ -41,16 +41,18 @@ abs = unary(
     accepts="ifc",
     holomorphic=False,
     aliases="absolute",
+    keeps_zero=True,
     input=lambda g, input: g * sgn(input),
 )
-sign = unary("sign", _sign, accepts="bif", input=zero_gradient)
-sgn = unary("sgn", _sign, holomorphic=False, input=_sgn_gradient)
+sign = unary("sign", _sign, accepts="bif", keeps_zero=True, input=zero_gradient)
+sgn = unary("sgn", _sign, holomorphic=False, keeps_zero=True, input=_sgn_gradient)
 signbit = unary(
     "signbit",
     lambda input: np.signbit(input) if input.dtype.kind == "f" else input < 0,
     TO_BOOL,
     accepts="bif",
     inplace=False,
+    keeps_zero=True,
 )
 copysign = binary(
     "copysign",
@@ -58,6 +60,7 @@ copysign = binary(
     INT_TO_FLOAT,
     accepts="f",
     overloads="Tensor Scalar out Scalar_out",
+    keeps_zero="input",
     input=lambda g, input, out: where_or_zero(g * (out / input), lifted(input, g) != 0),
     other=zero_gradient,
 )
@@ -76,7 +79,7 @@ _angle = Elementwise(
 )
 
 
-@op(elementwise=True)
+@op(elementwise=True, keeps_zero=True)
 def angle(input: Tensor) -> Tensor:
     return _angle(input if input.dtype.is_inexact else input.to(get_default_dtype()))
 

@@ -24,14 +24,16 @@ def scipy_special() -> Any:
     return import_module("scipy.special")
 
 
-def _from_scipy(name: str, scipy_name: str, rule: Rule) -> Unary:
+def _from_scipy(name: str, scipy_name: str, rule: Rule, keeps_zero: bool = False) -> Unary:
     """ATen's `special_` ops have no method and no in-place form."""
     public = not name.startswith("special_")
 
     def kernel(input: Array) -> Any:
         return getattr(scipy_special(), scipy_name)(input)
 
-    return unary(name, kernel, INT_TO_FLOAT, accepts="f", public=public, inplace=public, input=rule)
+    return unary(
+        name, kernel, INT_TO_FLOAT, accepts="f", public=public, inplace=public, keeps_zero=keeps_zero, input=rule
+    )
 
 
 def _gaussian(input: Tensor) -> Tensor:
@@ -39,16 +41,16 @@ def _gaussian(input: Tensor) -> Tensor:
     return (-input * input).exp() * (2 / sqrt(pi))
 
 
-erf = _from_scipy("erf", "erf", lambda g, input: g * _gaussian(input))
+erf = _from_scipy("erf", "erf", lambda g, input: g * _gaussian(input), keeps_zero=True)
 erfc = _from_scipy("erfc", "erfc", lambda g, input: -g * _gaussian(input))
-erfinv = _from_scipy("erfinv", "erfinv", lambda g, out: g / _gaussian(out))
+erfinv = _from_scipy("erfinv", "erfinv", lambda g, input: g / _gaussian(erfinv(input)), keeps_zero=True)
 special_erfcx = _from_scipy("special_erfcx", "erfcx", lambda g, input, out: g * (2 * input * out - 2 / sqrt(pi)))
 special_ndtr = _from_scipy("special_ndtr", "ndtr", lambda g, input: g * normal_density(input))
 special_ndtri = _from_scipy("special_ndtri", "ndtri", lambda g, out: g / normal_density(out))
 special_log_ndtr = _from_scipy(
     "special_log_ndtr", "log_ndtr", lambda g, input, out: g * (-out - input * input / 2).exp() / sqrt(2 * pi)
 )
-special_entr = _from_scipy("special_entr", "entr", lambda g, input: -g * (1 + input.log()))
+special_entr = _from_scipy("special_entr", "entr", lambda g, input: -g * (1 + input.log()), keeps_zero=True)
 
 
 def normal_density(input: Tensor) -> Tensor:
@@ -62,9 +64,14 @@ def _i1_slope(input: Tensor, order0: Tensor, order1: Tensor) -> Tensor:
 
 i0 = _from_scipy("i0", "i0", lambda g, input: g * special_i1(input))
 special_i0e = _from_scipy("special_i0e", "i0e", lambda g, input, out: g * (special_i1e(input) - input.sign() * out))
-special_i1 = _from_scipy("special_i1", "i1", lambda g, input, out: g * _i1_slope(input, i0(input), out))
+special_i1 = _from_scipy(
+    "special_i1", "i1", lambda g, input, out: g * _i1_slope(input, i0(input), out), keeps_zero=True
+)
 special_i1e = _from_scipy(
-    "special_i1e", "i1e", lambda g, input, out: g * (_i1_slope(input, special_i0e(input), out) - input.sign() * out)
+    "special_i1e",
+    "i1e",
+    lambda g, input, out: g * (_i1_slope(input, special_i0e(input), out) - input.sign() * out),
+    keeps_zero=True,
 )
 
 lgamma = unary(
@@ -115,7 +122,11 @@ def _gamma_density(g: Tensor, input: Tensor, other: Tensor) -> Tensor:
 
 
 igamma = binary(
-    "igamma", lambda input, other: scipy_special().gammainc(input, other), accepts="f", other=_gamma_density
+    "igamma",
+    lambda input, other: scipy_special().gammainc(input, other),
+    accepts="f",
+    keeps_zero="other",
+    other=_gamma_density,
 )
 igammac = binary(
     "igammac",

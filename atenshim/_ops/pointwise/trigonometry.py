@@ -10,12 +10,21 @@ from atenshim._core.tensor import Tensor
 from atenshim._ops.pointwise.where import where_or_zero
 from atenshim._primitives.elementwise import INT_TO_FLOAT, Elementwise, binary, lifted, unary
 
-sin = unary("sin", np.sin, INT_TO_FLOAT, input=lambda g, input: g * cos(input))
+sin = unary("sin", np.sin, INT_TO_FLOAT, keeps_zero=True, input=lambda g, input: g * cos(input))
 cos = unary("cos", np.cos, INT_TO_FLOAT, input=lambda g, input: g * -sin(input))
-tan = unary("tan", np.tan, INT_TO_FLOAT, input=lambda g, out: g * (1 + out * out))
-asin = unary("asin", np.arcsin, INT_TO_FLOAT, aliases="arcsin", input=lambda g, input: g / (1 - input * input).sqrt())
+tan = unary("tan", np.tan, INT_TO_FLOAT, keeps_zero=True, input=lambda g, out: g * (1 + out * out))
+asin = unary(
+    "asin",
+    np.arcsin,
+    INT_TO_FLOAT,
+    aliases="arcsin",
+    keeps_zero=True,
+    input=lambda g, input: g / (1 - input * input).sqrt(),
+)
 acos = unary("acos", np.arccos, INT_TO_FLOAT, aliases="arccos", input=lambda g, input: -g / (1 - input * input).sqrt())
-atan = unary("atan", np.arctan, INT_TO_FLOAT, aliases="arctan", input=lambda g, input: g / (1 + input * input))
+atan = unary(
+    "atan", np.arctan, INT_TO_FLOAT, aliases="arctan", keeps_zero=True, input=lambda g, input: g / (1 + input * input)
+)
 
 _tanh_backward = Elementwise(
     "tanh_backward",
@@ -24,11 +33,16 @@ _tanh_backward = Elementwise(
     output=lambda g, grad, output: -2 * g * grad * output,
 )
 
-sinh = unary("sinh", np.sinh, INT_TO_FLOAT, input=lambda g, input: g * cosh(input))
+sinh = unary("sinh", np.sinh, INT_TO_FLOAT, keeps_zero=True, input=lambda g, input: g * cosh(input))
 cosh = unary("cosh", np.cosh, INT_TO_FLOAT, input=lambda g, input: g * sinh(input))
-tanh = unary("tanh", np.tanh, INT_TO_FLOAT, input=lambda g, out: _tanh_backward(g, out))
+tanh = unary("tanh", np.tanh, INT_TO_FLOAT, keeps_zero=True, input=lambda g, out: _tanh_backward(g, out))
 asinh = unary(
-    "asinh", np.arcsinh, INT_TO_FLOAT, aliases="arcsinh", input=lambda g, input: g / (input * input + 1).sqrt()
+    "asinh",
+    np.arcsinh,
+    INT_TO_FLOAT,
+    aliases="arcsinh",
+    keeps_zero=True,
+    input=lambda g, input: g / (input * input + 1).sqrt(),
 )
 acosh = unary(
     "acosh",
@@ -37,15 +51,26 @@ acosh = unary(
     aliases="arccosh",
     input=lambda g, input: g / ((input + 1).sqrt() * (input - 1).sqrt()),  # two roots keep the complex branch
 )
-atanh = unary("atanh", np.arctanh, INT_TO_FLOAT, aliases="arctanh", input=lambda g, input: g / (1 - input * input))
+atanh = unary(
+    "atanh",
+    np.arctanh,
+    INT_TO_FLOAT,
+    aliases="arctanh",
+    keeps_zero=True,
+    input=lambda g, input: g / (1 - input * input),
+)
 
-deg2rad = unary("deg2rad", lambda input: input * (pi / 180), INT_TO_FLOAT, accepts="f", input=lambda g: deg2rad(g))
-rad2deg = unary("rad2deg", lambda input: input * (180 / pi), INT_TO_FLOAT, accepts="f", input=lambda g: rad2deg(g))
+deg2rad = unary(
+    "deg2rad", lambda input: input * (pi / 180), INT_TO_FLOAT, accepts="f", keeps_zero=True, input=lambda g: deg2rad(g)
+)
+rad2deg = unary(
+    "rad2deg", lambda input: input * (180 / pi), INT_TO_FLOAT, accepts="f", keeps_zero=True, input=lambda g: rad2deg(g)
+)
 sinc = unary(
     "sinc",
     lambda input: np.sinc(input),
     INT_TO_FLOAT,
-    input=lambda g, input, out: where_or_zero(g * (cos(pi * input) - out) / input, input != 0),
+    input=lambda g, input: where_or_zero(g * (cos(pi * input) - sinc(input)) / input, input != 0),
 )
 
 
@@ -60,6 +85,7 @@ atan2 = binary(
     INT_TO_FLOAT,
     accepts="f",
     aliases="arctan2",
+    keeps_zero="input",
     input=lambda g, input, other: _over_squared_radius(g, input, other) * other,
     other=lambda g, input, other: -_over_squared_radius(g, input, other) * input,
 )

@@ -38,7 +38,12 @@ def _as_dtype(operand: Operand, dtype: ScalarType) -> Tensor:
     return operand.to(dtype) if isinstance(operand, Tensor) else wrap(checked_number(operand, dtype))
 
 
-@aten(name="where", elementwise=True, overloads="self ScalarOther ScalarSelf Scalar self_out")
+@aten(
+    name="where",
+    elementwise=True,
+    keeps_zero="condition+other input+other",
+    overloads="self ScalarOther ScalarSelf Scalar self_out",
+)
 def choose(condition: Tensor, input: Operand, other: Operand) -> Tensor:
     if condition.dtype not in (ScalarType.Bool, ScalarType.Byte):
         raise RuntimeError(f"where expected condition to be a boolean tensor, but got dtype {condition.dtype}")
@@ -77,7 +82,7 @@ def _fill_value(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     return _as_dtype(value, input.dtype)
 
 
-@op(inplace=True, elementwise=True, overloads="Scalar Tensor Scalar_out Tensor_out")
+@op(inplace=True, elementwise=True, keeps_zero="input+mask", overloads="Scalar Tensor Scalar_out Tensor_out")
 def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     return choose(mask, _fill_value(input, mask, value), input)
 

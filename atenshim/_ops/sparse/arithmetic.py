@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from atenshim._core.derivative import Derivative, is_recorded, primitive
+from atenshim._core.derivative import DERIVATIVES, Derivative, is_recorded, primitive
 from atenshim._core.grad_mode import no_grad
 from atenshim._core.mutation import writable_array
 from atenshim._core.registry import declaration_of, sparse_kernel
@@ -16,7 +16,6 @@ from atenshim._core.types import Number, Operand
 from atenshim._kernels.rows import add_rows_into
 from atenshim._ops.pointwise.arithmetic import (
     _add_scaled,
-    _true_divide,
     add,
     check_alpha,
     div,
@@ -26,20 +25,15 @@ from atenshim._ops.pointwise.arithmetic import (
     sub,
 )
 from atenshim._ops.pointwise.complex_parts import _conj_physical, conj_physical
+from atenshim._ops.pointwise.exponentials import log1p
+from atenshim._ops.pointwise.rounding import frac
+from atenshim._ops.pointwise.trigonometry import deg2rad, rad2deg
 from atenshim._ops.sparse.elementwise import apply_at, dense_map, map_cells, map_stored, result_shape
 from atenshim._primitives.broadcasting import broadcast_entries, on_intersection, on_union, padded_to
 from atenshim._primitives.elementwise import result_dtype
 from atenshim._primitives.entries import Entries, assemble_like, entries, is_sparse, values_at
 from atenshim._primitives.full_gradients import with_full_gradient
 from atenshim.c10 import Layout
-
-_NEG = Derivative("NegBackward0", ["input"], {"input": lambda g: -g})
-_MUL = Derivative(
-    "MulBackward0",
-    ["input", "other"],
-    {"input": lambda g, other: g * other, "other": lambda g, input: g * input},
-    holomorphic=True,
-)
 
 
 def _keeps_flag(*operands: Any) -> bool:
@@ -65,7 +59,7 @@ def _scaled(apply: Callable[..., Tensor], *operands: Any) -> Tensor:
 
 @sparse_kernel(neg)
 def _neg(input: Tensor) -> Tensor:
-    return with_full_gradient(_NEG, lambda x: _scaled(neg, x), input)
+    return with_full_gradient(DERIVATIVES[neg], lambda x: _scaled(neg, x), input)
 
 
 @sparse_kernel(conj_physical)
@@ -73,6 +67,32 @@ def _conj(input: Tensor) -> Tensor:
     if not input.is_complex():
         return input
     return with_full_gradient(_conj_physical.derivative, lambda x: _scaled(conj_physical, x), input)
+
+
+def _with_constant_slope(declared: Callable[..., Tensor]) -> None:
+    """torch differentiates these at absent cells too."""
+
+    @sparse_kernel(declared)
+    def kernel(input: Tensor) -> Tensor:
+        return with_full_gradient(DERIVATIVES[declared], lambda x: map_stored(declared, (x,), x._shape), input)
+
+
+for _declared in (frac, deg2rad, rad2deg):
+    _with_constant_slope(_declared)
+
+
+def _log1p_gradient(g: Tensor, input: Tensor) -> Tensor:
+    """g / (1 + input), without making the divisor dense."""
+    stored = g.sparse_mask(input)
+    return g - stored + stored / map_stored(lambda x: x + 1, (input,), input._shape)
+
+
+_LOG1P = Derivative("Log1PBackward0", ["input"], {"input": _log1p_gradient}, holomorphic=True)
+
+
+@sparse_kernel(log1p)
+def _log1p(input: Tensor) -> Tensor:
+    return with_full_gradient(_LOG1P, lambda x: map_stored(log1p, (x,), x._shape), input)
 
 
 def _product(input: Any, other: Any) -> Tensor:
@@ -99,10 +119,10 @@ def _mul(input: Any, other: Any) -> Tensor:
         if factor.is_leaf and sparse.is_sparse and factor._shape == sparse._shape:
             with no_grad():  # torch gives such a leaf a sparse gradient
                 result = _product(input, other)
-            _MUL.attach((input, other), result)
+            DERIVATIVES[mul].attach((input, other), result)
             return result
         input, other = (x if x is sparse else _with_strided_gradient(x) for x in (input, other))
-    return with_full_gradient(_MUL, _product, input, other)
+    return with_full_gradient(DERIVATIVES[mul], _product, input, other)
 
 
 def _divided(apply: Callable[..., Tensor], input: Tensor, other: Operand) -> Tensor:
@@ -127,7 +147,7 @@ def _div(input: Any, other: Any, *, rounding_mode: str | None = None) -> Tensor:
         return map_cells("div", apply, input, other)
     is_number = not isinstance(other, Tensor) or not (other.ndim or other.requires_grad or is_sparse(other))
     if is_number and rounding_mode is None:
-        return with_full_gradient(_true_divide.derivative, lambda a, b: _scaled(div, a, b), input, other)
+        return with_full_gradient(DERIVATIVES[div], lambda a, b: _scaled(div, a, b), input, other)
     return _divided(apply, input, other)
 
 

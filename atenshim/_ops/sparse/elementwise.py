@@ -9,12 +9,12 @@ import numpy as np
 
 from atenshim._core.arguments import broadcast_shapes
 from atenshim._core.derivative import is_recorded
-from atenshim._core.engine import run_backward
-from atenshim._core.registry import OPS, Op, sparse_kernel
+from atenshim._core.grad_mode import no_grad
+from atenshim._core.registry import OPS, PICKS, Op, sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._primitives.broadcasting import on_union, padded_to
 from atenshim._primitives.densifying import dense_result
-from atenshim._primitives.entries import Entries, assemble_like, entries, is_sparse, owned, values_at
+from atenshim._primitives.entries import Entries, assemble_like, entries, is_sparse, values_at
 from atenshim.c10.limits import check_implicit_dense
 
 
@@ -31,35 +31,29 @@ def lift_elementwise_ops() -> None:
 
 
 def _lifted(declared: Op) -> Callable[..., Tensor]:
-    keeps_zero: set[np.dtype[Any]] = set()  # for a call with the input alone
-
     def kernel(*args: Any, **kwargs: Any) -> Tensor:
         if len(args) == 1 and not kwargs:
-            stored = entries(args[0])
-            if (dtype := stored.values._array.dtype) in keeps_zero and stored.pattern.is_canonical:
-                pattern, values = stored.canonical()
-                return owned(Entries(pattern, declared.call(values)), args[0]).tensor()
-            if not np.count_nonzero(declared.call(wrap(np.zeros(1, dtype)))._array):
-                keeps_zero.add(dtype)
+            if declared.keeps_zero is not True and args[0].numel():
+                return dense_map(declared.name, declared.call, args)
+            return assemble_like(apply_at([entries(args[0]).canonical()], declared.call, args, args[0]._shape), args[0])
 
         def apply(*operands: Any) -> Tensor:
-            if not kwargs:
-                return declared.call(*operands)  # type: ignore[no-any-return]
             return declared.call(*operands[: len(args)], **dict(zip(kwargs, operands[len(args) :], strict=True)))  # type: ignore[no-any-return]
 
-        return map_cells(declared.name, apply, *args, *kwargs.values())
+        return map_cells(declared.name, apply, *args, *kwargs.values(), keywords=tuple(kwargs))
 
     return kernel
 
 
-def map_cells(name: str, apply: Callable[..., Tensor], *operands: Any) -> Tensor:
-    """apply(*operands), for an elementwise function of strided tensors."""
+def map_cells(name: str, apply: Callable[..., Tensor], *operands: Any, keywords: Sequence[str] = ()) -> Tensor:
+    """apply(*operands), which is the elementwise op `name` on strided tensors. The last are given by `keywords`."""
     shape = result_shape(operands)
     if shape and any(is_sparse(x) and not x.ndim for x in operands):  # one number, which must promote as one
         return apply(*(x.to_dense() if is_sparse(x) and not x.ndim else x for x in operands))
     if 0 in shape:
         return map_stored(apply, operands, shape)
-    if (absent := _on_absent_cells(name, apply, operands)) is None:
+    absent = _on_absent_cells(name, apply, operands)
+    if absent is None or (absent.dtype.is_inexact and _absent_cells_pass_gradient(OPS[name], operands, keywords)):
         return dense_map(name, apply, operands)
     result = map_stored(apply, operands, shape)
     return result if shape else result.to(absent.dtype)
@@ -71,29 +65,30 @@ def dense_map(name: str, apply: Callable[..., Tensor], operands: Sequence[Any]) 
 
 
 def _on_absent_cells(name: str, apply: Callable[..., Tensor], operands: Sequence[Any]) -> Tensor | None:
-    """The result where every sparse operand is absent, or None unless that and its gradient are all zero."""
-    probes = [_probe(operand) if isinstance(operand, Tensor) else operand for operand in operands]
-    check_implicit_dense(result_shape(probes), f"the result of {name}()")
+    """The result where every sparse operand is absent, if that is all zero, which the other operands decide."""
+    zeroed = [wrap(np.zeros((1,) * x.ndim, x.dtype.numpy)) if is_sparse(x) else x for x in operands]
+    check_implicit_dense(result_shape(zeroed), f"the result of {name}()")
     try:
-        absent = apply(*probes)
+        with no_grad():
+            absent = apply(*zeroed)
     except RuntimeError as error:
         if str(error) == "ZeroDivisionError":  # an error only if a divisor really has an absent cell
             return None
         raise
-    if np.count_nonzero(absent._array):
-        return None
-    if absent.requires_grad:
-        variables = [probe for probe in probes if is_recorded((probe,))]
-        grads = run_backward([absent], [absent.new_ones(absent.shape)], variables, accumulate=False)
-        if any(grad is not None and np.count_nonzero(grad._array) for grad in grads):
-            return None
-    return absent
+    return None if np.count_nonzero(absent._array) else absent
 
 
-def _probe(operand: Tensor) -> Tensor:
-    if (storage := operand._sparse) is not None:
-        return wrap(np.zeros((1,) * len(storage.shape), storage.values.dtype))
-    return operand.detach().requires_grad_() if is_recorded((operand,)) else operand
+def _absent_cells_pass_gradient(declared: Op, operands: Sequence[Any], keywords: Sequence[str]) -> bool:
+    """Whether a strided operand could get a gradient from the cells at which the result is an absent zero."""
+    varied = [x for x in operands if not is_sparse(x) and is_recorded((x,))]
+    if not varied or declared.keeps_zero == PICKS:
+        return not all(x._array.all() for x in varied)
+    names = [*declared.form.parameters.positional[: len(operands) - len(keywords)], *keywords]
+    zeros = {
+        name for name, x in zip(names, operands, strict=True) if is_sparse(x) or (not isinstance(x, Tensor) and x == 0)
+    }
+    groups = declared.keeps_zero.split() if isinstance(declared.keeps_zero, str) else []
+    return not any(zeros.issuperset(group.split("+")) for group in groups)
 
 
 def map_stored(apply: Callable[..., Tensor], operands: Sequence[Any], shape: tuple[int, ...]) -> Tensor:

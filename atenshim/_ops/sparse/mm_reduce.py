@@ -71,7 +71,8 @@ def reduced_product(sparse: Tensor, dense: Tensor, reduce: str) -> tuple[Tensor,
     if reduce in _LARGEST:
         recorded = is_recorded((values, x))
         result, chosen = _spmm_extreme(pattern, values, x, _LARGEST[reduce], recorded)
-        winners = chosen.to(pattern.index_dtype) if recorded else None
+        if recorded:  # the node saves both outputs, where torch lets the result be written to
+            result, winners = result.clone(), chosen.to(pattern.index_dtype)
     else:
         result = spmm(pattern, False, values, x)
         if reduce == "mean":
