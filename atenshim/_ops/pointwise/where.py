@@ -14,7 +14,7 @@ from atenshim._core.registry import aten, attach, export, op, writes_through
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Operand
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.maps import map_arrays, zeroed_unless
+from atenshim._kernels.maps import map_arrays, select, zeroed_unless
 from atenshim._ops.creation.factories import checked_number
 from atenshim._primitives.buffers import repeated_dims, unexpanded
 from atenshim._primitives.elementwise import result_dtype
@@ -31,7 +31,7 @@ def where_or_zero(input: Tensor, keep: Tensor) -> Array:
     input=lambda g, condition: where_or_zero(g, condition), other=lambda g, condition: where_or_zero(g, ~condition)
 )
 def _where(condition: Tensor, input: Tensor, other: Tensor) -> Array:
-    return map_arrays(np.where, (condition._array, input._array, other._array), input._array.dtype)
+    return map_arrays(select, (condition._array, input._array, other._array), input._array.dtype)
 
 
 def _as_dtype(operand: Operand, dtype: ScalarType) -> Tensor:
