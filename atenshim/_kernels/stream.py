@@ -135,6 +135,20 @@ class Stream:
         word = self._seeded()[0].random_raw
         return ((word() << 32 | word()) & _MANTISSA) / 2**53
 
+    def gamma(self, shape: float) -> float:
+        """One draw of rate 1, by the rejection method of Marsaglia and Tsang (2000), with their names."""
+        if not 0 < shape < math.inf:
+            return shape
+        if shape < 1:
+            return math.pow(1 - self._double(), 1 / shape) * self.gamma(shape + 1)
+        d = shape - 1 / 3
+        while True:
+            x = float(self.normal_in_pairs(1)[0])
+            if (v := (1 + x / math.sqrt(9 * d)) ** 3) > 0:
+                u = 1 - self._double()
+                if u < 1 - 0.0331 * x**4 or math.log(u) < x * x / 2 + d * (1 - v + math.log(v)):
+                    return d * v
+
     def poisson(self, rate: float) -> int:
         """One count. How many words it takes depends on their values, so this cannot be vectorised."""
         if rate < 10:

@@ -119,6 +119,13 @@ def _first_extreme(cells: Selection, reduction: str) -> Tensor:
     return first.where(first != nowhere, 0)
 
 
+def _position(extreme: str, input: Tensor, dim: int | None, keepdim: bool, mask: Tensor | None) -> Tensor:
+    """As in torch, positions have the input's dtype. They stay int64 if that cannot hold every one exactly."""
+    found = _reduced(f"arg{extreme}", lambda cells: _first_extreme(cells, f"a{extreme}"), input, dim, keepdim, mask)
+    exact = 2 / atenshim.finfo(input.dtype).eps if input.is_floating_point() else identity("amin", input.dtype)
+    return found.to(input.dtype) if input.numel() <= exact * found.numel() else found
+
+
 def argmax(
     input: Tensor,
     dim: int | None = None,
@@ -128,7 +135,7 @@ def argmax(
     mask: Tensor | None = None,
 ) -> Tensor:
     """The position of the first greatest selected cell."""
-    return _reduced("argmax", lambda cells: _first_extreme(cells, "amax"), input.to(dtype), dim, keepdim, mask)
+    return _position("max", input.to(dtype), dim, keepdim, mask)
 
 
 def argmin(
@@ -140,7 +147,7 @@ def argmin(
     mask: Tensor | None = None,
 ) -> Tensor:
     """The position of the first least selected cell."""
-    return _reduced("argmin", lambda cells: _first_extreme(cells, "amin"), input.to(dtype), dim, keepdim, mask)
+    return _position("min", input.to(dtype), dim, keepdim, mask)
 
 
 def _mean(cells: Selection) -> Tensor:
@@ -201,9 +208,7 @@ def var(
     mask: Tensor | None = None,
 ) -> Tensor:
     """The variance of the selected cells. Their count less `correction`, which is 1 by default, is the divisor."""
-    return _reduced("var", _variance(unbiased, correction), _inexact(input, dtype), dim, keepdim, mask).to(
-        dtype or input.dtype
-    )
+    return _reduced("var", _variance(unbiased, correction), _inexact(input, dtype), dim, keepdim, mask)
 
 
 def std(
@@ -218,9 +223,7 @@ def std(
 ) -> Tensor:
     """The root of `var`."""
     variance = _variance(unbiased, correction)
-    return _reduced("std", lambda cells: variance(cells).sqrt(), _inexact(input, dtype), dim, keepdim, mask).to(
-        dtype or input.dtype
-    )
+    return _reduced("std", lambda cells: variance(cells).sqrt(), _inexact(input, dtype), dim, keepdim, mask)
 
 
 def below_peak(cells: Selection, per_cell: Tensor) -> tuple[Tensor, Tensor]:
@@ -253,7 +256,7 @@ def line_norms(cells: Selection, ord: float) -> Tensor:
     if ord == -math.inf:
         return cells.reduce("amin", sizes)
     if ord == 0:
-        return cells.reduce("sum", sizes.sign())
+        return cells.reduce("sum", (sizes != 0).to(sizes.dtype))
     total = cells.reduce("sum", cells.only(sizes, 1) ** ord)
     is_flat = (total == 0) & (ord > 0)  # where the root's slope would be infinite
     return (total.masked_fill(is_flat, 1) ** (1 / ord)).masked_fill(is_flat, 0)

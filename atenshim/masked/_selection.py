@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 import atenshim
 from atenshim._core.arguments import broadcast_shapes
 from atenshim._core.tensor import Tensor, wrap
+from atenshim._ops.shape.rearranging import constant_pad_nd
 from atenshim._ops.sparse.lines import LinesOf
 from atenshim._pattern.pattern import Coo
 from atenshim._primitives.entries import Entries, entries, is_sparse, values_at
@@ -80,7 +81,9 @@ class Masked(Selection):
         return per_cell.masked_fill(~self._mask, fill)
 
     def reduce(self, reduction: str, per_cell: Tensor) -> Tensor:
-        per_line: Tensor = getattr(self.only(per_cell, identity(reduction, per_cell.dtype)), reduction)(-1, True)
+        neutral = identity(reduction, per_cell.dtype)
+        filled = self.only(per_cell, neutral) if per_cell.size(-1) else constant_pad_nd(per_cell, (0, 1), neutral)
+        per_line: Tensor = getattr(filled, reduction)(-1, True)
         return per_line
 
     def spread(self, per_line: Tensor) -> Tensor:

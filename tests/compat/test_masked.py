@@ -42,10 +42,10 @@ def test_gradients(name):
 
 @pytest.mark.parametrize("name", [*REDUCTIONS, *NORMALISATIONS])
 def test_a_huge_shape(name):
-    input = torch.sparse_coo_tensor([[0, 0, 2], [5, 2**40, 7]], [1.0, 3, 2], (3, 2**41))
+    input = torch.sparse_coo_tensor([[0, 0, 2], [5, 2**40 + 1, 7]], [1.0, 3, 2], (3, 2**41))
     result = call(name, input, 1, input.bool())
     assert result.shape == (input.shape if name in NORMALISATIONS else (3,))
-    assert name != "argmax" or result.tolist() == [2**40, 0, 7]
+    assert name != "argmax" or result.tolist() == [2**40 + 1, 0, 7]
 
 
 def test_only_sum_takes_a_sparse_tensor_with_no_mask():

@@ -6,5 +6,6 @@ from atenshim._ops.creation import (
     factories,
     random_factories,
     random_fills,
+    random_gamma,
     ranges,
 )

@@ -109,3 +109,10 @@ def image_to_columns():
 def columns_to_image():
     yield functional("fold", randn(2, 8, 9), (4, 5), 2, (2, 1), (1, 0), (1, 1))
     yield functional("fold", randn(2, 8, 16), (4, 5), 2, (2, 1), (1, 0), (1, 1))
+
+
+@op_db_call("nn.functional.multi_head_attention_forward")
+def with_moderate_scores(torch, name, query, args, kwargs):
+    """The samples' scores run into thousands, where one rounding in float32 moves a weight in its fourth digit."""
+    query, *args = (arg / 8 if isinstance(arg, torch.Tensor) else arg for arg in (query, *args))
+    return by_name(name)(torch, query, args, kwargs)

@@ -56,3 +56,10 @@ def poisson():
 def bad_weights():
     for weights in ([0.0, 0.0], [1.0, -1.0], [1.0, float("nan")], [1.0], [[[1.0, 1.0]]], [1, 2]):
         yield lambda torch, weights: torch.multinomial(weights, 2), torch.tensor(weights)
+
+
+@samples("_standard_gamma", "_sample_dirichlet")
+def gamma_draws(name):
+    for dtype in (torch.float32, torch.float64):
+        concentration = torch.tensor([[0.01, 0.5, 1], [2, 30, 1e4]], dtype=dtype)
+        yield lambda torch, input: (getattr(torch, name)(input), torch.randn(1)), concentration

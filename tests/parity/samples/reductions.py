@@ -139,3 +139,11 @@ def bins():
     yield named("bincount"), torch.tensor([1, 1, 3]), torch.tensor([1, 2, 3])
     yield named("histc", 4, 0, 4), AWKWARD
     yield named("histc", 4), AWKWARD
+
+
+# torch puts the dtype's least value in the cells that a mask leaves out, and for uint8 that still counts.
+deliberate(
+    "right-values",
+    "masked.logsumexp",
+    when=lambda sample, dtype: dtype is torch.uint8 and sample.kwargs.get("mask") is not None,
+)
