@@ -114,5 +114,6 @@ def columns_to_image():
 @op_db_call("nn.functional.multi_head_attention_forward")
 def with_moderate_scores(torch, name, query, args, kwargs):
     """The samples' scores run into thousands, where one rounding in float32 moves a weight in its fourth digit."""
-    query, *args = (arg / 8 if isinstance(arg, torch.Tensor) else arg for arg in (query, *args))
+    if query.dtype is torch.float32:
+        query, *args = (arg / 8 if isinstance(arg, torch.Tensor) else arg for arg in (query, *args))
     return by_name(name)(torch, query, args, kwargs)
