@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import traceback
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,14 @@ _TOO_LARGE = re.compile(
 _TOO_MANY_DIMS = re.compile(
     r"maximum supported dimension|number of dimensions must be|index arrays cannot be above|dimensions for generalized"
 )
+# How Python refuses a call, under the name of the op's private body.
+_UNBOUND = re.compile(r"\S+\(\) ((?:missing \d+ required|got multiple values) .*)")
+
+
+def _is_own_call(error: Exception, arguments: Sequence[tuple[str, Any]]) -> bool:
+    """Whether the call that failed was neither made by a user's function nor to one."""
+    *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
+    return frame.f_globals.get("__name__", "").startswith("atenshim.") and not any(callable(a) for _, a in arguments)
 
 
 def diagnose(name: str, arguments: Sequence[tuple[str, Any]], error: Exception) -> None:
@@ -28,6 +37,8 @@ def diagnose(name: str, arguments: Sequence[tuple[str, Any]], error: Exception) 
         if "only supports up to 32 dimensions" in message:  # np.broadcast, and what is built on it
             raise RuntimeError(f"{name}() takes at most 32 dims here, though a tensor may have {MAX_DIMS}") from None
         return
+    if isinstance(error, TypeError) and (unbound := _UNBOUND.fullmatch(message)) and _is_own_call(error, arguments):
+        raise TypeError(f"{name}() {unbound[1]}") from None
     for parameter, arg in arguments:
         for item in arg if isinstance(arg, tuple | list) else (arg,):
             if isinstance(item, int) and not -(2**63) <= item < 2**63:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
 from typing import Any, TypeVar, cast
 
+from atenshim._core.cpp_signatures import in_python_order
 from atenshim._core.diagnosis import diagnose
 from atenshim._core.old_signatures import in_current_order
 from atenshim._core.out import call_with_out
@@ -137,8 +138,9 @@ class Form:
         own, positional = self.parameters.by_name, self.parameters.positional
         if self.parameters.rest is None and len(args) > len(positional):
             args, kwargs = in_current_order(self.name, args, kwargs)
-            if len(args) > len(positional):
-                raise TypeError(f"{self.name}() takes at most {len(positional)} positional arguments, not {len(args)}")
+        args, kwargs = in_python_order(self.parameters, args, kwargs)
+        if self.parameters.rest is None and len(args) > len(positional):
+            raise TypeError(f"{self.name}() takes at most {len(positional)} positional arguments, not {len(args)}")
         renamed = {key if key in own else _KEYWORD_ALIASES.get(key, key): arg for key, arg in kwargs.items()}
         if len(renamed) < len(kwargs):
             raise TypeError(f"{self.name}() got one argument under two names, among {', '.join(kwargs)}")
