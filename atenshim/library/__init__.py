@@ -12,6 +12,7 @@ from atenshim.library._library import impl as impl
 from atenshim.library._library import register_autograd as register_autograd
 from atenshim.library._library import register_fake as register_fake
 from atenshim.library._library import register_kernel as register_kernel
+from atenshim.library._register_operators import RegisterOperators as RegisterOperators
 
 impl_abstract = register_fake
 

@@ -34,12 +34,16 @@ def _type_name(annotation: Any, role: str) -> str:
             return f"Scalar{optional}"
     elif origin in (list, Sequence) and members:
         return f"{_type_name(members[0], role)}[]"
+    elif origin is tuple and members and ... not in members:
+        return f"({', '.join(_type_name(member, role) for member in members)})"
+    elif origin is dict and members:
+        return f"Dict({', '.join(_type_name(member, role) for member in members)})"
     elif annotation in _NAMES:
         return _NAMES[annotation]
     found = "no annotation" if annotation is inspect.Parameter.empty else f"the annotation {annotation}"
     raise ValueError(
-        f"infer_schema: {role} has {found}. Use {', '.join(kind.__name__ for kind in _NAMES)}, an optional or list of "
-        "one of them, or give a schema."
+        f"infer_schema: {role} has {found}. Use {', '.join(kind.__name__ for kind in _NAMES)}, an optional, list, "
+        "tuple or dict of them, or give a schema."
     )
 
 

@@ -4,15 +4,9 @@ from typing import Any as _Any
 
 from atenshim.ops import _cpp
 from atenshim.ops._aten import aten as aten
+from atenshim.ops._loading import load_library as load_library
+from atenshim.ops._loading import loaded_libraries as loaded_libraries
 from atenshim.ops._namespace import NAMESPACES as _NAMESPACES
-
-
-def load_library(path: object) -> None:
-    """Always refuses."""
-    raise OSError(
-        f"cannot load {path}: a compiled extension links against libtorch, which atenshim does not have. Port its "
-        "kernels to Python and register them with atenshim.library; docs/porting.md shows how."
-    )
 
 
 def __getattr__(name: str) -> _Any:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from importlib import import_module
+from operator import attrgetter
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +16,8 @@ from atenshim.c10 import Device, DeviceType, Layout, MemoryFormat, ScalarType, T
 from atenshim.ops import _vocabulary
 from atenshim.ops._declared import SPELLINGS, Spelling
 
+# What C++ has under `torch::`, and Python in namespaces that load on first use.
+_ELSEWHERE = {"autograd": "autograd", "nn": "nn", "RegisterOperators": "library.RegisterOperators"}
 _OPTIONS = (TensorOptions, ScalarType, Layout, Device, DeviceType)
 _LONG_FORM: dict[str, Any] = {
     "dtype": ScalarType | None,
@@ -104,6 +108,8 @@ def look_up(name: str) -> Any:
         return _function(SPELLINGS[plain])
     if (op := SPELLINGS.get(plain.removesuffix("_out"))) is not None and not op.in_place:
         return _out_function(op)
+    if name in _ELSEWHERE:
+        return attrgetter(_ELSEWHERE[name])(import_module("atenshim"))
     if name in EXPORTED:
         return EXPORTED[name]
     raise AttributeError(

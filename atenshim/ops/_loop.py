@@ -36,9 +36,13 @@ def loop(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """`numba.njit`, which takes the `options`, with C++'s ways: no GIL, fused multiply-add and unchecked division."""
     import numba
 
+    from atenshim._kernels.loops.compiler import kept_on_disk
+
     if function is None:
         return functools.partial(loop, **options)
+    cache = options.pop("cache", False)  # Numba's own cache raises where it cannot write, and has no lock
     dispatcher = numba.njit(**{"nogil": True, "fastmath": {"contract"}, "error_model": "numpy"} | options)(function)
-    if not numba.config.DISABLE_JIT:
-        dispatcher.compile = _one_vector_at_a_time()(dispatcher.compile)
-    return dispatcher
+    if numba.config.DISABLE_JIT:
+        return dispatcher
+    dispatcher.compile = _one_vector_at_a_time()(dispatcher.compile)
+    return kept_on_disk(dispatcher) if cache else dispatcher

@@ -108,7 +108,7 @@ def test_what_would_stop_an_import_is_marked(check, source, stops):
 
 def test_methods_and_what_cannot_be_resolved(check):
     source = """\
-        import numpy as np, torch, torch_scatter, torch_mine
+        import numpy as np, torch, torch_other, torch_mine, torch_scatter
         from torch.nn import *
         def f(x: torch.Tensor, y, name):
             z = (torch.ones(2) + 1).abs()[0]
@@ -119,13 +119,13 @@ def test_methods_and_what_cannot_be_resolved(check):
     _, report = check({"a.py": source, "torch_mine/__init__.py": "def dequantize(): ..."})
     assert listed(report, "missing") == [(5, "Tensor.int_repr"), (5, "Tensor.q_scale")]
     assert listed(report, "unresolved") == [
-        (1, "torch_scatter"),
+        (1, "torch_other"),
         (2, "torch.nn.*"),
         (6, ".q_scale"),
         (7, "torch.linalg.?"),
         (7, "torch.ops.mine.op"),
     ]
-    assert "Tensor.coalesce" in report["provided"]
+    assert {"Tensor.coalesce", "torch_scatter"} <= set(report["provided"])
 
 
 def test_notebooks(check):
@@ -171,9 +171,39 @@ def test_cpp(check):
         (7, "Tensor::is_sparse()"),
         (7, "Tensor::layout()"),
         (8, "Tensor::device()"),
+        (9, ".has_value"),
         (10, "Tensor::mutable_data_ptr()"),
     ]
     assert listed(report, "unresolved") == [(4, "at::*"), (10, ".int_repr")]
+
+
+def test_cpp_that_cannot_be_copied_as_it_stands(check):
+    source = """\
+        at::Tensor f(AutogradContext* ctx, at::Tensor t, at::Tensor u, at::Tensor twice) {
+          auto sizes = t.sizes().vec();
+          auto saved = ctx->get_saved_variables(); auto dim = ctx->saved_data["dim"].toInt();
+          float low = std::numeric_limits<scalar_t>::lowest();
+          t.add(u, 2); t.div(u, "floor"); t.cumsum(0, at::kLong); t.new_zeros({1, 2}, t.options()); t.view({1, 2});
+          t.narrow(0, std::min<int64_t>(1, 2), g(1, 2)); t.to(at::kLong); t.sum({0}, true, at::kDouble);
+          t.sum(at::kDouble);
+          t.new_empty({2}, at::kLong);
+          t.var({0}, 1, false, true);
+          t.unsafeGetTensorImpl();
+          { std::vector<int> twice; twice.push_back(1); }
+        }
+        """
+    _, report = check({"a.cpp": source})
+    assert sorted(listed(report, "respelled")) == [
+        (2, ".vec"),
+        (3, ".get_saved_variables"),
+        (3, ".saved_data"),
+        (3, ".toInt"),
+        (4, "std::numeric_limits"),
+        (7, "Tensor::sum(...)"),
+        (8, "Tensor::new_empty(...)"),
+        (9, "Tensor::var(...)"),
+    ]
+    assert listed(report, "missing") == [(10, "Tensor.unsafeGetTensorImpl")]
 
 
 @pytest.mark.parametrize(

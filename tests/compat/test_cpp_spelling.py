@@ -244,3 +244,36 @@ def test_a_subclass_of_options_is_options():
         pass
 
     assert at.zeros([2], Options(at.kDouble)).scalar_type() == at.kDouble
+
+
+def test_methods_take_by_position_what_cpp_does(x):
+    assert x.add(x, 2).equal(x * 3) and x.clone().addcmul_(x, x, 2).equal(x + 2 * x * x)
+    assert x.div(2, "floor").equal((x / 2).floor())
+    assert x.cumsum(0, at.kDouble).dtype == x.sum([0], True, at.kDouble).dtype == at.kDouble
+    assert x.t().clone(at.MemoryFormat.Contiguous).is_contiguous()
+    options = x.options().dtype(at.kLong)
+    assert x.new_zeros([2], options).equal(x.new_full([2], 0, options)) and x.new_ones([1], options).dtype == at.kLong
+    for slip in (lambda: x.add(x, 2, 3), lambda: x.cumsum(0, 1), lambda: x.add(x, 2, alpha=2)):
+        with pytest.raises(TypeError, match="positional"):
+            slip()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: at.add(x), r"^add\(\) missing .* 'other'"),
+        (lambda x: x.add_(), r"^add_\(\) missing .* 'other'"),
+        (lambda _: at.sin(), r"^sin\(\) missing .* 'input'"),
+        (lambda x: x.mul(x, other=x), r"^mul\(\) got multiple values"),
+    ],
+)
+def test_a_wrong_call_is_reported_under_the_ops_own_name(x, call, message):
+    with pytest.raises(TypeError, match=message):
+        call(x)
+
+
+def test_the_rest_of_the_torch_namespace():
+    assert at.autograd.Function is torch.autograd.Function and at.nn.functional is torch.nn.functional
+    floats, chars = at.numeric_limits(at.kFloat), at.numeric_limits(at.kChar)
+    assert floats.lowest() == -floats.max() and 0 < floats.min() < floats.epsilon() < floats.infinity()
+    assert (chars.lowest(), chars.min(), chars.max()) == (-128, -128, 127)

@@ -26,13 +26,14 @@ NAMES = _table(
         "indexing::Slice": "a slice: t[start:stop]",
         "indexing::Ellipsis": "...",
         "autograd::Variable": "Tensor",
+        "autograd::Function": "a subclass of at.autograd.Function, whose backward takes one argument for each output",
         "autograd::AutogradContext": "the ctx of an autograd.Function",
         "autograd::any_variable_requires_grad": "any(t.requires_grad for t in tensors)",
         "GradMode": "atenshim.is_grad_enabled() and set_grad_enabled()",
         "CustomClassHolder jit::CustomClassHolder class_": "a Python class",
         "Dispatcher": "ops.namespace.name(...)",
         "DispatchKey": 'its name as a string, such as "CPU"',
-        "Library RegisterOperators TORCH_LIBRARY": 'library.Library(namespace, "DEF")',
+        "Library TORCH_LIBRARY": 'library.Library(namespace, "DEF")',
         "TORCH_LIBRARY_FRAGMENT": 'library.Library(namespace, "FRAGMENT")',
         "TORCH_LIBRARY_IMPL": 'library.Library(namespace, "IMPL", key)',
         "TORCH_FN TORCH_SELECTIVE_NAME TORCH_SELECTIVE_SCHEMA C10_LIKELY C10_UNLIKELY": "its argument alone",
@@ -50,6 +51,22 @@ METHODS = _table(
         "slice": "at.slice(t, dim, start, end), or t[start:end]",
         "sym_size sym_sizes sym_numel": "t.size() and t.numel()",
         "set_requires_grad": "t.requires_grad_(flag)",
+        "is_same": "t is other",
+    }
+)
+
+# Members of the C++ types that stand around tensors. These names are reported whatever they are called on.
+MEMBERS = _table(
+    {
+        "vec": "list(t.sizes())",
+        "value": "the value itself, which is None where the optional is empty",
+        "has_value": "x is not None",
+        "value_or": "default if x is None else x",
+        "get_saved_variables": "ctx.saved_tensors",
+        "saved_data": 'an attribute: ctx.name for ctx->saved_data["name"]',
+        "needs_input_grad": "a tuple: ctx.needs_input_grad[i]",
+        "save_for_backward mark_dirty mark_non_differentiable": "the same, with the tensors as separate arguments",
+        "toInt toDouble toBool toTensor toIntList toIntVector toStringRef toScalar toOptional": "the value itself",
     }
 )
 

@@ -48,7 +48,7 @@ def judge_python_name(path: Sequence[str], is_called: bool = False) -> Verdict:
     """`path` follows `torch.`."""
     name = ".".join(("torch", *path))
     if name == "torch.ops.load_library":
-        return Verdict("missing", name, "a compiled extension needs porting; see docs/porting.md")
+        return Verdict("unresolved", name, "it loads a port in a .py file, and no compiled library")
     if isinstance(value := find(atenshim, path), Refused) and is_called:
         return missing(name)
     if value is not ABSENT:

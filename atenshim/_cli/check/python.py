@@ -12,6 +12,7 @@ import atenshim
 from atenshim._cli.check.findings import Place, Survey, Verdict
 from atenshim._cli.check.lookup import find, is_importable, judge_method, judge_python_name, missing
 from atenshim._cli.check.tensor_names import TENSOR_NAMES
+from atenshim._cli.extension_names import EXTENSIONS
 
 
 class Kind(Enum):
@@ -119,7 +120,9 @@ class Reader(ast.NodeVisitor):
             self.scope[name] = meaning
 
     def _note_package(self, node: ast.stmt, dotted_name: str) -> None:
-        if "torch" in (package := dotted_name.partition(".")[0]) and package != "torch":
+        if (package := dotted_name.partition(".")[0]) in EXTENSIONS:
+            self.report(node, Verdict("provided", package))
+        elif "torch" in package and package != "torch":
             self.report(node, Verdict("unresolved", package, "a package built on torch; check its sources too"))
 
     def _imports(self, node: ast.stmt | ast.alias, module: Meaning) -> bool:

@@ -85,15 +85,19 @@ def call_llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
     return builder.call(declared, args)
 
 
-def loop(function: Loop) -> Loop:
-    """Compile on first call, without the GIL, and keep the machine code on disk."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+def kept_on_disk(dispatcher: Any) -> Any:
+    """Make a Numba function keep its machine code on disk, wherever that can be done."""
     # Numba's cache does not tell checked code from unchecked, and it raises where no directory is writable.
     if not numba.config.BOUNDSCHECK:
         with suppress(RuntimeError):
             dispatcher.enable_caching()
             dispatcher._cache._cache_file = _CheckedFiles(dispatcher._cache)
-    return cast(Loop, _timed(dispatcher))
+    return _timed(dispatcher)
+
+
+def loop(function: Loop) -> Loop:
+    """Compile on first call, without the GIL, and keep the machine code on disk."""
+    return cast(Loop, kept_on_disk(numba.njit(nogil=True, error_model="numpy")(function)))
 
 
 def specialised(closure: Loop, *constants: object) -> Loop:
