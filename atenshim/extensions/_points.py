@@ -51,7 +51,7 @@ class _Search:
             self.reach = 3 * largest * points.shape[1] ** 0.5 + 1
             points = np.column_stack([points, 2 * self.reach * groups("ptr_x", ptr_x, len(x))])
             queries = np.column_stack([queries, 2 * self.reach * groups("ptr_y", ptr_y, len(y))])
-        self.tree: Any = cKDTree(points, balanced_tree=False)
+        self.tree: Any = cKDTree(points, leafsize=32, balanced_tree=False)
         self.queries, self.workers = queries, max(workers, at.get_num_threads())
         # In the tree's own order, one query finds in the cache what the one before it read.
         self.order = self.tree.indices if x is y else np.arange(len(y))
@@ -156,11 +156,12 @@ def _farthest(begin: int, end: int, axes: Array, cuts: Array, out_cuts: Array, f
 def fps(src: Tensor, ptr: Tensor | None, ratio: float | Tensor = 0.5, random_start: bool = True) -> Tensor:
     """A `ratio` of each example's points, each in turn the farthest from those before it."""
     axes, cuts = np.ascontiguousarray(_coordinates("src", src).T), boundaries("ptr", ptr, len(src))
-    # In float32, as the packages have it, 0.07 of 100 points are 7 and not 8.
-    sizes, ratios = np.diff(cuts), np.asarray(ratio, np.float32).reshape(-1)
+    # Counts are rounded up in the packages' own precision, which for a plain number is float32.
+    sizes, ratios = np.diff(cuts), np.ravel(ratio.tolist() if isinstance(ratio, Tensor) else ratio)
+    ratios = ratios.astype(np.float64 if getattr(ratio, "dtype", None) is at.kDouble else np.float32)
     TORCH_CHECK(((ratios > 0) & (ratios <= 1)).all(), "ratio must be in (0, 1], but is ", ratio)
     TORCH_CHECK(len(ratios) in (1, len(sizes)), f"there are {len(ratios)} ratios for {len(sizes)} examples")
-    counts = np.minimum(np.ceil(sizes.astype(np.float32) * ratios).astype(np.int64), sizes)
+    counts = np.minimum(np.ceil(sizes.astype(ratios.dtype) * ratios).astype(np.int64), sizes)
     firsts = seeded_generator().integers(np.maximum(sizes, 1)) if random_start else np.zeros_like(sizes)
     out, steps = np.empty(counts.sum(), np.int64), int(counts @ sizes) * len(axes)
     grain = at.internal.GRAIN_SIZE * len(sizes) // max(steps, 1)

@@ -100,4 +100,7 @@ def fps(
 ) -> Tensor:
     """A `ratio` of each example's points, half by default, each in turn the farthest from those before it."""
     cuts = _pointers("batch", batch, src, batch_size) if ptr is None else atenshim.as_tensor(ptr)
-    return _points.fps(src, cuts, 0.5 if ratio is None else ratio, random_start)
+    ratios = atenshim.as_tensor(
+        0.5 if ratio is None else ratio, dtype=atenshim.promote_types(src.dtype, atenshim.float32)
+    )
+    return _points.fps(src, cuts, ratios, random_start)

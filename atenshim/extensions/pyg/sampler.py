@@ -103,9 +103,9 @@ def neighbor_sample(
     With times, only edges no later than their seed count, and each node's edges must be in order of time.
     """
     inputs = rowptr, col, seed, num_neighbors, node_time, edge_time, seed_time, edge_weight
-    typed: list[Any] = [None if given is None else {"": given} for given in inputs]
-    flags = csc, replace, directed, disjoint, temporal_strategy, return_edge_id
-    results = sample_typed([""], {"": ("", "", "")}, *typed, *flags)  # type: ignore[call-arg]
+    arguments: list[Any] = [None if given is None else {"": given} for given in inputs]
+    arguments += csc, replace, directed, disjoint, temporal_strategy, return_edge_id
+    results = sample_typed([""], {"": ("", "", "")}, *arguments)  # one nameless type of node, and one of edge
     return tuple(None if result is None else result[""] for result in results)
 
 

@@ -83,7 +83,7 @@ def index_select(src: SparseTensor, dim: int, idx: Tensor) -> SparseTensor:
 def _marked(mask: Tensor, size: int) -> Tensor:
     if mask.shape != (size,) or mask.dtype not in (atenshim.bool, atenshim.uint8):
         raise IndexError(f"the mask must be a bool tensor of size [{size}], but is {mask.dtype} {list(mask.shape)}")
-    return mask.nonzero().view(-1)
+    return long_tensor(np.flatnonzero(mask._array))
 
 
 def masked_select(src: SparseTensor, dim: int, mask: Tensor) -> SparseTensor:

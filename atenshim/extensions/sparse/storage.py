@@ -96,7 +96,7 @@ class SparseStorage:
         rows, columns = self._sparse_sizes
         if rows * columns >= 2**63:
             raise OverflowError(f"a SparseTensor of size {self._sparse_sizes} has too many cells to number in int64")
-        return self.row()._array * columns + self._col._array
+        return np.asarray(self.row()._array * columns + self._col._array)
 
     def _values_at(self, positions: Tensor) -> Tensor | None:
         return None if self._value is None else self._value.index_select(0, positions)
