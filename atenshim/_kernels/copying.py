@@ -44,8 +44,6 @@ def contiguous_1d(array: Array) -> Array:
 
 def concatenate_1d(parts: Sequence[Array]) -> Array:
     """np.concatenate for 1-D arrays of one dtype."""
-    if len(parts) == 1:
-        return parts[0].copy()
     starts = list(accumulate(map(len, parts), initial=0))
     out = np.empty(starts[-1], parts[0].dtype)
     run_ranges(lambda part, after: np.copyto(out[starts[part] : starts[after]], parts[part]), range(len(starts)))

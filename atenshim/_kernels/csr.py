@@ -45,6 +45,11 @@ class Csr:
         positions[self.order] = np.arange(len(positions), dtype=positions.dtype)
         return positions
 
+    def part(self, start: int, stop: int) -> tuple[Csr, slice]:
+        """Some rows, and where their entries are."""
+        own = slice(self.pointers[start], self.pointers[stop])
+        return Csr((stop - start, self.shape[1]), self.pointers[start : stop + 1] - own.start, self.columns[own]), own
+
     @lazy
     def _template(self) -> Any:
         from scipy.sparse import csr_array

@@ -79,11 +79,21 @@ def _in_loops(loops: Any, a: Csr, b: Csr, payloads: Payloads, union: bool) -> Me
     room, bounds, ends = both if union else a_arrays[0], split_by_entries(both, 2), np.zeros(len(both), positions)
     outputs = [np.empty(room[-1], dtype) for dtype in (a.columns.dtype, bits, bits)]
     run_ranges(loops.unite if union else loops.intersect, bounds, a_arrays, b_arrays, ends, tuple(outputs))
+    if len(bounds) == 2:
+        for output in outputs:
+            output.resize(ends[-1], refcheck=False)  # gives back the spare room, and copies nothing
+    else:
+        outputs = _joined(outputs, room, bounds, ends)
+    columns, left, right = outputs
+    return Merged(ends, columns, left.view(payloads[0].dtype), right.view(payloads[1].dtype))
+
+
+def _joined(outputs: list[Array], room: Array, bounds: list[int], ends: Array) -> list[Array]:
+    """Each output without the gaps between its ranges. `ends` is moved to match."""
     parts, total = [], 0
     for start, stop in pairwise(bounds):
         if start < stop:
             parts.append(slice(room[start], ends[stop]))
             ends[start + 1 : stop + 1] -= room[start] - total
             total = ends[stop]
-    columns, left, right = (concatenate_1d([output[part] for part in parts or [slice(0)]]) for output in outputs)
-    return Merged(ends, columns, left.view(payloads[0].dtype), right.view(payloads[1].dtype))
+    return [concatenate_1d([output[part] for part in parts]) for output in outputs]

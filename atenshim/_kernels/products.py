@@ -9,10 +9,10 @@ from atenshim._kernels.arrays import Array, aligned_empty, index_type
 from atenshim._kernels.copying import contiguous_1d
 from atenshim._kernels.csr import Csr
 from atenshim._kernels.maps import run_blocks
-from atenshim._kernels.pool import run_ranges, split_by_entries
+from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries
 from atenshim._kernels.rows import upcast_halves
 from atenshim._kernels.stand_ins import loops_for
-from atenshim._kernels.tuning import TERMS_AT_ONCE
+from atenshim._kernels.tuning import PARALLEL_SCIPY_FROM, TERMS_AT_ONCE
 
 _DOT_LANES = 8  # a dot product keeps this many running sums
 
@@ -39,8 +39,16 @@ def spmm(matrix: Csr, values: Array, x: Array) -> Array:
         loop = loops.spmv if width == 1 else loops.spmm(width, values.itemsize)
         operands = (matrix.pointers, matrix.columns, contiguous_1d(values), contiguous_1d(x), width, out.reshape(-1))
         run_ranges(loop, _bounds(matrix, width), *operands)
-    else:
+    elif len(values) * width < PARALLEL_SCIPY_FROM or get_num_threads() == 1:
         out = matrix.scipy(values) @ x
+    else:
+        out, x = aligned_empty((matrix.shape[0], *x.shape[1:]), values.dtype), np.ascontiguousarray(x)
+
+        def multiply(start: int, stop: int) -> None:
+            rows, own = matrix.part(start, stop)
+            out[start:stop] = rows.scipy(values[own]) @ x
+
+        run_ranges(multiply, _bounds(matrix, width))
     return out.astype(dtype, copy=False)
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 from itertools import pairwise
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,11 +18,21 @@ from atenshim._kernels.lazy import lazy
 from atenshim._kernels.ordering import concatenated_ranges, expand_pointers, sort_keys
 from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries
 from atenshim._kernels.stand_ins import loops_for
-from atenshim._kernels.tuning import FLOATS, GRAIN, SCIPY_FROM
+from atenshim._kernels.tuning import FLOATS, GRAIN, LIGHT_GRAIN, SCIPY_FROM
 
 # The most terms that are added in sequence, by the bytes of a real number. Rounding errors grow with each one.
 _MOST_IN_SEQUENCE = {4: 1 << 9, 8: 1 << 14}
 _PIECE = 1 << 7  # terms in each piece of a longer sum
+
+
+def _totals(slots: Array, values: Array, bound: int) -> Array:
+    """Each slot's values, added in order."""
+    if len(slots) < SCIPY_FROM:
+        return np.bincount(slots, values, bound).astype(values.dtype, copy=False)
+    from scipy.sparse import csc_array
+
+    ends = np.array([0, len(slots)], index_type(len(slots)))
+    return np.reshape(csc_array((values, slots, ends), (bound, 1)) @ np.ones(1, values.dtype), bound)
 
 
 class _Pieces(NamedTuple):
@@ -37,18 +48,19 @@ class Segments:
 
     def __init__(self, slots: Array, bound: int) -> None:
         self.slots, self.bound = slots, bound
-        self.filled: Array = self._occupied().nonzero()[0]
+        counts = self._counts()
+        self.filled: Array = counts.nonzero()[0]
         self.count = len(self.filled)
+        self.sizes: Array = self._compact(counts)
 
-    def _occupied(self) -> Array:
-        if not (loops := loops_for("segments.mark", len(self.slots))):
-            occupied = np.zeros(self.bound, bool)
-            occupied[self.slots] = True
-            return occupied
-        parts = min(get_num_threads(), len(self.slots) // max(self.bound, GRAIN) + 1)
-        cuts, by_part = np.arange(parts + 1) * len(self.slots) // parts, np.zeros((parts, self.bound), bool)
-        run_ranges(loops.mark, range(parts + 1), cuts, self.slots, by_part)
-        return np.asarray(by_part.any(axis=0))
+    def _counts(self) -> Array:
+        count, dtype = len(self.slots), index_type(len(self.slots))
+        if not (loops := loops_for("ordering.count", count)):
+            return _totals(self.slots, np.ones(count, dtype), self.bound)
+        parts = min(get_num_threads(), count // max(self.bound, LIGHT_GRAIN) + 1)
+        cuts, by_part = np.arange(parts + 1) * count // parts, np.zeros((parts, self.bound), dtype)
+        run_ranges(loops.count, range(parts + 1), cuts, self.slots, by_part)
+        return reduce(np.add, by_part)
 
     def _compact(self, per_slot: Array) -> Array:
         return per_slot if self.count == self.bound else per_slot.take(self.filled, axis=0)
@@ -61,10 +73,6 @@ class Segments:
         return rows.take_rows(
             rows.place_rows(np.arange(self.count, dtype=index_type(self.count)), self.filled, self.bound), self.slots
         )
-
-    @lazy
-    def sizes(self) -> Array:
-        return self._compact(np.bincount(self.slots, minlength=self.bound))
 
     @lazy
     def _longest(self) -> int:
@@ -97,11 +105,11 @@ class Segments:
         parts = min(len(values) // max(8 * self.bound, GRAIN) + 1, 4)  # never by the threads: the bits would vary
         cuts = np.arange(parts + 1) * len(values) // parts
         if loops := loops_for("segments.sum_slots", len(values), values.dtype):
-            by_part = np.zeros((parts, self.bound))
+            by_part: Any = np.zeros((parts, self.bound))
             run_ranges(loops.sum_slots, range(parts + 1), cuts, self.slots, contiguous_1d(values), by_part)
         else:
-            by_part = np.array([np.bincount(self.slots[a:b], values[a:b], self.bound) for a, b in pairwise(cuts)])
-        return self._compact(by_part.sum(0)).astype(values.dtype)
+            by_part = [_totals(self.slots[a:b], values[a:b].astype(np.float64), self.bound) for a, b in pairwise(cuts)]
+        return self._compact(reduce(np.add, by_part)).astype(values.dtype)
 
     def sum(self, values: Array) -> Array:
         """As accurate as a strided sum, however many entries share a slot."""
@@ -137,7 +145,7 @@ class Runs(Segments):
         return expand_pointers(self.pointers)
 
     @lazy
-    def sizes(self) -> Array:
+    def sizes(self) -> Array:  # type: ignore[override]
         return self.pointers[1:] - self.pointers[:-1]
 
     def _in_loop(self, loop: Callable[..., None], values: Array, *options: bool) -> Array:

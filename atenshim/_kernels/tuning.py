@@ -19,6 +19,7 @@ def _size(usual: int, lowered: int) -> int:
 
 # Sparse structure, in entries.
 SCIPY_FROM = _size(1 << 12, 8)  # SciPy's compiled routines repay its import and its constructors' checks
+PARALLEL_SCIPY_FROM = _size(1 << 22, 64)  # times columns: a product on SciPy repays being cut into ranges of rows
 TERMS_AT_ONCE = _size(1 << 20, 8)  # multiplications that a base lists at a time
 UNGROUPED_UP_TO = 16  # dense columns, for which a first product does not repay sorting the entries by row
 SPARE_POINTERS = _size(1 << 10, 0)  # pointers that cost nothing to speak of, however few the entries

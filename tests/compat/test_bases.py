@@ -33,7 +33,7 @@ CALLS = {
     "index_add": (lambda o: o.x.index_add(0, o.edges[0], o.x[o.edges[1]]), "csc_matvecs", None),
     "sorted COO to CSR": (lambda o: o.coo.to_sparse_csr(), None, None),
     "sampled_addmm": (lambda o: torch.sparse.sampled_addmm(o.csr, o.x, o.x.t()), None, None),
-    "column sums": (lambda o: torch.sparse.sum(o.coo, 0), None, None),
+    "column sums": (lambda o: torch.sparse.sum(o.coo, 0), "csc_matvec", None),
     "tanh": (lambda o: o.csr.tanh(), None, None),
     "to_dense": (lambda o: o.csr.to_dense(), None, None),
 }

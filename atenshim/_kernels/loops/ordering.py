@@ -23,15 +23,16 @@ def compress(start: int, stop: int, rows: Array, pointers: Array) -> None:
 
 @loop
 def expand(start: int, stop: int, pointers: Array, out: Array) -> None:
-    # Marking where rows start, then carrying each mark on, has no branch for short rows to mispredict.
-    first, end = unsigned(pointers[start]), unsigned(pointers[stop])
-    out[first:end] = 0
-    for row in range(unsigned(start), unsigned(stop)):
-        if unsigned(pointers[row]) < end:
-            out[unsigned(pointers[row])] = row
-    current = out.dtype.type(0)
-    for k in range(first, end):
-        current = out[k] = max(current, out[k])
+    """Whole windows where there is room: the next row overwrites the excess, and lengths need no predicting."""
+    room = pointers[stop] - _WINDOW
+    for row in range(start, stop):
+        k, end = pointers[unsigned(row)] + 0, pointers[unsigned(row + 1)]
+        while k < end and k <= room:
+            for lane in range(_WINDOW):
+                out[unsigned(k + lane)] = row
+            k += _WINDOW
+        for rest in range(k, end):
+            out[unsigned(rest)] = row
 
 
 @loop

@@ -7,14 +7,6 @@ from atenshim._kernels.loops.compiler import loop, unsigned
 
 
 @loop
-def mark(start: int, stop: int, cuts: Array, slots: Array, occupied: Array) -> None:
-    for part in range(start, stop):
-        own = occupied[part]
-        for k in range(unsigned(cuts[part]), unsigned(cuts[part + 1])):
-            own[unsigned(slots[k])] = True
-
-
-@loop
 def sum_slots(start: int, stop: int, cuts: Array, slots: Array, values: Array, sums: Array) -> None:
     for part in range(start, stop):
         own = sums[part]
