@@ -11,6 +11,7 @@ from atenshim._core.storage import Placeholder, SparseStorage, Version
 from atenshim._kernels.arrays import Array
 from atenshim.c10 import Device, Layout, MemoryFormat, ScalarType, TensorOptions
 from atenshim.c10.device import CPU
+from atenshim.c10.limits import ON_VALUES
 from atenshim.c10.scalar_type import FROM_NUMPY
 
 _KINDS_OF_DATA = ("_array", "_sparse", "_placeholder")
@@ -25,7 +26,7 @@ class NeedsStridedError(NotImplementedError):
 
     def name_op(self, name: str) -> None:
         call = f"{name}()" if name else "this call"
-        self.message = f"{call} needs a strided tensor, not {self.layout}; call to_dense() first"
+        self.message = f"{call} needs a strided tensor, not {self.layout}; {ON_VALUES}"
 
     def __str__(self) -> str:
         return self.message

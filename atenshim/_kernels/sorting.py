@@ -66,3 +66,14 @@ def top_positions(values: Array, count: int, largest: bool) -> Array:
         return np.take_along_axis(chosen, _stable_order(np.take_along_axis(lanes, chosen, -1), largest), -1)
 
     return _for_lanes(find, values, count)
+
+
+def top_of_runs(values: Array, starts: Array, sizes: Array, counts: Array, largest: bool) -> Array:
+    """`top_positions` in runs of `values`, end to end. Runs of one size have one count, and are done together."""
+    ends, order = counts.cumsum(), sizes.argsort(kind="stable")
+    out = np.empty(counts.sum(), np.int64)
+    for runs in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1) if len(order) else ():
+        size, count, firsts = int(sizes[runs[0]]), int(counts[runs[0]]), starts[runs]
+        lanes = np.lib.stride_tricks.sliding_window_view(values, size)[firsts]
+        out[ends[runs, None] - np.arange(count, 0, -1)] = top_positions(lanes, count, largest) + firsts[:, None]
+    return out

@@ -14,6 +14,7 @@ from atenshim._kernels.products import scipy_rounds_each_term
 from atenshim._kernels.rows import add_rows, take_rows, take_rows_or_zero, upcast_halves
 from atenshim._kernels.stand_ins import loops_for
 from atenshim._kernels.tuning import GRAIN, SCIPY_FROM, TERMS_AT_ONCE
+from atenshim.c10.limits import MAX_IMPLICIT_DENSE, check_implicit_dense
 
 
 def terms_before_rows(a: Csr, b: Csr) -> Array:
@@ -41,6 +42,11 @@ def terms(a: Csr, b: Csr, rows: tuple[int, int]) -> tuple[Array, Array, Array]:
 
 def spgemm(a: Csr, a_values: Array, b: Csr, b_values: Array) -> tuple[Csr, Array]:
     dtype, shape, work = a_values.dtype, (a.shape[0], b.shape[1]), terms_before_rows(a, b)
+    if work[-1] > MAX_IMPLICIT_DENSE:  # a column of a and its row of b fill a whole block
+        heights = np.bincount(a.columns, minlength=b.shape[0])
+        inner = (heights * b.lengths).argmax()
+        block = int(heights[inner]), int(b.lengths[inner])
+        check_implicit_dense(block, "part of this product", "apply the two factors to a vector one after the other")
     a_values, b_values = upcast_halves(a_values), upcast_halves(b_values)
     if loops := loops_for("sparse_products.fill", int(work[-1]), a_values.dtype, 1, scipy_rounds_each_term):
         pointers, columns, values = _in_loops(loops, a, a_values, b, b_values, work)

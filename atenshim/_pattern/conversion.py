@@ -11,6 +11,9 @@ from atenshim._pattern.keys import ravel, unravel
 from atenshim._pattern.pattern import Compressed, Coo, Pattern, Rearrangement, grid
 from atenshim.c10 import Layout, ScalarType
 
+# These decide a result's layout, and not only its speed.
+_PADDING_PER_ENTRY, _SPARE_ENTRIES = 8, 1 << 12
+
 
 def convert(
     pattern: Pattern, layout: Layout, block: tuple[int, ...] = (), index_dtype: ScalarType = ScalarType.Long
@@ -27,6 +30,15 @@ def convert(
         return _compress(pattern, layout, block, index_dtype)
     merged, source, target = pattern.coalescing()
     return Rearrangement(_regroup(merged, layout, index_dtype).pattern, source, target)
+
+
+def fits_even_batches(pattern: Pattern) -> bool:
+    """Whether making each batch as full as the fullest, as a compressed layout must, adds few entries."""
+    batch = pattern.shape[:-2]
+    if prod(batch) * pattern.count <= _SPARE_ENTRIES or prod(batch) <= _PADDING_PER_ENTRY:
+        return True
+    fullest = int(np.bincount(ravel(pattern.coords[:-2], batch, pattern.count)).max())
+    return prod(batch) * fullest <= _PADDING_PER_ENTRY * pattern.count + _SPARE_ENTRIES
 
 
 def canonical(pattern: Pattern) -> Rearrangement:

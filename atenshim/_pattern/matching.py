@@ -26,6 +26,7 @@ from atenshim._kernels.selecting import find_cells
 from atenshim._kernels.tuning import SCIPY_FROM, fits_pointers
 from atenshim._pattern.keys import ravel
 from atenshim._pattern.pattern import Compressed, Coo, Pattern
+from atenshim.c10.limits import check_implicit_dense
 
 
 def keys_over(pattern: Pattern, dims: Sequence[int]) -> Array:
@@ -58,6 +59,7 @@ def matches(pattern: Pattern, dims: Sequence[int], wanted: Array) -> tuple[Array
         lengths = keys.searchsorted(wanted, side="right") - starts
     pointers = np.zeros(len(wanted) + 1, np.int64)
     np.add.accumulate(lengths, out=pointers[1:], dtype=np.int64)
+    check_implicit_dense((int(pointers[-1]),), "the entries of this result", "work on fewer rows at a time")
     which = expand_pointers(pointers)
     found = take_rows(starts - pointers[:-1], which)
     found += np.arange(len(found))

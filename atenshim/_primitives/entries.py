@@ -21,7 +21,7 @@ from atenshim._kernels import ordering
 from atenshim._kernels import rows as kernels
 from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.tuning import fits_pointers
-from atenshim._pattern.conversion import canonical, convert
+from atenshim._pattern.conversion import canonical, convert, fits_even_batches
 from atenshim._pattern.keys import ravel
 from atenshim._pattern.matching import locate
 from atenshim._pattern.pattern import Compressed, Coo, Pattern, Rearrangement
@@ -130,6 +130,8 @@ class Entries(NamedTuple):
         lines = prod(pattern.shape[:-2]) * pattern.shape[-1 if model.layout.by_column else -2]
         if not fits_pointers(lines, pattern.count + prod(model.shape[:-2]) * max(model.shape[-2:]), generously=True):
             return self  # the pointers alone would outgrow the operands
+        if not fits_even_batches(pattern):
+            return self
         return self.moved(convert(pattern, model.layout, block, model.index_dtype))
 
 

@@ -8,6 +8,8 @@ MAX_ELEMENTS = 2**63 - 1
 MAX_IMPLICIT_DENSE = 2**31
 MAX_PIECES = 2**28  # each is a Python object of some hundreds of bytes
 
+ON_VALUES = "call to_dense() first, or work on values() for the stored entries alone"
+
 
 def check_shape(shape: Sequence[int]) -> None:
     if len(shape) > MAX_DIMS:
@@ -18,7 +20,7 @@ def check_shape(shape: Sequence[int]) -> None:
         raise RuntimeError(f"numel: integer multiplication overflow with sizes={list(shape)}")
 
 
-def check_implicit_dense(shape: Sequence[int], what: str, way_out: str = "call to_dense() first") -> None:
+def check_implicit_dense(shape: Sequence[int], what: str, way_out: str = ON_VALUES) -> None:
     """Refuse a dense result of sparse operands that nobody asked for by name."""
     if prod(shape) > MAX_IMPLICIT_DENSE:
         raise RuntimeError(

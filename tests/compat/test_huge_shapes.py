@@ -1,11 +1,13 @@
 """Time and memory follow the stored entries and the result, in backward too: a dense copy here would take 8 TB."""
 
+import sys
 import tracemalloc
 
 import pytest
 
 import atenshim as torch
 from atenshim.nn import functional as F
+from tests.compat import every_op
 
 N = 10**6
 ROWS, COLUMNS, VALUES = [1, 5, 5, N - 1], [3, 5, 7, 0], [4.0, -2.0, 3.0, 1.0]
@@ -41,6 +43,12 @@ CALLS = {
     "clear rows": (lambda x: assigned(x, slice(2, None), 0), 4),
     "assign a row": (lambda x: assigned(x, 0, x[5]), 7),
     "assign to a mask": (lambda x: assigned(x, x < 0, 1), 9),
+    "submatrix": (lambda x: x[torch.arange(2, N)[:, None], torch.arange(N)], 2),
+    "assign a submatrix": (lambda x: assigned(x, (torch.arange(N)[:, None], torch.arange(2, 8)), 2 * x[:, 2:8]), 11),
+    "pad": (lambda x: F.pad(x, (-1, 1)), 5),
+    "median": (lambda x: x.median(0).values + x.kthvalue(N).values, 8),
+    "cosine with a strided row": (lambda x: F.cosine_similarity(x.abs(), column().t()) * 1000, 2 + 5 / 13**0.5),
+    "spectral norm": (lambda x: torch.linalg.matrix_norm(x, 2), 4),
     "reshape": (lambda x: x.reshape(N // 2, 2, N), 6),
     "flatten": (lambda x: x.flatten(), 6),
     "squeeze": (lambda x: x.unsqueeze(1).squeeze(1), 6),
@@ -127,6 +135,32 @@ def test_the_dense_gradient_of_a_leaf_is_refused_by_naming_sparse_mm():
     product = huge(VALUES, torch.sparse_csr).requires_grad_() @ torch.ones(N, 1)
     with pytest.raises(RuntimeError, match=r"sparse\.mm"):
         product.sum().backward()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
+def test_every_op_stays_small_or_is_refused_with_a_way_out():
+    verdicts = every_op.verdicts()
+    allowed = (every_op.SPARSE, every_op.REFUSED, every_op.UNTRIED)
+    assert not {name: verdict for name, verdict in verdicts.items() if verdict not in allowed}
+    assert {verdicts[name] for name in (*every_op.OWN_CALLS, "cholesky", "median")} <= {*allowed[:2]}
+    assert {verdicts[name] for name in ("cholesky", "linalg_lstsq", "logdet", "matrix_exp", "topk")} == {allowed[0]}
+    assert [*verdicts.values()].count(every_op.UNTRIED) < len(verdicts) / 8
+
+
+def test_a_billion_rows():
+    x = torch.sparse_coo_tensor([[3, 3, 10**9 - 1], [3, 4, 0]], [3.0, 4, 2], (10**9, 10**9))
+    tracemalloc.start()
+    try:
+        assert F.normalize(x).coalesce().values().tolist() == pytest.approx([0.6, 0.8, 1])
+        assert x.fill_diagonal_(0).coalesce().values().tolist() == [4, 2]
+        assert tracemalloc.get_traced_memory()[1] < 2**20
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_full_row_does_not_make_every_batch_as_full():
+    x = torch.sparse_csr_tensor([0] + [2000] * 2000, torch.arange(2000), torch.ones(2000), (2000, 2000))
+    assert x.reshape(1000, 2, 2000).values().numel() == 2000
 
 
 def test_more_than_2_to_the_31_rows():

@@ -173,22 +173,32 @@ def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | N
     return _with_zero_gradient("BernoulliBackward0", result, input)
 
 
+def check_draw(weights: Tensor, num_samples: int, replacement: bool) -> None:
+    """The shapes and counts of a call of `multinomial`."""
+    if weights.ndim not in (1, 2) or not weights.dtype.is_floating_point:
+        raise RuntimeError(f"multinomial needs floating weights of 1 or 2 dims, not {weights.dtype} of {weights.shape}")
+    if num_samples <= 0:
+        raise RuntimeError(f"cannot sample n_sample <= 0 samples, but num_samples is {num_samples}")
+    if not replacement and num_samples > weights.size(-1):
+        raise RuntimeError(f"cannot sample {num_samples} of {weights.size(-1)} categories without replacement")
+
+
+def check_weights(weights: Array, fill_every_row: bool) -> None:
+    """The values of a call of `multinomial`."""
+    if not ((weights >= 0) & (weights < np.inf)).all():
+        raise RuntimeError("probability tensor contains either `inf`, `nan` or element < 0")
+    if not fill_every_row:
+        raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")
+
+
 @op
 def multinomial(
     input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
 ) -> Tensor:
     """For each row of weights, `num_samples` of its indices."""
     weights, num_samples = input._array, operator.index(num_samples)
-    if weights.ndim not in (1, 2) or not input.dtype.is_floating_point:
-        raise RuntimeError(f"multinomial needs floating weights of 1 or 2 dims, not {input.dtype} of {input.shape}")
-    if num_samples <= 0:
-        raise RuntimeError(f"cannot sample n_sample <= 0 samples, but num_samples is {num_samples}")
-    if not replacement and num_samples > weights.shape[-1]:
-        raise RuntimeError(f"cannot sample {num_samples} of {weights.shape[-1]} categories without replacement")
-    if not ((weights >= 0) & (weights < np.inf)).all():
-        raise RuntimeError("probability tensor contains either `inf`, `nan` or element < 0")
-    if not weights.any(-1).all():
-        raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")
+    check_draw(input, num_samples, replacement)
+    check_weights(weights, bool(weights.any(-1).all()))
     if replacement and num_samples > 1:
         shares = upcast_halves(np.atleast_2d(weights)).cumsum(-1)
         shares /= shares[:, -1:]

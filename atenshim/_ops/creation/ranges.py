@@ -12,9 +12,11 @@ from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Operand
 from atenshim._kernels.arrays import Array
+from atenshim._pattern.conversion import convert
 from atenshim._primitives.allocation import cast_array
+from atenshim._primitives.identity import identity_entries
 from atenshim._primitives.options import Options, Request, resolve
-from atenshim.c10 import ScalarType, get_default_dtype
+from atenshim.c10 import Layout, ScalarType, get_default_dtype
 from atenshim.c10.promotion import number_type
 
 
@@ -126,4 +128,7 @@ def logspace(start: Operand, end: Operand, steps: int, base: float = 10.0, **opt
 @function(overloads="default m out m_out")
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
     shape = (operator.index(n), operator.index(n if m is None else m))
-    return resolve(options).strided(shape, lambda _, dtype: np.eye(*shape, dtype=dtype))
+    if (request := resolve(options)).layout is Layout.Strided:
+        return request.strided(shape, lambda _, dtype: np.eye(*shape, dtype=dtype))
+    ones, block = identity_entries(request.dtype, *shape), (1, 1) if request.layout.is_blocked else ()
+    return request.finish(ones.moved(convert(ones.pattern, request.layout, block)).tensor())

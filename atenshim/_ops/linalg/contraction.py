@@ -11,6 +11,7 @@ from math import prod
 from typing import NamedTuple
 
 from atenshim._core.tensor import Tensor
+from atenshim._kernels.tuning import CELLS_PER_ENTRY
 
 Labels = Sequence[Hashable]
 
@@ -94,8 +95,13 @@ class _Pair(NamedTuple):
         return self.left.is_sparse or self.right.is_sparse
 
     def cost(self) -> tuple[bool, bool, int]:
-        """Outer products come last, and sparse operands first. Then the smallest result wins."""
-        return not (self.batch or self.inner), not self.is_sparse, prod(self.shape)
+        """Outer products come last, and sparse operands first unless their entries multiply. Then size decides."""
+        is_outer = not (self.batch or self.inner)
+        for term, added in ((self.left, self.columns), (self.right, self.rows)):
+            if (storage := term.tensor._sparse) is not None and added and not self.inner:
+                sizes = self.left.sizes | self.right.sizes
+                return is_outer, True, CELLS_PER_ENTRY * storage.values.size * prod(sizes[label] for label in added)
+        return is_outer, not self.is_sparse, prod(self.shape)
 
     def product(self) -> Term:
         left, right, batch, rows, inner, columns = self

@@ -9,9 +9,10 @@ import numpy as np
 from atenshim._core.arguments import broadcast_shapes
 from atenshim._core.derivative import primitive
 from atenshim._core.registry import function
-from atenshim._core.tensor import Tensor
+from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
-from atenshim._ops.linalg.matrices import per_matrix, require_same_dtype, strided_matrices
+from atenshim._ops.linalg.matrices import check_matrices, per_matrix, require_same_dtype
+from atenshim._primitives.densifying import dense_result
 
 # For each compute_mode, the number of rows past which Euclidean distances come from a matrix product.
 _PRODUCT_PAST = {
@@ -58,16 +59,30 @@ def _cdist(x1: Tensor, x2: Tensor, p: float, by_product: bool) -> Array:
     return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
 
 
-@function
-def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "use_mm_for_euclid_dist_if_necessary") -> Tensor:
+def takes_product(x1: Tensor, x2: Tensor, p: float, compute_mode: str) -> bool:
+    """Check `cdist`'s arguments, and say whether its distances are to come from a matrix product."""
     require_same_dtype("cdist", x1, x2)
-    x1, x2 = strided_matrices("cdist", x1, halves=True), strided_matrices("cdist", x2, halves=True)
+    for x in (x1, x2):
+        check_matrices("cdist", x, halves=True)
     if compute_mode not in _PRODUCT_PAST:
         raise ValueError(f"{compute_mode} is not a valid value for compute_mode")
     if x1.is_complex() or not p >= 0:
         raise RuntimeError(f"cdist needs real floating point inputs and p >= 0, but got {x1.dtype} and p={p}")
     if x1._shape[-1] != x2._shape[-1]:
         raise RuntimeError(f"X1 and X2 must have the same number of columns. X1: {x1.size(-1)} X2: {x2.size(-1)}")
-    by_product = p == 2 and max(x1._shape[-2], x2._shape[-2]) > _PRODUCT_PAST[compute_mode]
-    wide = x1.dtype.opmath
-    return _cdist(x1.to(wide), x2.to(wide), p, by_product).to(x1.dtype)
+    return p == 2 and max(x1._shape[-2], x2._shape[-2]) > _PRODUCT_PAST[compute_mode]
+
+
+@function
+def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "use_mm_for_euclid_dist_if_necessary") -> Tensor:
+    by_product, wide = takes_product(x1, x2, p, compute_mode), x1.dtype.opmath
+    return _cdist(dense_result(x1, "cdist").to(wide), dense_result(x2, "cdist").to(wide), p, by_product).to(x1.dtype)
+
+
+@function(overloads="default")
+def pdist(input: Tensor, p: float = 2.0) -> Tensor:
+    """The distance between each two rows, in the order of the cells above the diagonal of `cdist(input, input)`."""
+    if input.ndim != 2 or not input.is_floating_point():
+        raise RuntimeError(f"pdist needs a floating-point matrix, not {input.dtype} of size {list(input.shape)}")
+    distances = cdist(input, input, p, "donot_use_mm_for_euclid_dist")
+    return distances[wrap(~np.tri(len(input), dtype=bool))]

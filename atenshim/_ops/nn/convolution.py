@@ -8,6 +8,7 @@ from math import prod
 from atenshim._core.registry import aten, function
 from atenshim._core.tensor import Tensor
 from atenshim._ops.nn.windows import Sizes, Slide, Windows, per_dim, slides, spatial_shape
+from atenshim._primitives.densifying import dense_result
 
 
 def _check_operands(
@@ -26,7 +27,12 @@ def _check_operands(
 
 
 def _by_group(weight: Tensor, groups: int) -> Tensor:
-    return weight.to_dense().flatten(1).unflatten(0, (groups, len(weight) // groups)).to(weight.dtype.opmath)
+    return (
+        dense_result(weight, "a convolution's weight")
+        .flatten(1)
+        .unflatten(0, (groups, len(weight) // groups))
+        .to(weight.dtype.opmath)
+    )
 
 
 def _with_bias(result: Tensor, bias: Tensor | None, rank: int) -> Tensor:
@@ -123,4 +129,4 @@ def fold(
     taps, count = windows.positions.shape
     if spatial_shape(input, 1) != (count,) or input.size(-2) % taps:
         raise RuntimeError(f"expected {count} columns of {taps} taps per channel, but got size {list(input.shape)}")
-    return windows.add_up(input.to_dense().unflatten(-2, (input.size(-2) // taps, taps)))
+    return windows.add_up(dense_result(input, "the input of fold()").unflatten(-2, (input.size(-2) // taps, taps)))

@@ -5,7 +5,9 @@ from __future__ import annotations
 from atenshim._core.arguments import broadcast_shapes
 from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor
+from atenshim._primitives.broadcasting import padded_to
 from atenshim._primitives.elementwise import result_dtype
+from atenshim._primitives.per_line import divided_by_norms
 from atenshim.c10 import ScalarType
 
 
@@ -20,8 +22,11 @@ def raised_to(divisor: Tensor, floor: float) -> Tensor:
 
 
 def _direction(vectors: Tensor, dim: int, eps: float, dtype: ScalarType, shape: tuple[int, ...]) -> Tensor:
-    vectors = vectors.to(dtype) if vectors._shape == shape else vectors.to(dtype).expand(shape)
-    return vectors / raised_to(vectors.norm(2, dim, True).to_dense(), eps)
+    """Unit vectors. Only `dim` is broadcast, since only it changes the norms."""
+    vectors = padded_to(vectors.to(dtype), len(shape))
+    if shape and vectors.size(dim) != shape[dim]:
+        vectors = vectors.expand([size if axis == dim % len(shape) else -1 for axis, size in enumerate(shape)])
+    return divided_by_norms(vectors, vectors.norm(2, dim, True), lambda norms: raised_to(norms, eps))
 
 
 @function(overloads="default")

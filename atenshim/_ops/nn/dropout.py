@@ -6,6 +6,7 @@ from atenshim._core.registry import function, sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._ops.creation.factories import empty, empty_like
 from atenshim._primitives.entries import assemble, entries
+from atenshim.c10.limits import check_implicit_dense
 
 _SELU_FLOOR = -1.7580993408473766  # selu(-inf), which alpha dropout puts in place of zero
 
@@ -24,6 +25,8 @@ def _dropout(input: Tensor, p: float, train: bool, *, by_channel: bool = False, 
     if by_channel and input.ndim < 2:
         raise RuntimeError(f"Feature dropout requires at least 2 dimensions in the input, not {input.ndim}")
     shape = input._shape[:2] + (1,) * (input.ndim - 2) if by_channel else input._shape
+    if input._sparse is not None:
+        check_implicit_dense(input._shape if alpha else shape, "the draws of this dropout")
     kept = empty(shape, dtype=input.dtype) if by_channel or input._sparse is not None else empty_like(input)
     kept.bernoulli_(1 - p)
     if not alpha:

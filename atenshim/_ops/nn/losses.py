@@ -13,6 +13,7 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.rows import upcast_halves
 from atenshim._ops.nn.activations import log_sigmoid
+from atenshim._primitives.densifying import dense_result
 from atenshim._primitives.elementwise import Elementwise
 from atenshim._primitives.rows import place_rows
 from atenshim.c10 import ScalarType
@@ -89,9 +90,10 @@ def nll_loss(
         cells = counted * classes + labels
     else:
         cells = (counted // inner * classes + labels) * inner + counted % inner
+    dense = dense_result(input, "the input of nll_loss()")
     if Reduction(reduction) is not Reduction.NONE:
-        return _nll_loss(input.to_dense(), cells, weights, float(weights.sum()) if reduction == Reduction.MEAN else 1)
-    losses = place_rows(_nll_loss(input.to_dense(), cells, weights, None), counted, target.numel())
+        return _nll_loss(dense, cells, weights, float(weights.sum()) if reduction == Reduction.MEAN else 1)
+    losses = place_rows(_nll_loss(dense, cells, weights, None), counted, target.numel())
     return losses.reshape(target._shape if dim else ())
 
 
@@ -155,7 +157,7 @@ def _weighted(losses: Tensor, weight: Tensor | None) -> Tensor:
 def binary_cross_entropy(input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: int = 1) -> Tensor:
     if target.dtype is not input.dtype:
         raise RuntimeError(f"Found target dtype {target.dtype.name} but expected {input.dtype.name}")
-    input, target = input.to_dense(), target.to_dense()
+    input, target = (dense_result(tensor, "an operand of binary_cross_entropy()") for tensor in (input, target))
     for name, array in (("input", input._array), ("target", target._array)):
         if not (valid := (array >= 0) & (array <= 1)).all():
             raise RuntimeError(f"all elements of {name} should be between 0 and 1, but one is {array[~valid][0]}")
@@ -168,7 +170,9 @@ def binary_cross_entropy_with_logits(
 ) -> Tensor:
     if not target.is_floating_point():
         raise RuntimeError(f"binary_cross_entropy_with_logits(): target must be floating point, not {target.dtype}")
-    wide_input, wide_target = (tensor.to_dense().to(tensor.dtype.opmath) for tensor in (input, target))
+    wide_input, wide_target = (
+        dense_result(tensor, "an operand of this loss").to(tensor.dtype.opmath) for tensor in (input, target)
+    )
     log_likelihood = log_sigmoid(wide_input)
     if pos_weight is not None:
         log_likelihood = _weighted(log_likelihood, (pos_weight - 1) * wide_target + 1)

@@ -15,6 +15,7 @@ from atenshim._core.types import Shape
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.maps import map_arrays
 from atenshim._kernels.reductions import reduce
+from atenshim._primitives.densifying import dense_result
 from atenshim.c10 import ScalarType
 
 
@@ -57,7 +58,7 @@ def _widened(name: str, input: Tensor, shape: tuple[int, ...], **companions: Ten
                 f"{name}(): expected {argument} of size {list(shape)} and dtype {input.dtype}, "
                 f"but got {list(tensor.shape)} and {tensor.dtype}"
             )
-    return input.to_dense().to(input.dtype.opmath)
+    return dense_result(input, "the input of this normalisation").to(input.dtype.opmath)
 
 
 def _affine(scores: Tensor, weight: Tensor | None, bias: Tensor | None, dtype: ScalarType) -> Tensor:

@@ -12,6 +12,7 @@ from atenshim._core.arguments import int_tuple
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._ops.shape.rearranging import constant_pad_nd
+from atenshim.c10.limits import check_implicit_dense
 
 Sizes: TypeAlias = int | Sequence[int]
 
@@ -28,6 +29,8 @@ def spatial_shape(input: Tensor, rank: int) -> tuple[int, ...]:
     """The sizes of the dims after the channels."""
     if input.ndim - rank not in (1, 2):
         raise RuntimeError(f"expected a {rank + 1}D or batched {rank + 2}D input, but got size {list(input.shape)}")
+    if input._sparse is not None:
+        check_implicit_dense(input._shape, "the input of a convolution or pooling")
     return input._shape[-rank:]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 
 from atenshim._core.arguments import wrap_dims
 from atenshim._core.registry import function, op
@@ -11,7 +12,7 @@ from atenshim._core.types import Dims
 from atenshim._ops.pointwise.complex_parts import complex_
 from atenshim._ops.reduction.sums import reduced_count
 from atenshim._primitives.checks import check_category
-from atenshim.c10 import ScalarType
+from atenshim.c10 import Layout, ScalarType
 
 _OVERLOADS = "default dim correction out correction_out"
 
@@ -108,18 +109,26 @@ def _checked_weights(name: str, weights: Tensor, accepts: str, observations: int
     return weights
 
 
-@op(overloads="default")
-def cov(
-    input: Tensor, *, correction: int = 1, fweights: Tensor | None = None, aweights: Tensor | None = None
+def _scatter_matrix(rows: Tensor, weights: Tensor, total: Tensor) -> Tensor:
+    centred = rows - (rows * weights).sum(1, keepdim=True) / total
+    return centred.mm((centred * weights).t().conj())
+
+
+def weighted_covariance(
+    input: Tensor,
+    correction: int,
+    fweights: Tensor | None,
+    aweights: Tensor | None,
+    scatter_matrix: Callable[[Tensor, Tensor, Tensor], Tensor],
 ) -> Tensor:
-    """Rows are variables, and columns are observations."""
+    """`cov`, given the way to the weighted products of centred rows, from the rows, the weights and their total."""
     check_category("cov", input.dtype, "ifc")
     if input.ndim > 2:
         raise RuntimeError(f"cov(): expected input to have two or fewer dimensions but got {input.ndim}")
     rows = input if input.ndim == 2 else input.reshape(1, input.numel())
     observations = rows._shape[1]
     if fweights is None:
-        weights = rows.new_ones(observations, dtype=ScalarType.Long)
+        weights = rows.new_ones(observations, dtype=ScalarType.Long, layout=Layout.Strided)
     else:
         weights = _checked_weights("fweights", fweights, "i", observations)
     if aweights is not None:
@@ -128,10 +137,17 @@ def cov(
     total = weights.sum()
     if observations and not total:
         raise RuntimeError("cov(): weights sum to zero, can't be normalized")
-    centred = rows - (rows * weights).sum(1, keepdim=True) / total
     lost = correction if aweights is None else correction * (weights * aweights).sum() / total
     degrees = total - lost if degrees_of_freedom(total.item(), float(lost)) else 0
-    return (centred.mm((centred * weights).t().conj()) / degrees).squeeze()
+    return (scatter_matrix(rows, weights, total) / degrees).squeeze()
+
+
+@op(overloads="default")
+def cov(
+    input: Tensor, *, correction: int = 1, fweights: Tensor | None = None, aweights: Tensor | None = None
+) -> Tensor:
+    """Rows are variables, and columns are observations."""
+    return weighted_covariance(input, correction, fweights, aweights, _scatter_matrix)
 
 
 @op(overloads="default")

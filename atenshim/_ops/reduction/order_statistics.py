@@ -14,6 +14,7 @@ from atenshim._kernels.arrays import Array
 from atenshim._kernels.sorting import stable_order
 from atenshim._ops.reduction.sorting import lane_length
 from atenshim._ops.reduction.sums import kept_shape
+from atenshim._primitives.densifying import dense_result
 from atenshim._primitives.picks import ValuesIndices, check_not_empty, picked, positions
 from atenshim.c10 import ScalarType
 
@@ -42,15 +43,16 @@ def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> ValuesIndices:
     return picked(input, dim, positions("mode", input, dim, _commonest), keepdim)
 
 
-def _median(name: str, input: Tensor, dim: int | None, keepdim: bool) -> Tensor | ValuesIndices:
-    """The lower of two middle values."""
+def middle_rank(name: str, length: int, nans: Array) -> Array:
+    """The rank of the lower of two middle values. NaN ranks last, and one is enough to be the `median`."""
+    if name == "nanmedian":
+        return np.maximum(length - nans - 1, 0) // 2
+    return np.where(nans, length - nans, (length - 1) // 2)
 
+
+def _median(name: str, input: Tensor, dim: int | None, keepdim: bool) -> Tensor | ValuesIndices:
     def middle(lanes: Array) -> Any:
-        length, nans = lanes.shape[-1], np.count_nonzero(lanes != lanes, -1, keepdims=True)
-        if name == "nanmedian":
-            ranks = np.maximum(length - nans - 1, 0) // 2
-        else:
-            ranks = np.where(nans, length - nans, (length - 1) // 2)
+        ranks = middle_rank(name, lanes.shape[-1], np.count_nonzero(lanes != lanes, -1, keepdims=True))
         return np.take_along_axis(stable_order(lanes), ranks, -1)
 
     if dim is not None:
@@ -124,7 +126,7 @@ def _interpolated(ordered: Tensor, ranks: Tensor, interpolation: str) -> Tensor:
 def _quantile(
     input: Tensor, q: float | Tensor, dim: int | None, keepdim: bool, interpolation: str, skips_nan: bool
 ) -> Tensor:
-    levels = _checked_levels(input, q)
+    levels, input = _checked_levels(input, q), dense_result(input, "the input of quantile()")
     dims = wrap_dims(dim if dim is None else wrap_dim(dim, input.ndim), input.ndim)
     lanes = input.movedim(dims[0], -1) if len(dims) == 1 else input.reshape(-1)
     last, nans = lanes._shape[-1] - 1, lanes.isnan().sum(-1, keepdim=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from functools import reduce
 from typing import Unpack
 
 import numpy as np
@@ -87,7 +88,13 @@ def fill_diagonal_(input: Tensor, fill_value: Number, wrap: bool = False) -> Ten
     shape = input._shape
     if len(shape) < 2 or (len(shape) > 2 and len(set(shape)) > 1):
         raise RuntimeError(f"fill_diagonal_ needs a matrix, or more dims of equal length, but got size {list(shape)}")
-    input[_diagonal_cells(shape, wrap)] = fill_value
+    if input._sparse is not None and fill_value == 0:  # only the stored cells can change
+        rows, *others = stored = input.nonzero().unbind(1)
+        on_diagonal = rows.remainder(shape[1] + 1) if wrap else rows
+        hits = reduce(operator.and_, [other == on_diagonal for other in others])
+        input[tuple(coordinate[hits] for coordinate in stored)] = fill_value
+    else:
+        input[_diagonal_cells(shape, wrap)] = fill_value
     return input
 
 

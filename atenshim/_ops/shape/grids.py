@@ -13,6 +13,7 @@ from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor
 from atenshim._ops.shape.joining import check_some, stack
 from atenshim._ops.shape.reshaping import unpacked
+from atenshim._primitives.densifying import dense_result
 from atenshim.c10 import ScalarType
 
 
@@ -53,7 +54,7 @@ def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> T
         raise RuntimeError(f"combinations(): Expect a non-negative r, but got {r}")
     if not r:
         return input.new_zeros(0)
-    size = len(input)
+    input, size = dense_result(input, "the input of combinations()"), len(input)
     choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
     positions = input.new_zeros(comb(size + r - 1 if with_replacement else size, r), r, dtype=ScalarType.Long)
     if len(positions):

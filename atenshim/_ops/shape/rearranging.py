@@ -131,20 +131,26 @@ def repeat_interleave(
     return input.index_select(dim, wrap(_repeated_positions(counts, input.size(dim), output_size)))
 
 
-@function
-def constant_pad_nd(input: Tensor, pad: Shape, value: Number = 0) -> Tensor:
-    """`pad` holds a (before, after) pair for each of the last dims, last first. A negative amount crops."""
+def cropped(input: Tensor, pad: Shape) -> tuple[Tensor, list[int], list[int]]:
+    """What is left after the negative amounts of `pad`, the padded shape, and where in it that part starts."""
     amounts = int_tuple((), pad)
     if len(amounts) % 2 or len(amounts) > 2 * input.ndim:
         raise RuntimeError(f"pad must hold a pair for each of at most {input.ndim} dims, but is {list(amounts)}")
-    shape, inner = list(input._shape), [slice(None)] * input.ndim
+    shape, starts = list(input._shape), [0] * input.ndim
     for dim, before, after in zip(reversed(range(input.ndim)), amounts[::2], amounts[1::2], strict=False):
         kept = shape[dim] + min(before, 0) + min(after, 0)
         if kept < 0:
             raise RuntimeError(f"padding by {before} and {after} crops more than the {shape[dim]} of dimension {dim}")
         if kept < shape[dim]:
             input = input.narrow(dim, max(-before, 0), kept)
-        shape[dim], inner[dim] = shape[dim] + before + after, slice(max(before, 0), max(before, 0) + kept)
+        shape[dim], starts[dim] = shape[dim] + before + after, max(before, 0)
+    return input, shape, starts
+
+
+@function
+def constant_pad_nd(input: Tensor, pad: Shape, value: Number = 0) -> Tensor:
+    """`pad` holds a (before, after) pair for each of the last dims, last first. A negative amount crops."""
+    kept, shape, starts = cropped(input, pad)
     result = input.new_full(shape, value)
-    result[tuple(inner)] = input
+    result[tuple(slice(start, start + size) for start, size in zip(starts, kept._shape, strict=True))] = kept
     return recorded_as("constant_pad_nd", result)

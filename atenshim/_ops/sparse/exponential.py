@@ -17,13 +17,13 @@ from atenshim._ops.linalg.norms import linalg_matrix_norm
 from atenshim._ops.linalg.powers import linalg_matrix_exp
 from atenshim._ops.shape.joining import cat
 from atenshim._ops.sparse.matmul import masked_matmul
-from atenshim._ops.sparse.matrices import identity_entries
+from atenshim._ops.sparse.matrices import in_double_precision
 from atenshim._pattern.keys import unravel
 from atenshim._pattern.pattern import Coo
 from atenshim._primitives.entries import Entries, assemble_like
+from atenshim._primitives.identity import identity_entries
 from atenshim._primitives.products import matrix_entries
 from atenshim._primitives.rows import place_rows, take_rows
-from atenshim.c10 import ScalarType
 from atenshim.c10.limits import check_implicit_dense
 
 _SERIES_TERMS = 18  # enough for double precision at a norm of 1
@@ -60,7 +60,7 @@ def _has_few_paths(structure: Any) -> bool:
 
 def _by_series(graph: Csr, values: Tensor) -> Entries:
     """Scaling and squaring, in sparse products."""
-    wide = values.to(ScalarType.ComplexDouble if values.is_complex() else ScalarType.Double)
+    wide = in_double_precision(values)
     A = Entries(Coo(graph.shape, (graph.rows, graph.columns), len(wide), coalesced=True), wide).tensor()
     norm = min(float(linalg_matrix_norm(A.detach(), order)) for order in (1, inf))
     squarings = ceil(log2(norm)) if isfinite(norm) and norm > 1 else 0

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from atenshim._core.arguments import wrap_dim, wrap_dims
+from atenshim._core.arguments import wrap_dims
 from atenshim._core.derivative import Derivative
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Dims
-from atenshim._kernels import rows as kernels
 from atenshim._kernels.arrays import Array
 from atenshim._ops.sparse.lines import LinesOf, lines_over, on_lines
 from atenshim._pattern.matching import keys_over
 from atenshim._primitives.entries import entries
-from atenshim._primitives.picks import ValuesIndices
-from atenshim._primitives.rows import take_rows, take_rows_or_zero
-from atenshim.c10.limits import check_implicit_dense
+from atenshim._primitives.rows import take_rows
 
 
 def _ordered(name: str, input: Tensor) -> None:
@@ -76,22 +73,3 @@ def _argmax(name: str, largest: bool) -> None:
 for _name, _largest in (("max", True), ("min", False)):
     _amax(f"a{_name}", _largest)
     _argmax(f"arg{_name}", _largest)
-
-
-@on_lines("topk")
-def _topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> ValuesIndices:  # noqa: ARG001 - always sorted, which either value allows
-    _ordered("topk", input)
-    dim = wrap_dim(dim, input.ndim)
-    lines = LinesOf(entries(input).scalars().distinct(), (dim,))
-    if not 0 <= k <= lines.length:
-        raise RuntimeError(f"selected index k out of range: k is {k} and the dim has size {lines.length}")
-    check_implicit_dense((*lines.kept.shape, k), "the result of topk()")
-    absent_line, absent_position = lines.first_absent(k)
-    line, position = np.concatenate([lines.of_entry, absent_line]), np.concatenate([lines.positions(), absent_position])
-    values = kernels.upcast_halves(lines.values._array)
-    levels = np.unique(np.concatenate([values, np.zeros(len(absent_line), values.dtype)]), return_inverse=True)[1]
-    order = np.lexsort((position, -levels if largest else levels, line))
-    chosen = order[line[order].searchsorted(np.arange(lines.kept.count))[:, None] + np.arange(k)]
-    top = take_rows_or_zero(lines.values, np.where(chosen < len(values), chosen, -1).reshape(-1)).reshape(chosen.shape)
-    indices = lines.strided(position[chosen] - np.arange(k), False) + wrap(np.arange(k))  # an empty line's are 0 to k
-    return ValuesIndices(*(part.movedim(-1, dim).contiguous() for part in (lines.strided(top, False), indices)))

@@ -21,10 +21,11 @@ from atenshim._ops.linalg.cholesky import INDEFINITE, linalg_cholesky_ex
 from atenshim._ops.linalg.determinant import linalg_det, linalg_slogdet
 from atenshim._ops.linalg.lu import linalg_lu, linalg_lu_factor_ex, lu_unpack, row_order, swaps_columns
 from atenshim._ops.linalg.matrices import check_matrices, raise_on_failure
-from atenshim._ops.sparse.matrices import each_matrix, identity_entries, is_nearly_dense
+from atenshim._ops.sparse.matrices import each_matrix, is_nearly_dense
 from atenshim._pattern.keys import unravel
 from atenshim._pattern.pattern import Coo
 from atenshim._primitives.entries import Entries, assemble_like, values_at
+from atenshim._primitives.identity import identity_entries
 from atenshim._primitives.linear_operator import by_adjoint_rule, singular, without_derivative
 from atenshim._primitives.products import matrix_entries
 from atenshim._primitives.rows import take_rows

@@ -15,25 +15,46 @@ from atenshim._kernels.arrays import Array
 from atenshim._kernels.cells import Cells
 from atenshim._kernels.rows import take_rows
 from atenshim._kernels.tuning import fits_pointers
+from atenshim._ops.sparse.stored_cells import StoredCells
 from atenshim._pattern.conversion import convert
 from atenshim._pattern.keys import ravel, unravel
 from atenshim._pattern.matching import locate, matches
 from atenshim._primitives.densifying import dense_result
-from atenshim._primitives.entries import Entries, assemble_like, entries, is_sparse
+from atenshim._primitives.entries import Entries, assemble_like, entries, is_sparse, storage_of
 from atenshim._primitives.full_gradients import needs_full_gradient, with_linear_gradient
 from atenshim._primitives.index_checks import MASK_DTYPES, advanced_cells, cells_along, slices_along
 from atenshim._primitives.rows import take_rows_or_zero
 from atenshim.c10 import ScalarType
-from atenshim.c10.limits import check_shape
+from atenshim.c10.limits import check_implicit_dense, check_shape
 
 
 def flat_coordinates(cells: Cells) -> list[Array]:
+    check_implicit_dense(cells.index_shape, "the cells of this index", "select along one dim at a time")
     return [np.broadcast_to(coordinate, cells.index_shape).reshape(-1) for coordinate in cells.coordinates]
 
 
 def cell_keys(cells: Cells) -> Array:
     """Each position of the index as a key over the indexed dims."""
     return ravel(flat_coordinates(cells), [cells.shape[dim] for dim in cells.dims], prod(cells.index_shape))
+
+
+def sparse_outer_axes(cells: Cells, input: Tensor) -> list[int] | None:
+    """For an index like `x[i[:, None], j]` of far more cells than `input` has entries, the axis of each coordinate."""
+    count = prod(cells.index_shape)
+    if fits_pointers(count, 0, generously=True) or fits_pointers(count, storage_of(input).pattern.count, True):
+        return None
+    runs = [[-back for back, size in enumerate(array.shape[::-1], 1) if size != 1] for array in cells.coordinates]
+    axes = [run[0] for run in runs if len(run) == 1]
+    return axes if len(set(axes)) == len(runs) > 1 else None
+
+
+def _submatrix(input: Tensor, cells: Cells, axes: list[int]) -> Tensor:
+    """One selection for each dim, so that the cells of the index are never listed."""
+    for dim, coordinate in zip(cells.dims, cells.coordinates, strict=True):
+        input = input.index_select(dim, wrap(coordinate.reshape(-1)))
+    order = [dim for dim in range(input.ndim) if dim not in cells.dims]
+    order[cells.place : cells.place] = [dim for _, dim in sorted(zip(axes, cells.dims, strict=True))]
+    return (input if order == sorted(order) else input.permute(order)).reshape(cells.picked_shape)
 
 
 def _picked(input: Tensor, cells: Cells) -> Tensor:
@@ -81,7 +102,12 @@ def _index(input: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
     plain = strided_indices(input._shape, indices)
     if input._sparse is None:
         return input[tuple(slice(None) if index is None else index for index in plain)]
-    return _picked(input, advanced_cells(input._shape, plain))
+    cells = advanced_cells(input._shape, plain)
+    if axes := sparse_outer_axes(cells, input):
+        return _submatrix(input, cells, axes)
+    if len(cells.dims) == 2 and (stored := StoredCells.of(input)):
+        return stored.read(stored.entries_at(cells), cells.picked_shape)
+    return _picked(input, cells)
 
 
 @sparse_kernel("index_select")

@@ -52,6 +52,8 @@ def _copy_(input: Tensor, src: Tensor | float, non_blocking: bool = False) -> Te
         return input
     write = Write.by("copy", input, (src,))
     if not (write.torch_runs and _can_grow_to(input, src._shape)):
+        if src._sparse is None and src.numel() < input.numel():
+            check_implicit_dense(input._shape, "the broadcast source of copy_()", "make the source sparse")
         src = src.expand(input.shape)._in_layout_of(input)
     return overwrite(input, src.to(input.dtype, copy=True), write=write)
 

@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from math import prod
 
-import numpy as np
-
-from atenshim._core.tensor import Tensor, wrap
-from atenshim._kernels.arrays import index_type
+from atenshim._core.tensor import Tensor
 from atenshim._kernels.ordering import factorize
 from atenshim._kernels.tuning import CELLS_PER_ENTRY, LAPACK_UP_TO
 from atenshim._ops.shape.joining import stack
@@ -32,11 +29,9 @@ def each_matrix(compute: Callable[..., Sequence[Tensor]], A: Tensor, *others: Te
     return tuple(stack(parts) for parts in zip(*results, strict=True))
 
 
-def identity_entries(dtype: ScalarType, rows: int, columns: int | None = None) -> Entries:
-    """Ones along the diagonal."""
-    shape = (rows, rows if columns is None else columns)
-    steps = np.arange(min(shape), dtype=index_type(min(shape)))
-    return Entries(Coo(shape, (steps, steps), len(steps), coalesced=True), wrap(np.ones(len(steps), dtype.numpy)))
+def in_double_precision(x: Tensor) -> Tensor:
+    """Real or complex, as it is."""
+    return x.to(ScalarType.ComplexDouble if x.is_complex() else ScalarType.Double)
 
 
 def without_empty_lines(stored: Entries) -> Entries:

@@ -10,6 +10,7 @@ from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.maps import map_arrays
 from atenshim._ops.shape import views
+from atenshim._ops.sparse.stored_cells import StoredCells
 from atenshim._ops.sparse.view_kernels import view_kernel
 from atenshim._pattern.pattern import Compressed, Coo, Pattern
 from atenshim._primitives.entries import Entries, entries, storage_of, view_like
@@ -161,6 +162,8 @@ def _with_part(whole: Tensor, part: Tensor, key: BasicIndex) -> Tensor:
 
 @view_kernel(views.basic_index, _with_part, torch_runs=_torch_selects)
 def _basic_index(input: Tensor, key: BasicIndex) -> Tensor:
+    if [*map(type, key)] == [int, int] and (stored := StoredCells.of(input)):
+        return stored.read(np.array([stored.entry_at(*cast(tuple[int, int], key))]), ())
     result = _sliced(input, key)
     if input._tracked and _torch_selects(input, key):
         return with_linear_gradient(result, lambda x: views.basic_index(x, key), input)

@@ -18,7 +18,7 @@ from atenshim._ops.linalg.norms import linalg_matrix_norm
 from atenshim._ops.linalg.svd import linalg_svdvals
 from atenshim._ops.reduction.norms import norm_operand
 from atenshim._ops.reduction.sums import kept_shape
-from atenshim._ops.sparse.matrices import each_matrix, is_nearly_dense, without_empty_lines
+from atenshim._ops.sparse.matrices import each_matrix, in_double_precision, is_nearly_dense, without_empty_lines
 from atenshim._primitives.entries import Entries
 from atenshim._primitives.linear_operator import Operator
 from atenshim._primitives.products import matrix_entries
@@ -47,7 +47,7 @@ def _near_bound(stored: Entries, bound: float) -> Tensor:
 def _largest(A: Tensor) -> Tensor:
     """In a vector, which is empty for a matrix with no entries."""
     pattern, values = without_empty_lines(matrix_entries(A).coalesced())
-    stored = Entries(pattern, values.to(ScalarType.ComplexDouble if A.is_complex() else ScalarType.Double))
+    stored = Entries(pattern, in_double_precision(values))
     if is_nearly_dense(compact := stored.tensor()):
         return linalg_svdvals(compact)[:1]
     matrix, options = Operator(*stored), {"k": 1, "rng": 0}

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from atenshim._core.registry import publish as _publish
 from atenshim._missing import missing_name as _missing_name
 from atenshim._ops.indexing.index_formats import one_hot
+from atenshim._ops.linalg.distances import pdist
 from atenshim._ops.nn.activations import gelu, hardshrink, prelu, softplus, softshrink, softsign, tanhshrink
 from atenshim._ops.nn.activations import log_sigmoid as logsigmoid
 from atenshim._ops.nn.convolution import (
@@ -115,7 +116,7 @@ __all__ = [
     "kl_div", "l1_loss", "layer_norm", "leaky_relu", "leaky_relu_", "linear", "log_softmax", "logsigmoid",
     "margin_ranking_loss", "max_pool1d", "max_pool2d", "max_pool3d", "mish", "mse_loss",
     "multi_head_attention_forward", "multi_margin_loss", "multilabel_soft_margin_loss", "nll_loss", "normalize",
-    "one_hot", "pad", "pairwise_distance", "poisson_nll_loss", "prelu", "relu", "relu6", "relu_", "rms_norm",
+    "one_hot", "pad", "pairwise_distance", "pdist", "poisson_nll_loss", "prelu", "relu", "relu6", "relu_", "rms_norm",
     "scaled_dot_product_attention", "selu", "selu_", "sigmoid", "silu", "smooth_l1_loss", "soft_margin_loss",
     "softmax", "softmin", "softplus", "softshrink", "softsign", "tanh", "tanhshrink", "threshold", "threshold_",
     "triplet_margin_loss", "triplet_margin_with_distance_loss", "unfold",

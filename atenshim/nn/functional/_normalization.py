@@ -8,6 +8,7 @@ from atenshim._core.tensor import Tensor
 from atenshim._core.types import Dims
 from atenshim._ops.nn import normalization as ops
 from atenshim._ops.pointwise.arithmetic import div
+from atenshim._primitives.per_line import divided_by_norms
 
 
 def batch_norm(
@@ -44,4 +45,6 @@ def instance_norm(
 
 def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12, out: Tensor | None = None) -> Tensor:
     """Divide by the p-norm along `dim`. A sparse input stays sparse."""
-    return div(input, input.norm(p, dim, True).to_dense().clamp_min(eps), out=out)
+    if out is not None:
+        return div(input, input.norm(p, dim, True).to_dense().clamp_min(eps), out=out)
+    return divided_by_norms(input, input.norm(p, dim, True), lambda norms: norms.clamp_min(eps))

@@ -13,8 +13,8 @@ from atenshim._kernels import krylov
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.krylov import by_column, iterate, scipy_operator
 from atenshim._ops.shape.joining import cat
-from atenshim._ops.sparse.matrices import identity_entries
 from atenshim._primitives.entries import Entries
+from atenshim._primitives.identity import identity_entries
 from atenshim._primitives.linear_operator import Operator, least_squares, solve
 from atenshim.sparse.linalg._arguments import checked_columns, checked_matrix, shaped_like
 from atenshim.sparse.linalg._preconditioners import Preconditioner, as_linear_map

@@ -11,7 +11,7 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.krylov import arpack_failures, scipy_operator
 from atenshim._kernels.solvers import LinAlgError
-from atenshim._ops.sparse.matrices import identity_entries
+from atenshim._primitives.identity import identity_entries
 from atenshim._primitives.linear_operator import Operator
 from atenshim._primitives.spectra import basis_size, record_eigenpairs, singular_triplets
 from atenshim.sparse.linalg._arguments import checked_columns, checked_matrix
