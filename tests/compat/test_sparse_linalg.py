@@ -1,5 +1,9 @@
 """Sparse linear algebra against the strided ops, in value and in gradient, on matrices too large for LAPACK's route."""
 
+import runpy
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -369,3 +373,14 @@ def test_ill_conditioned_problems():
     torch.testing.assert_close(linalg.lstsq(tall, tall @ x).solution, x)
     A.logdet().backward()
     torch.testing.assert_close(A.grad[0, 0].item(), size / (size + 1))
+
+
+def test_the_example_recovers_its_field(tmp_path, monkeypatch, capsys):
+    pytest.importorskip("matplotlib")
+    monkeypatch.setattr(sys, "argv", ["", "--side", "20", "--steps", "40", "--plot", str(tmp_path / "field.png")])
+    try:
+        runpy.run_path(Path(__file__).parents[2] / "examples" / "material_field.py", run_name="__main__")
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert float(capsys.readouterr().out.split()[-1]) < 0.15
+    assert (tmp_path / "field.png").stat().st_size
