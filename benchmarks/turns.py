@@ -14,9 +14,11 @@ STEADY_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**33)}
 class Worker:
     """Suspended between its turns, since torch's idle threads spin."""
 
-    def __init__(self, module, *arguments):
+    def __init__(self, module, *arguments, steady=True):
         command, pipe = [sys.executable, "-W", "ignore", "-m", module, *arguments], subprocess.PIPE
-        self.process = subprocess.Popen(command, env=os.environ | STEADY_MALLOC, stdin=pipe, stdout=pipe, text=True)
+        self.process = subprocess.Popen(
+            command, env=os.environ | (STEADY_MALLOC if steady else {}), stdin=pipe, stdout=pipe, text=True
+        )
         atexit.register(self.process.kill)
 
     def ask(self, request=None):

@@ -11,9 +11,11 @@ from atenshim._core.storage import Placeholder, SparseStorage, Version
 from atenshim._kernels.arrays import Array
 from atenshim.c10 import Device, Layout, MemoryFormat, ScalarType, TensorOptions
 from atenshim.c10.device import CPU
+from atenshim.c10.layout import STRIDED
 from atenshim.c10.limits import ON_VALUES
 from atenshim.c10.scalar_type import FROM_NUMPY
 
+_ROW_MAJOR = (MemoryFormat.Contiguous, MemoryFormat.Preserve)
 _KINDS_OF_DATA = ("_array", "_sparse", "_placeholder")
 
 
@@ -38,8 +40,10 @@ class _NoArray:
     def __get__(self, tensor: TensorBase | None, _owner: type | None = None) -> Any:
         if tensor is None:
             return self
-        if tensor._placeholder is not None:
-            return tensor._placeholder.read(tensor)
+        if (placeholder := tensor._placeholder) is not None:
+            return placeholder.read(tensor)
+        if "_array" in tensor.__dict__:  # another thread has just brought it back
+            return tensor._array
         if tensor._sparse is None:
             raise RuntimeError("the tensor is undefined")
         raise NeedsStridedError(tensor.layout)
@@ -94,7 +98,7 @@ class TensorBase:
 
     def _hold_data_of(self, source: TensorBase) -> Self:
         """Alias the source's data, whatever its kind."""
-        mine, theirs = self.__dict__, source.__dict__
+        mine, theirs = self.__dict__, source.__dict__.copy()  # another thread may be bringing its data back
         for name in _KINDS_OF_DATA:
             if name in theirs:
                 mine[name] = theirs[name]
@@ -122,7 +126,7 @@ class TensorBase:
     @property
     def layout(self) -> Layout:
         described = self._sparse or self._placeholder
-        return Layout.Strided if described is None else described.layout
+        return STRIDED if described is None else described.layout
 
     @property
     def device(self) -> Device:
@@ -137,7 +141,7 @@ class TensorBase:
     @property
     def is_sparse(self) -> bool:
         """True for COO only, as in torch."""
-        return self.layout is Layout.Sparse
+        return (self._sparse or self._placeholder) is not None and self.layout is Layout.Sparse
 
     @property
     def is_sparse_csr(self) -> bool:
@@ -149,7 +153,7 @@ class TensorBase:
 
     @property
     def is_meta(self) -> bool:
-        return self.device.is_meta()
+        return self._placeholder is not None and self._placeholder.device.is_meta()
 
     is_cuda = is_mps = is_xpu = is_quantized = is_mkldnn = is_nested = False
 
@@ -171,7 +175,9 @@ class TensorBase:
         if dim is None:
             return self.shape
         shape = self._shape
-        return shape[wrap_dim(dim, len(shape), scalar_ok=False)]
+        return shape[
+            dim if type(dim) is int and -len(shape) <= dim < len(shape) else wrap_dim(dim, len(shape), scalar_ok=False)
+        ]
 
     @overload
     def stride(self, dim: None = None) -> tuple[int, ...]: ...
@@ -200,16 +206,16 @@ class TensorBase:
             if self._placeholder is not None and self._placeholder.knows_strides:
                 steps = zip(described.shape, self.stride(), contiguous_strides(described.shape), strict=True)
                 return 0 in described.shape or all(size == 1 or step == dense for size, step, dense in steps)
-        if memory_format in (MemoryFormat.Contiguous, MemoryFormat.Preserve):
+        if memory_format in _ROW_MAJOR:
             return self._array.flags.c_contiguous
         rank = 4 if memory_format is MemoryFormat.ChannelsLast else 5
         return self.ndim == rank and self._array.transpose(0, *range(2, rank), 1).flags.c_contiguous
 
     def dim(self) -> int:
-        return self.ndim
+        return self._array.ndim if (self._sparse or self._placeholder) is None else self.ndim
 
     def numel(self) -> int:
-        return prod(self._shape)
+        return self._array.size if (self._sparse or self._placeholder) is None else prod(self._shape)
 
     def element_size(self) -> int:
         return self.dtype.itemsize

@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ParamSpec, Protocol, cast, overload
+from functools import partial
+from typing import Any, NamedTuple, ParamSpec, Protocol, cast, overload
 
 import numpy as np
 
 from atenshim._core.conjugates import Mirror
 from atenshim._core.grad_mode import mode
-from atenshim._core.graph import Backward, Gradients, Node, Saved, node_name
+from atenshim._core.graph import Backward, Edge, Gradients, Node, Saved, node_name
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.views import View
 from atenshim._kernels.arrays import FLOAT_ERRORS, IGNORED, Array, ignoring_float_errors_in
@@ -43,6 +44,21 @@ def parameter_names(function: Callable[..., Any]) -> tuple[str, ...]:
     return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
 
 
+class _Need(NamedTuple):
+    """What a rule's parameter stands for."""
+
+    name: str
+    source: int | None  # the argument's position, or None for the result
+    is_shape: bool
+
+    @classmethod
+    def of(cls, name: str, parameters: Sequence[str]) -> _Need:
+        if name == "out":
+            return cls(name, None, False)
+        is_shape = name not in parameters
+        return cls(name, parameters.index(name.removesuffix("_shape") if is_shape else name), is_shape)
+
+
 class Derivative:
     """One rule per differentiable argument: `lambda g, <what it needs>: <that argument's gradient>`.
 
@@ -63,72 +79,74 @@ class Derivative:
         takes_sparse: bool = False,
     ) -> None:
         self.name, self.outputs, self.holomorphic, self.takes_sparse = name, outputs, holomorphic, takes_sparse
-        self.parameters = parameters
-        self.rules = [(parameters.index(arg), rule, parameter_names(rule)[1:]) for arg, rule in rules.items()]
+        self.rules = [
+            (parameters.index(arg), rule, [_Need.of(name, parameters) for name in parameter_names(rule)[1:]])
+            for arg, rule in rules.items()
+        ]
 
     def attach(self, args: Sequence[Any], result: Any) -> None:
         """Record that `result` came from `args`."""
-        results = (result,) if isinstance(result, Tensor) else result[: self.outputs]
-        edges, kept = [], {}
+        is_single = isinstance(result, Tensor)
+        if not (result if is_single else result[0]).dtype.is_inexact:
+            return
+        edges: list[Edge | None] = []
+        kept: dict[str, Any] = {}
+        is_wanted = holds_tensors = False
         for position, _, needs in self.rules:
             arg = args[position]
-            edges.append(edge := arg._edge() if isinstance(arg, Tensor) else None)
-            for name in needs if edge is not None else ():
-                if name not in kept:
-                    kept[name] = self._keep(name, args, result)
-        if not any(edges) or not results[0].dtype.is_inexact:
+            edge = arg._edge() if isinstance(arg, Tensor) and arg._tracked else None
+            edges.append(edge)
+            if edge is None:
+                continue
+            is_wanted = True
+            for name, source, is_shape in needs:
+                value = result if source is None else args[source]
+                if is_shape:
+                    kept[name] = value._shape
+                elif source is not None and not isinstance(value, Tensor):
+                    kept[name] = value
+                elif name not in kept:
+                    kept[name] = Saved(value) if isinstance(value, Tensor) else [Saved(part) for part in value]
+                    holds_tensors = True
+        if not is_wanted:
             return
-        call = _Call(self, kept)
-        node = Node(self.name, edges, call)
-        node.outputs, node.takes_sparse = self.outputs, self.takes_sparse
-        node.holds_tensors = "out" in kept or Saved in map(type, kept.values())
+        node = Node(self.name, edges, partial(self._gradients, kept))
+        node.takes_sparse, node.holds_tensors = self.takes_sparse, holds_tensors
         if "out" in kept:
-            call.node = weakref.ref(node)
-        for position, output in enumerate(results):
+            kept["<node>"] = weakref.ref(node)
+        if is_single:
+            result._set_history(node)
+            return
+        node.outputs = self.outputs
+        for position, output in enumerate(result[: self.outputs]):
             output._set_history(node, position)
 
-    def _keep(self, name: str, args: Sequence[Any], result: Any) -> Any:
-        if name == "out":
-            return Saved(result) if isinstance(result, Tensor) else [Saved(part) for part in result]
-        if name not in self.parameters:
-            return args[self.parameters.index(name.removesuffix("_shape"))]._shape
-        arg = args[self.parameters.index(name)]
-        return Saved(arg) if isinstance(arg, Tensor) else arg
+    def _gradients(self, kept: dict[str, Any], grads: Gradients, wanted: Sequence[bool]) -> Gradients:
+        g: Any = grads[0] if self.outputs == 1 else tuple(grads)
+        conjugate = self.holomorphic and g.dtype.is_complex
+        if conjugate:
+            g = g.conj()
+        results: list[Tensor | None] = []
+        for _, rule, needs in self.rules:
+            if not wanted[len(results)]:
+                results.append(None)
+                continue
+            arguments = [g]
+            for name, source, _ in needs:
+                value = kept[name] if source is not None else self._saved_result(kept)
+                arguments.append(value.unpack() if type(value) is Saved else value)
+            results.append(rule(*arguments))
+        return [None if grad is None else grad.conj() for grad in results] if conjugate else results
+
+    def _saved_result(self, kept: dict[str, Any]) -> Any:
+        saved, node = kept["out"], kept["<node>"]() if mode.recording else None
+        if isinstance(saved, Saved):
+            return saved.unpack(node)
+        return tuple(part.unpack(node if place < self.outputs else None, place) for place, part in enumerate(saved))
 
 
 # Of each primitive and view, for the sparse kernels that are differentiated as the strided op is.
 DERIVATIVES: dict[Callable[..., Any], Derivative] = {}
-
-
-class _Call:
-    """A Derivative with what one call of the op kept for it."""
-
-    __slots__ = ("derivative", "kept", "node")
-    node: weakref.ref[Node]
-
-    def __init__(self, derivative: Derivative, kept: dict[str, Any]) -> None:
-        self.derivative, self.kept = derivative, kept
-
-    def __call__(self, grads: Gradients, wanted: Sequence[bool]) -> Gradients:
-        derivative = self.derivative
-        g: Any = grads[0] if derivative.outputs == 1 else tuple(grads)
-        conjugate = derivative.holomorphic and g.dtype.is_complex
-        if conjugate:
-            g = g.conj()
-        results = [
-            rule(g, *map(self._unpack, needs)) if want else None
-            for want, (_, rule, needs) in zip(wanted, derivative.rules, strict=True)
-        ]
-        return [None if grad is None else grad.conj() for grad in results] if conjugate else results
-
-    def _unpack(self, name: str) -> Any:
-        kept = self.kept[name]
-        if name != "out":
-            return kept.unpack() if type(kept) is Saved else kept
-        node, outputs = self.node() if mode.recording else None, self.derivative.outputs
-        if isinstance(kept, Saved):
-            return kept.unpack(node)
-        return tuple(part.unpack(node if position < outputs else None, position) for position, part in enumerate(kept))
 
 
 def _as_tensors(result: Any) -> Any:
@@ -167,9 +185,10 @@ def primitive(*, outputs: int = 1, holomorphic: bool = False, takes_sparse: bool
                 return wrap(result) if type(result) is np.ndarray else _as_tensors(result)
             mode.recording = False
             try:
-                result = _as_tensors(forward(*args))
+                result = forward(*args)
             finally:
                 mode.recording = True
+            result = wrap(result) if type(result) is np.ndarray else _as_tensors(result)
             derivative.attach(args, result)
             return result
 
@@ -211,5 +230,5 @@ def view(rule: Rule, takes_sparse: bool = False) -> Callable[[Callable[..., Any]
 def recorded_as(op_name: str, result: Tensor, overload: int = 0) -> Tensor:
     """Name a new result's `grad_fn` after the op that the user called, rather than the primitive under it."""
     if result._node is not None:
-        result._node._name = f"{node_name(op_name)[:-1]}{overload}"
+        result._node._name = node_name(op_name, overload)
     return result

@@ -186,7 +186,7 @@ def overridable(function: Function) -> Function:
                 break
         else:
             if not modes_anywhere:
-                return function(*args, **kwargs)
+                return function(*args, **kwargs) if kwargs else function(*args)
         result = offer(entry, operands_of(args, kwargs), args, kwargs)
         return function(*args, **kwargs) if result is DECLINED else result
 
@@ -197,5 +197,6 @@ _PLAIN_TYPES = {Tensor, bool, int, float, str, slice, type(None), type(...)}
 
 
 def _may_override(arg: object) -> bool:
-    kinds = set(map(type, arg)) if isinstance(arg, tuple | list) else {type(arg)}
-    return any(map(has_torch_function_type, kinds - _PLAIN_TYPES))
+    if not isinstance(arg, (tuple, list)):
+        return has_torch_function_type(type(arg))
+    return not _PLAIN_TYPES.issuperset(map(type, arg)) and any(map(has_torch_function_type, set(map(type, arg))))

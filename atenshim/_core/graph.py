@@ -6,6 +6,7 @@ import itertools
 import threading
 import weakref
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from atenshim._kernels.lazy import lazy
@@ -149,8 +150,9 @@ class AccumulateGrad:
         return id(self.variable)
 
 
-def node_name(op_name: str) -> str:
-    return op_name.title().replace("_", "") + "Backward0"
+@cache
+def node_name(op_name: str, overload: int = 0) -> str:
+    return f"{op_name.title().replace('_', '')}Backward{overload}"
 
 
 class _Packing(threading.local):
@@ -189,27 +191,25 @@ class Saved:
 
     def __init__(self, tensor: Tensor, as_it_is: bool = False) -> None:
         self.kept: Tensor | _Packed
+        self.counter = tensor._counter or tensor._shared_version()
+        self.writes, self.values = self.counter.writes, None
         if packing.hooks:
             self.kept = _Packed(tensor)
-        elif as_it_is or (tensor._requires_grad and tensor._node is None):
-            self.kept = tensor
-        else:
-            self.kept = tensor._alias(with_history=True)
-        self.counter = tensor._counter or tensor._shared_version()
-        self.writes = self.counter.writes
-        # A write may give a sparse tensor new values, and leave the old ones and their count alone.
-        self.values = None if tensor._sparse is None or packing.hooks else tensor._sparse.values
+            return
+        is_leaf = tensor._requires_grad and tensor._node is None
+        self.kept = tensor if as_it_is or is_leaf else tensor._alias(True)
+        if tensor._sparse is not None:  # a write may give it new values, and leave the old ones and their count alone
+            self.values = tensor._sparse.values
 
     def unpack(self, node: Node | None = None, output: int = 0) -> Tensor:
         """An output is saved before it has its history, and is given `node` here."""
-        tensor = self.kept.tensor() if isinstance(self.kept, _Packed) else self.kept
+        tensor = self.kept.tensor() if type(self.kept) is _Packed else self.kept
         is_replaced = (
             self.values is not None and tensor._sparse is not None and tensor._sparse.values is not self.values
         )
         if self.counter.writes != self.writes or is_replaced:
             raise RuntimeError(
-                "one of the variables needed for gradient computation has been modified by an inplace operation: "
-                f"a {tensor.dtype} tensor of size {list(tensor.shape)} is at version {self.counter.writes}; "
-                f"expected version {self.writes} instead"
+                f"backward needs a {tensor.dtype} tensor of size {list(tensor.shape)} as it was at version "
+                f"{self.writes}, but it was modified by an inplace operation and is at version {self.counter.writes}"
             )
         return tensor if node is None else tensor._alias()._set_history(node, output)

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from atenshim._core.deferred import Deferred
 from atenshim._core.tensor import Tensor
 
 
@@ -51,6 +52,8 @@ def relocate(tensor: Tensor, replacement: Callable[[Any], Any]) -> None:
         return replaced[id(data)][1]
 
     for alias in _possible_aliases(tensor):
+        if isinstance(deferred := alias._placeholder, Deferred) and deferred.recipe is None:
+            deferred.bring_back(alias)
         if (data := vars(alias).get("_array", alias._placeholder)) is not None and moved(data) is not data:
             alias._hold(moved(data))
         if (view := alias._view) is not None and view.base_array is not None:

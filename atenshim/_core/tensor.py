@@ -12,6 +12,7 @@ from atenshim._core.storage import SparseStorage
 from atenshim._core.views import View
 from atenshim._kernels.arrays import Array
 from atenshim.c10 import Layout
+from atenshim.c10.scalar_type import FROM_NUMPY
 
 if TYPE_CHECKING:
     from atenshim._core.methods import TensorMethods as _Base
@@ -43,8 +44,8 @@ class Tensor(_Base):
             alias._array, alias._counter = self._array, self._counter or self._shared_version()
         else:
             alias._hold_data_of(self)
-        if with_history and self._tracked and (node := self.grad_fn) is not None:
-            alias._set_history(node, self._output)
+        if with_history and self._tracked and (self._view is None or self.requires_grad) and self._node is not None:
+            alias._set_history(self._node, self._output)
         return alias
 
     def _detached(self) -> Tensor:
@@ -82,9 +83,13 @@ class Tensor(_Base):
         return self
 
     def _edge(self) -> Edge | None:
-        if not self.requires_grad:
+        if not (self._requires_grad if self._view is None else self.requires_grad):
             return None
-        return Edge(self._node or self, self._output, self._shape, self.dtype, self._sparse is None)
+        if (described := self._sparse or self._placeholder) is None:
+            shape, dtype = self._array.shape, FROM_NUMPY[self._array.dtype]
+        else:
+            shape, dtype = tuple(described.shape), described.dtype
+        return tuple.__new__(Edge, (self._node or self, self._output, shape, dtype, self._sparse is None))
 
     def _follow_base(self, view: View) -> None:
         """The base has been written to: take this view's history anew."""

@@ -13,10 +13,12 @@ from atenshim._kernels.tuning import ARRANGE_FROM, BLOCK, FORMULA_FROM, PARALLEL
 
 def map_arrays(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any], out: Array | None = None) -> Array:
     """kernel(*operands) as `dtype`, with broadcasting. Operands are ndarrays or numbers."""
-    arrays = [operand for operand in operands if type(operand) is np.ndarray]
-    if (size := max([array.size for array in arrays], default=0)) >= FORMULA_FROM and (
-        result := in_one_pass(kernel, operands, dtype, out)
-    ) is not None:
+    arrays, size = [], 0
+    for operand in operands:
+        if type(operand) is np.ndarray:
+            arrays.append(operand)
+            size = operand.size if operand.size > size else size
+    if size >= FORMULA_FROM and (result := in_one_pass(kernel, operands, dtype, out)) is not None:
         return result
     if size >= PARALLEL_FROM and _splits_cleanly(arrays, out):
         return _map_in_blocks(kernel, operands, dtype, out)

@@ -43,6 +43,14 @@ QUICK_CAT_UP_TO = _size(1 << 12, 8)  # `cat` leaves its checks to NumPy
 PARTITION_FROM = _size(65, 4)  # a lane is partitioned for its top few, and not sorted
 UNTOUCHED_PER_TOUCHED = _size(16, 1)  # rows, from which a scatter copies out the touched ones alone
 
+# Gathers of rows that are deferred, in the hope that a scatter follows.
+DEFER_FROM = _size(1 << 16, 0)  # elements, from which sorting the edges costs less than building them
+MESSAGES_PER_ROW = _size(3, 1)  # from which a copy of the source is small beside the result
+MESSAGE_WIDTH_FROM = _size(8, 2)  # narrower rows cost no more than their index does
+HEAD_WIDTH_FROM = _size(4, 2)  # elements that share one weight, or one dot product
+SHARE_INDEX_FROM = _size(1 << 9, 1)  # positions, from which looking for an equal index is worth it
+KEPT_INDICES = 16  # how many of the latest outlive the step that made them
+
 # Reductions, in terms.
 TREE_FROM = _size(1 << 10, 8)  # adding in sequence drifts
 TREE_FAN = _size(64, 2)  # one step of a tree adds this many in sequence
@@ -75,6 +83,7 @@ COMPILE_SHARE = 1 / 3  # and this share of the program's time so far
 SAVINGS: dict[str, float] = {
     "copying.transpose": 0.5,
     "formulas.mapping": 0.3,
+    "messages.add_at_ties": 1,
     "merging.intersect": 2,
     "merging.unite": 2,
     "ordering.compare": 0.05,

@@ -8,6 +8,7 @@ import numpy as np
 
 from atenshim._kernels.arrays import Array, aligned_empty
 from atenshim._kernels.copying import copy_into
+from atenshim._kernels.tuning import ALIGN_FROM_BYTES
 from atenshim.c10 import MemoryFormat, ScalarType
 
 
@@ -29,6 +30,13 @@ def empty_channels_last(shape: tuple[int, ...], dtype: np.dtype[Any], memory_for
 
 def cast_array(array: Array, dtype: ScalarType, memory_format: MemoryFormat | None = None) -> Array:
     """A copy. Complex numbers lose their imaginary part, except on the way to bool."""
+    if (
+        memory_format is None
+        and array.nbytes < ALIGN_FROM_BYTES
+        and array.flags.c_contiguous
+        and array.dtype.kind != "c"
+    ):
+        return array.astype(dtype.numpy)
     result = empty_array_like(array, dtype.numpy, memory_format)
     if array.dtype.kind == "c" and not dtype.is_complex:
         array = array.real if dtype.category else array != 0

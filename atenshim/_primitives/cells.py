@@ -9,11 +9,15 @@ from typing import Any, NamedTuple, ParamSpec
 import numpy as np
 
 from atenshim._core.derivative import is_recorded, primitive, recorded_as
+from atenshim._core.grad_mode import mode
 from atenshim._core.mutation import writable_array
 from atenshim._core.registry import declaration_of
 from atenshim._core.tensor import Tensor, wrap
-from atenshim._kernels.arrays import Array, aligned_empty
+from atenshim._kernels.arrays import Array
 from atenshim._kernels.cells import Cells
+from atenshim._kernels.filling import aligned_zeros
+from atenshim._kernels.messages import tie_counts
+from atenshim._primitives import messages
 from atenshim._primitives.allocation import cast_array
 from atenshim.c10 import ScalarType
 
@@ -22,22 +26,23 @@ REDUCTIONS = {"sum": np.add, "mean": np.add, "prod": np.multiply, "amax": np.max
 
 
 @primitive(input=lambda g, cells: _spread(g, cells))
-def _take(input: Tensor, cells: Cells) -> Array:
-    return cells.read(input._array)
+def _take(input: Tensor, cells: Cells) -> Array | Tensor:
+    deferred = messages.gathered(input, cells)
+    return cells.read(input._array) if deferred is None else deferred
 
 
 @primitive(values=lambda g, cells: _take(g, cells))
 def _spread(values: Tensor, cells: Cells) -> Array:
-    result = aligned_empty(cells.shape, values._array.dtype)
-    result.fill(0)
-    cells.combine(np.add, result, values._array)
+    if (result := messages.scattered(np.add, None, values, cells)) is None:
+        result = aligned_zeros(cells.shape, values._array.dtype)
+        cells.combine(np.add, result, values._array)
     return result
 
 
 def take_cells(op_name: str, input: Tensor, cells: Cells) -> Tensor:
     if not is_recorded((input,)):
-        return wrap(cells.read(input._array))
-    return recorded_as(op_name, _take(input, cells.owned()))
+        return _take(input, cells)
+    return recorded_as(op_name, _take(input, messages.owned(cells)))
 
 
 @primitive(input=lambda g, cells: _put(g, g.new_zeros(()), cells), values=lambda g, cells: _take(g, cells))
@@ -48,8 +53,9 @@ def _put(input: Tensor, values: Tensor, cells: Cells) -> Array:
 
 
 def _combined(ufunc: np.ufunc, input: Tensor, values: Tensor, cells: Cells) -> Array:
-    result = cast_array(input._array, input.dtype)
-    cells.combine(ufunc, result, values._array)
+    if (result := messages.scattered(ufunc, input._array, values, cells)) is None:
+        result = cast_array(input._array, input.dtype)
+        cells.combine(ufunc, result, values._array)
     return result
 
 
@@ -61,6 +67,9 @@ def _add(input: Tensor, values: Tensor, cells: Cells) -> Array:
 def _tie_gradients(g: Tensor, input: Tensor, values: Tensor, out: Tensor, cells: Cells, own: bool) -> Tensor:
     """The operands that equal an extreme share its gradient evenly."""
     input_wins = wrap(np.asarray(input._array == out._array, g.dtype.opmath.numpy))
+    if (ties := messages.ties_of(values, out, cells)) is not None and not mode.recording:
+        share = g / wrap(np.maximum(tie_counts(ties) + input_wins._array, 1))
+        return share * input_wins if own else messages.shares_at(ties, share)
     value_wins = wrap(np.asarray(values._array == cells.read(out._array), g.dtype.opmath.numpy))
     share = g / wrap(np.asarray(np.maximum(_combined(np.add, input_wins, value_wins, cells), 1)))
     return share * input_wins if own else _take(share, cells) * value_wins
@@ -119,7 +128,7 @@ class Update(NamedTuple):
     def result(self) -> Tensor:
         input, cells, values, reduce, include_self = self
         if is_recorded((input, values)):
-            cells = cells.owned()
+            cells = messages.owned(cells)
         if reduce is None:
             return _put(input, values, cells)
         if not include_self:
@@ -141,7 +150,7 @@ class Update(NamedTuple):
     def write(self) -> Any:
         """Update the input itself, at the cost of the cells alone."""
         input, cells, values, reduce, include_self = self
-        if reduce == "mean":
+        if reduce == "mean" or messages.messages_of(values) is not None:
             return NotImplemented
         target, source = writable_array(input, may_overlap=reduce is None), values._array
         if np.may_share_memory(target, source):

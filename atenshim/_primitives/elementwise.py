@@ -16,7 +16,7 @@ from atenshim._core.mutation import writable_array
 from atenshim._core.registry import Op, function, register
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Operand
-from atenshim._kernels.arrays import Array, ignoring_float_errors
+from atenshim._kernels.arrays import FLOAT_ERRORS, IGNORED, Array, ignoring_float_errors_in
 from atenshim._kernels.formulas import PER_ELEMENT, Kernel
 from atenshim._kernels.maps import map_arrays
 from atenshim._kernels.tuning import FORMULA_FROM, PARALLEL_FROM
@@ -36,6 +36,9 @@ SAME, INT_TO_FLOAT, TO_BOOL, COMPLEX_TO_REAL = Promotion
 
 
 def result_dtype(*operands: Operand) -> ScalarType:
+    first, last = operands[0], operands[-1]
+    if len(operands) < 3 and isinstance(first, Tensor) and isinstance(last, Tensor) and first.dtype is last.dtype:
+        return first.dtype
     return promote_operands(
         (Rank.DIMENSIONED if operand.ndim else Rank.ZERO_DIM, operand.dtype)
         if isinstance(operand, Tensor)
@@ -72,6 +75,7 @@ class Elementwise:
     kernel: a ufunc or a function of ndarrays. It gets operands of one dtype, with halves widened to float32.
         A ufunc's arguments are called `input` and `other`.
     accepts: the categories of that dtype that are allowed, of bool, integer, floating and complex.
+    on_deferred: gives the result for two operands without building a deferred one, or None if it cannot.
     rules: see Derivative. An operand that was a number reaches a rule as that number.
     """
 
@@ -84,9 +88,11 @@ class Elementwise:
         accepts: str = "bifc",
         holomorphic: bool = True,
         takes_sparse: bool = False,
+        on_deferred: Callable[[Any, Any], Tensor | None] | None = None,
         **rules: Rule,
     ) -> None:
         self.name, self.kernel, self.promotion, self.accepts = name, kernel, promotion, accepts
+        self.on_deferred = on_deferred
         parameters = ("input", "other") if isinstance(kernel, np.ufunc) else parameter_names(kernel)
         self.derivative = Derivative(
             node_name(name), parameters, rules, holomorphic=holomorphic, takes_sparse=takes_sparse
@@ -146,24 +152,33 @@ class Elementwise:
             raise
 
     def __call__(self, input: Any, other: Any = None, *more: Any) -> Tensor:
-        array = None
-        if isinstance(input, Tensor) and not more and (a := input._array).size < self.direct_below:
-            dtype = a.dtype
-            if (own_dtype := self.plain.get(dtype)) is None:
-                pass
-            elif other is None:  # the usual small calls, which need no promotion and no choice of memory order
-                array = ignoring_float_errors().run(self.kernel, a)
-            elif isinstance(other, Tensor):
-                b = other._array
-                if b.dtype is dtype and a.shape == b.shape and (a.ndim < 2 or a.strides == b.strides):
-                    array = ignoring_float_errors().run(self.kernel, a, b)
-            elif type(other) in _WEAK_NUMBERS[dtype] and abs(other) < 2**63:
-                array = ignoring_float_errors().run(self.kernel, a, np.asarray(other, dtype))
+        result = None
+        if isinstance(input, Tensor) and input._placeholder is None and not more:
+            a = input._array  # the usual small calls need no promotion and no choice of memory order
+            if (dtype := self.plain.get(a.dtype)) is None or a.size >= self.direct_below:
+                arrays: tuple[Array, ...] = ()
+            elif other is None:
+                arrays = (a,)
+            elif not isinstance(other, Tensor):
+                is_weak = type(other) in _WEAK_NUMBERS[a.dtype] and abs(other) < 2**63
+                arrays = (a, _asarray(other, a.dtype)) if is_weak else ()
+            elif other._placeholder is None and (b := other._array).dtype is a.dtype:
+                is_alike = a.shape == b.shape and (a.ndim < 2 or a.strides == b.strides)
+                arrays = (a, b) if is_alike or (a.shape[-1:] == b.shape and a.flags.c_contiguous) else ()
+            else:
+                arrays = ()
+            if arrays:
+                is_quiet = FLOAT_ERRORS.get(None) is IGNORED
+                array = self.kernel(*arrays) if is_quiet else ignoring_float_errors_in(self.kernel, *arrays)
+                result = _new(Tensor)
+                result._array = _asarray(array, dtype)
+                if not (input._tracked or (len(arrays) > 1 and getattr(other, "_tracked", False))):
+                    return result
         operands = (input,) if other is None else (input, other, *more)
-        if array is None:
-            result = wrap(ignoring_float_errors().run(self._compute, operands))
-        else:
-            result = wrap(np.asarray(array, own_dtype))
+        if result is None and self.on_deferred is not None:
+            result = self.on_deferred(input, other)
+        if result is None:
+            result = wrap(ignoring_float_errors_in(self._compute, operands))
         for operand in operands:
             if isinstance(operand, Tensor) and operand._tracked:
                 if mode.recording:
@@ -186,6 +201,7 @@ class Elementwise:
         return map_arrays(self.kernel, arrays, dtype, writable_array(input))
 
 
+_new, _asarray = object.__new__, np.asarray
 # The Python numbers that leave a dtype as it is.
 _WEAK_NUMBERS: dict[np.dtype[Any], tuple[type, ...]] = {
     np.dtype(np.float32): (float, int),

@@ -13,6 +13,7 @@ from atenshim._kernels.arrays import Array
 from atenshim._primitives.meta import described, meta_tensor
 from atenshim.c10 import Device, Layout, ScalarType, get_default_dtype
 from atenshim.c10.device import CPU, META, DeviceLike, refuse_pinning, usable_device
+from atenshim.c10.layout import STRIDED
 from atenshim.c10.limits import MAX_ELEMENTS, check_shape
 
 _PYTHON_TYPES: dict[Any, ScalarType] = {
@@ -29,6 +30,9 @@ class Options(TypedDict, total=False):
     device: DeviceLike | None
     requires_grad: bool
     pin_memory: bool | None
+
+
+_NAMES = Options.__optional_keys__
 
 
 def as_dtype(dtype: object) -> ScalarType:
@@ -50,18 +54,19 @@ class Request(NamedTuple):
 
     def strided(self, shape: Sequence[int], make: Callable[[tuple[int, ...], np.dtype[Any]], Array]) -> Tensor:
         """The tensor on `make(shape, dtype)`, which is not called for the meta device."""
-        if self.layout is not Layout.Strided:
+        if self.layout is not STRIDED:
             raise NotImplementedError(f"this factory makes strided tensors only, not {self.layout}")
         check_shape(shape)
         if self.device is META:
             return self.finish(meta_tensor(shape, self.dtype))
         try:
-            return self.finish(wrap(make(tuple(shape), self.dtype.numpy)))
+            tensor = wrap(make(tuple(shape), self.dtype.numpy))
         except (MemoryError, ValueError) as error:
             size = prod(filter(None, shape)) * self.dtype.itemsize
             if isinstance(error, ValueError) and size <= MAX_ELEMENTS:
                 raise
             raise RuntimeError(f"can't allocate memory: {size} bytes for size {list(shape)}") from None
+        return tensor.requires_grad_() if self.requires_grad else tensor
 
     def finish(self, tensor: Tensor) -> Tensor:
         """Put a new tensor on the device, and set requires_grad."""
@@ -75,12 +80,13 @@ def resolve(options: Options, default: ScalarType | Tensor | None = None) -> Req
     if isinstance(default, Tensor):
         dtype, layout, device = default.dtype, default.layout, default.device
     else:
-        dtype, layout, device = default or get_default_dtype(), Layout.Strided, CPU
+        dtype, layout, device = default or get_default_dtype(), STRIDED, CPU
     if not options:
-        return Request(dtype, layout, device, False)
-    if unknown := options.keys() - Options.__optional_keys__:
-        raise TypeError(f"got an unexpected keyword argument '{min(unknown)}'")
-    refuse_pinning(options.get("pin_memory"))
+        return tuple.__new__(Request, (dtype, layout, device, False))  # in half the time of the constructor
+    if not _NAMES.issuperset(options):
+        raise TypeError(f"there is no option '{min(options.keys() - _NAMES)}'")
+    if "pin_memory" in options:
+        refuse_pinning(options["pin_memory"])
     if (asked_dtype := options.get("dtype")) is not None:
         dtype = as_dtype(asked_dtype)
     if (asked_layout := options.get("layout")) is not None:
@@ -89,4 +95,4 @@ def resolve(options: Options, default: ScalarType | Tensor | None = None) -> Req
         layout = asked_layout.require_storage()
     if (asked_device := options.get("device")) is not None:
         device = usable_device(asked_device)
-    return Request(dtype, layout, device, options.get("requires_grad", False))
+    return tuple.__new__(Request, (dtype, layout, device, options.get("requires_grad", False)))

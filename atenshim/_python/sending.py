@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from atenshim._core.deferred import Deferred
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._primitives.meta import components
@@ -24,7 +25,7 @@ def is_sendable(value: object) -> bool:
     """Whether `value` is a tensor that holds its own data, and leaves its pickling to us."""
     return (
         isinstance(value, Tensor)
-        and value._placeholder is None
+        and isinstance(value._placeholder, Deferred | None)
         and type(value).__reduce_ex__ is Tensor.__reduce_ex__
         and CAN_SEND_DESCRIPTORS
     )

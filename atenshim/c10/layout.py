@@ -47,3 +47,6 @@ class MemoryFormat(Enum):
         return "torch." + ("contiguous_format", "preserve_format", "channels_last", "channels_last_3d")[self.value]
 
     __str__ = __repr__
+
+
+STRIDED = Layout.Strided  # for hot paths: before Python 3.12, looking up an enum's member costs as much as a call

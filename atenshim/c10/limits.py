@@ -14,9 +14,12 @@ ON_VALUES = "call to_dense() first, or work on values() for the stored entries a
 def check_shape(shape: Sequence[int]) -> None:
     if len(shape) > MAX_DIMS:
         raise RuntimeError(f"a tensor has at most {MAX_DIMS} dims, but {len(shape)} were asked for")
-    if shape and min(shape) < 0:
-        raise RuntimeError(f"Trying to create tensor with negative dimension {min(shape)}: {list(shape)}")
-    if prod(filter(None, shape)) > MAX_ELEMENTS:
+    count = 1
+    for size in shape:
+        if size < 0:
+            raise RuntimeError(f"a size cannot be negative, but {list(shape)} was asked for")
+        count *= size or 1
+    if count > MAX_ELEMENTS:
         raise RuntimeError(f"numel: integer multiplication overflow with sizes={list(shape)}")
 
 

@@ -66,9 +66,11 @@ def to(
     memory_format: MemoryFormat | None = None,
 ) -> Tensor:
     """`to(dtype)`, `to(device, dtype)` or `to(tensor)`, each optionally followed by non_blocking and copy."""
+    if len(args) == 1 and args[0] is input.dtype and not (copy or memory_format or dtype) and device is tensor is None:
+        return input
     flags = []
     for arg in args if tensor is None else (tensor, *args):
-        if isinstance(arg, ScalarType | type):
+        if isinstance(arg, (ScalarType, type)):
             dtype = as_dtype(arg)
         elif isinstance(arg, Tensor):
             device, dtype = arg.device, arg.dtype

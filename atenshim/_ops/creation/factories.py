@@ -20,14 +20,19 @@ from atenshim._primitives.allocation import cast_array, empty_array_like, empty_
 from atenshim._primitives.buffers import unexpanded
 from atenshim._primitives.options import Options, Request, resolve
 from atenshim.c10 import Layout, MemoryFormat, ScalarType
+from atenshim.c10.layout import STRIDED
 from atenshim.c10.limits import check_shape
 from atenshim.c10.promotion import number_type
+
+_HELD_AS_THEY_ARE = {ScalarType.Long: (int,), ScalarType.Float: (int, float), ScalarType.Double: (int, float)}
 
 
 def checked_number(value: Any, dtype: ScalarType) -> Array:
     """A fill value as a 0-dim array. One that the dtype cannot hold is refused, as torch does outside arithmetic."""
     if isinstance(value, Tensor):
         value = value.item()
+    if type(value) in _HELD_AS_THEY_ARE.get(dtype, ()) and abs(value) < 2**31:
+        return np.asarray(value, dtype.numpy)
     category = number_type(value).category
     fits = category < 3 or dtype.is_complex or not dtype.category or not value.imag
     if dtype.is_integer and category:
@@ -77,7 +82,7 @@ def empty_sparse(
 
 
 def _zeros(shape: Shape, request: Request) -> Tensor:
-    if request.layout is Layout.Strided:
+    if request.layout is STRIDED:
         return request.strided(shape, filling.aligned_zeros)
     return empty_sparse(request, shape)
 
@@ -121,7 +126,7 @@ def scalar_tensor(s: Operand, **options: Unpack[Options]) -> Tensor:
 
 def strided_like(input: Tensor, value: Operand, request: Request, memory_format: MemoryFormat | None) -> Tensor:
     def allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        if input.layout is Layout.Strided and not input.is_meta:
+        if input.layout is STRIDED and not input.is_meta:
             return empty_array_like(input._array, dtype, memory_format)
         return empty_array_like(np.broadcast_to(False, shape), dtype, memory_format)
 
@@ -131,7 +136,7 @@ def strided_like(input: Tensor, value: Operand, request: Request, memory_format:
 @function
 def zeros_like(input: Tensor, *, memory_format: MemoryFormat | None = None, **options: Unpack[Options]) -> Tensor:
     request = resolve(options, input)
-    if request.layout is Layout.Strided:
+    if request.layout is STRIDED:
         return strided_like(input, 0, request, memory_format)
     if memory_format not in (None, MemoryFormat.Preserve):
         raise RuntimeError(f"memory format option is only supported by strided tensors, not {request.layout}")

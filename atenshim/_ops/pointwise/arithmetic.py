@@ -9,6 +9,7 @@ import numpy as np
 from atenshim._core.registry import function, op, writes_through
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Number, Operand
+from atenshim._primitives import messages
 from atenshim._primitives.checks import check_category
 from atenshim._primitives.elementwise import (
     INT_TO_FLOAT,
@@ -19,6 +20,7 @@ from atenshim._primitives.elementwise import (
     unary,
     zero_gradient,
 )
+from atenshim.c10.promotion import number_type
 
 neg = unary(
     "neg", np.negative, accepts="ifc", aliases="negative", takes_sparse=True, keeps_zero=True, input=lambda g: -g
@@ -29,6 +31,7 @@ mul = binary(
     aliases="multiply",
     overloads="Tensor Scalar out",
     takes_sparse=True,
+    on_deferred=messages.product,
     input=lambda g, other: g * other,
     other=lambda g, input: g * input,
 )
@@ -59,8 +62,12 @@ def _add_body(input: Operand, other: Operand, *, alpha: Number = 1) -> Tensor:
     return _add_scaled(input, other, alpha if result_dtype(input, other).category else bool(alpha))
 
 
+def _is_boolean(operand: Operand) -> bool:
+    return not (operand.dtype if isinstance(operand, Tensor) else number_type(operand)).category
+
+
 def _sub_body(input: Operand, other: Operand, *, alpha: Number = 1) -> Tensor:
-    if not (result_dtype(input).category and result_dtype(other).category):
+    if _is_boolean(input) or _is_boolean(other):
         raise NotImplementedError("Subtraction with a bool tensor is not supported. Use `^` or `~` on masks.")
     if type(alpha) is int and alpha == 1:
         return _sub(input, other)
@@ -93,7 +100,7 @@ def _add_in_place(input: Tensor, other: Operand, *, alpha: Number = 1) -> Any:
 
 @writes_through(sub)
 def _sub_in_place(input: Tensor, other: Operand, *, alpha: Number = 1) -> Any:
-    if not result_dtype(other).category or not input.dtype.category:
+    if _is_boolean(input) or _is_boolean(other):
         return NotImplemented
     if type(alpha) is int and alpha == 1:
         return _sub.write_through(input, other)
@@ -105,6 +112,7 @@ _true_divide = Elementwise(
     "div",
     np.true_divide,
     INT_TO_FLOAT,
+    on_deferred=messages.quotient,
     input=lambda g, other: g / other,
     other=lambda g, input, other: -g * (input / other / other),
 )

@@ -13,6 +13,7 @@ from atenshim._core.tensor import Tensor
 from atenshim._core.types import Dims, Shape
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.reductions import reduce
+from atenshim._primitives import messages
 from atenshim._primitives.options import as_dtype
 from atenshim.c10 import ScalarType
 
@@ -36,6 +37,8 @@ def accumulation_dtype(input: Tensor, dtype: ScalarType | None) -> ScalarType:
 
 @primitive(input=lambda g, input_shape, dims: g.reshape(kept_shape(input_shape, dims)).expand(input_shape))
 def _sum(input: Tensor, dims: tuple[int, ...], keepdim: bool, dtype: ScalarType) -> Array:
+    if input._placeholder is not None and (sums := messages.summed_over(input, dims)) is not None:
+        return sums.reshape(kept_shape(input._shape, dims)) if keepdim else sums
     return reduce(np.add, input._array, dims, dtype.opmath.numpy, keepdim).astype(dtype.numpy, copy=False)
 
 
