@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -12,17 +13,37 @@ from atenshim._core.storage import IndexMemory, SparseStorage
 from atenshim._core.tensor import Tensor
 from atenshim._core.views import Steps, View, replay, unrolled
 from atenshim._kernels.arrays import Array
+from atenshim._pattern.pattern import Compressed, Pattern
 from atenshim.c10 import Layout
 
 
-class Step(NamedTuple):
-    """One view op with its arguments."""
+class ViewOp(NamedTuple):
+    """What a view op does to a sparse tensor. Each function also takes the op's other arguments."""
 
-    read: Callable[[Tensor], Tensor]
-    put: Callable[[Tensor, Tensor], Tensor]  # from the whole and a new part, the whole with that part replaced
+    read: Callable[..., Tensor]
+    put: Callable[..., Tensor]  # from the whole and a new part, the whole with that part replaced
+    merged: Callable[[Step, Step], tuple[Any, ...] | None] | None  # the arguments of one call in place of two
+
+
+@dataclass(slots=True)
+class Step:
+    """One call of a view op, on a tensor of `shape`."""
+
+    op: ViewOp
+    shape: tuple[int, ...]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
 
     def __call__(self, whole: Tensor) -> Tensor:
-        return self.read(whole)
+        return self.op.read(whole, *self.args, **self.kwargs)
+
+
+def _extended(steps: Steps, step: Step) -> Steps:
+    """Merging steps keeps a write at the end of a long chain of slices as cheap as any other."""
+    earlier, last = steps[0], cast(Step, steps[1])
+    if last.op is step.op and step.op.merged is not None and (args := step.op.merged(last, step)) is not None:
+        return earlier, Step(step.op, last.shape, args, {}), ()
+    return steps, step, ()
 
 
 def with_part(steps: Steps, whole: Tensor, part: Tensor) -> Tensor:
@@ -30,9 +51,9 @@ def with_part(steps: Steps, whole: Tensor, part: Tensor) -> Tensor:
     path: list[Any] = [step for step, _ in unrolled(steps)]
     wholes = [whole]
     for step in path[:-1]:
-        wholes.append(step.read(wholes[-1]))
+        wholes.append(step(wholes[-1]))
     for step, outer in zip(reversed(path), reversed(wholes), strict=True):
-        part = step.put(outer, part)
+        part = step.op.put(outer, part, *step.args, **step.kwargs)
     return part._in_layout_of(whole)
 
 
@@ -117,7 +138,7 @@ class SparseView(SparseStorage):
         self.replace(self.current())
 
     def reachable_values(self) -> Array:
-        values = self.values
+        values = self.current().values
         if values.size and not (self.origin.is_copy or self.shares_values or self.has_parted):
             values = values.view()
             values.flags.writeable = False  # these were gathered, so a write to them could not reach the root
@@ -126,14 +147,16 @@ class SparseView(SparseStorage):
     def relocate(self, moved: Callable[[Array], Any]) -> None:
         self._held.relocate(moved)
 
-    def sharing_indices(self, pattern: Any, values: Array) -> SparseStorage:
+    def sharing_indices(self, pattern: Pattern, values: Array) -> SparseStorage:
         return self.current().sharing_indices(pattern, values)
 
     def public_indices(self) -> tuple[IndexMemory, ...]:
         held, root = self.current(), self.origin.storage
-        lines = getattr(held.pattern, "pointers", None)
-        is_transpose = lines is not None and lines is getattr(root.pattern, "pointers", None)
-        return (root if is_transpose and len(held.shape) == len(root.shape) else held).public_indices()
+        mine, theirs = held.pattern, root.pattern
+        is_transpose = (
+            isinstance(mine, Compressed) and isinstance(theirs, Compressed) and mine.pointers is theirs.pointers
+        )
+        return (root if is_transpose and mine.shape[:-2] == theirs.shape[:-2] else held).public_indices()
 
 
 class SparseLink(View):
@@ -180,7 +203,7 @@ def as_view(result: Tensor, input: Tensor, step: Step, torch_runs: bool) -> Tens
     )
     if outer is not None and is_chained:
         torch_runs = torch_runs and outer.torch_runs
-        origin = Origin(outer.root, (outer.steps, step, ()), torch_runs, torch_runs and (is_copy or outer.is_copy))
+        origin = Origin(outer.root, _extended(outer.steps, step), torch_runs, torch_runs and (is_copy or outer.is_copy))
     else:
         origin = Origin(input._anchored(), (None, step, ()), torch_runs, is_copy)
     if not origin.is_copy:
@@ -189,5 +212,5 @@ def as_view(result: Tensor, input: Tensor, step: Step, torch_runs: bool) -> Tens
     link, is_leaf = input._view, input._requires_grad and input._node is None  # a leaf is its own base
     if is_chained and isinstance(link, SparseLink) and link.reaches_base and not is_leaf:
         is_followed = mode.recording and link.is_followed
-        return result._set_view(SparseLink(link.base, (link.path, step, ()), is_followed, storage))
+        return result._set_view(SparseLink(link.base, _extended(link.path, step), is_followed, storage))
     return result._set_view(SparseLink(input, (None, step, ()), mode.recording, storage))

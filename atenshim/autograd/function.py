@@ -140,8 +140,14 @@ def _connect(node: Node | None, ctx: FunctionCtx, args: Sequence[Any], results: 
     if node is not None:
         ctx._unpackers = [_unpacker(tensor, node, outputs) for tensor in ctx.to_save]
         node.outputs, node.takes_sparse, node.holds_tensors = len(outputs), True, bool(ctx.to_save)
+        if min(_stored_counts(outputs), default=0) < max(_stored_counts(args), default=0):
+            node.masks_gradient = False  # `backward` may pass a gradient to the entries that `forward` dropped
     ctx.to_save = ctx.dirty_tensors = ctx.non_differentiable = ()  # these may point at the node
     return outputs
+
+
+def _stored_counts(values: Sequence[Any]) -> list[int]:
+    return [value._sparse.values.size for value in values if isinstance(value, Tensor) and value._sparse is not None]
 
 
 def _root(tensor: Tensor) -> Tensor:

@@ -138,7 +138,7 @@ class Optimizer:
         return self._filtered("state_dict_post", {"state": state, "param_groups": groups})
 
     def load_state_dict(self, state_dict: StateDict) -> None:
-        """Take a copy of another optimizer's `state_dict()`, in the dtypes of these parameters."""
+        """Take another optimizer's `state_dict()`. As in torch, its tensors are kept where their dtype fits."""
         state_dict = self._filtered("load_pre", dict(state_dict))
         groups = copy.deepcopy(state_dict["param_groups"])
         saved, own = ([len(group["params"]) for group in side] for side in (groups, self.param_groups))
@@ -147,7 +147,7 @@ class Optimizer:
         params = dict(zip((number for group in groups for number in group["params"]), self._parameters(), strict=True))
         state: defaultdict[Any, Any] = defaultdict(dict)
         for key, value in state_dict["state"].items():
-            state[params.get(key, key)] = _copied_for(params.get(key), value)
+            state[params.get(key, key)] = _suited_to(params.get(key), value)
         for group, current in zip(groups, self.param_groups, strict=True):
             group["params"] = current["params"]
             for option in ("param_names", *self.defaults):  # an older checkpoint lacks newer options
@@ -208,14 +208,14 @@ class Optimizer:
         return self._register("load_post", hook, prepend)
 
 
-def _copied_for(param: object, value: Any, name: object = None) -> Any:
+def _suited_to(param: object, value: Any, name: object = None) -> Any:
     if isinstance(value, Tensor) and not is_keyed(value):
         follows = (
             isinstance(param, Tensor) and param.is_floating_point() and value.is_floating_point() and name != "step"
         )
-        return value.detach().to(param.dtype if follows else value.dtype, copy=True)  # type: ignore[attr-defined]
+        return value.to(param.dtype) if follows else value  # type: ignore[attr-defined]
     if isinstance(value, dict):
-        return {key: _copied_for(param, item, key) for key, item in value.items()}
+        return {key: _suited_to(param, item, key) for key, item in value.items()}
     if type(value) in (list, tuple):
-        return type(value)(_copied_for(param, item) for item in value)
+        return type(value)(_suited_to(param, item) for item in value)
     return copy.deepcopy(value)

@@ -28,6 +28,17 @@ class Copy(torch.autograd.Function):
         return gradient
 
 
+def test_a_function_may_pass_a_gradient_to_the_entries_that_it_drops():
+    class Prune(Copy):
+        @staticmethod
+        def forward(_ctx, matrix):
+            return matrix.to_dense().clamp(min=0).to_sparse()
+
+    values = torch.tensor([-1.0, 1.0], requires_grad=True)
+    (Prune.apply(torch.sparse_coo_tensor([[0, 1], [0, 1]], values)) @ torch.ones(2, 1)).sum().backward()
+    assert values.grad.tolist() == [1, 1]
+
+
 def through_a_module_hook(matrix):
     layer = torch.nn.Identity()
     layer.register_full_backward_hook(lambda *_: None)

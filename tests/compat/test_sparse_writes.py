@@ -278,6 +278,14 @@ def test_rows_divided_by_their_sparse_sums_stay_sparse(layout):
     assert (a / a.sum(1, keepdim=True)).values().tolist() == [0.25, 0.75]
 
 
+def test_writes_down_a_long_chain_of_sparse_slices():
+    rest = whole = torch.ones(200, 2).to_sparse_csr()
+    for step in range(199):
+        rest = rest[1:]
+        rest[0, 1] = step
+    assert cells(whole[1:, 1]) == list(range(199))
+
+
 def test_writes_down_a_long_chain_of_strided_views():
     leaf = torch.ones(3, 40, requires_grad=True)
     rest = whole = (leaf * 1).t()

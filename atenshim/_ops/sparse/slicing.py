@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import zip_longest
 from typing import cast
 
 import numpy as np
 
+from atenshim._core.sparse_views import Step
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.maps import map_arrays
@@ -160,7 +162,15 @@ def _with_part(whole: Tensor, part: Tensor, key: BasicIndex) -> Tensor:
     return result
 
 
-@view_kernel(views.basic_index, _with_part, torch_runs=_torch_selects)
+def _one_slicing(first: Step, then: Step) -> tuple[BasicIndex] | None:
+    keys = [(*step.args, *step.kwargs.values())[0] for step in (first, then)]
+    if not all(isinstance(item, slice) for key in keys for item in key):
+        return None
+    spans = [range(size)[a][b] for size, a, b in zip_longest(first.shape, *keys, fillvalue=WHOLE)]
+    return (tuple(slice(span.start, max(span.stop, span.start), span.step) for span in spans),)
+
+
+@view_kernel(views.basic_index, _with_part, torch_runs=_torch_selects, merged=_one_slicing)
 def _basic_index(input: Tensor, key: BasicIndex) -> Tensor:
     if [*map(type, key)] == [int, int] and (stored := StoredCells.of(input)):
         return stored.read(np.array([stored.entry_at(*cast(tuple[int, int], key))]), ())

@@ -6,28 +6,31 @@ from collections.abc import Callable
 from typing import Any
 
 from atenshim._core.registry import Function, sparse_kernel
-from atenshim._core.sparse_views import Step, as_view
+from atenshim._core.sparse_views import Step, ViewOp, as_view
 from atenshim._core.tensor import Tensor
 
 
 def view_kernel(
-    declared: Callable[..., Any] | str, put: Callable[..., Tensor], torch_runs: Callable[..., bool] | None = None
+    declared: Callable[..., Any] | str,
+    put: Callable[..., Tensor],
+    torch_runs: Callable[..., bool] | None = None,
+    merged: Callable[[Step, Step], tuple[Any, ...] | None] | None = None,
 ) -> Callable[[Function], Function]:
     """`sparse_kernel` for a view op, whose result shows writes to its source and passes its own on.
 
-    put: gives the whole with the part replaced, from the whole, the new part and the op's other arguments.
+    put, merged: see ViewOp.
     torch_runs: says from the op's arguments whether torch has this view of a sparse tensor.
     """
 
     def install(kernel: Function) -> Function:
+        view_op = ViewOp(kernel, put, merged)
+
         @sparse_kernel(declared)
         def call(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
             result: Tensor = kernel(input, *args, **kwargs)
             if result is input or result._sparse is None:
                 return result
-            step = Step(
-                lambda whole: kernel(whole, *args, **kwargs), lambda whole, part: put(whole, part, *args, **kwargs)
-            )
+            step = Step(view_op, input._shape, args, kwargs)
             return as_view(result, input, step, torch_runs is not None and torch_runs(input, *args, **kwargs))
 
         return kernel
