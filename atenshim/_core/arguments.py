@@ -18,10 +18,10 @@ def wrap_dim(dim: int, ndim: int, scalar_ok: bool = True) -> int:
     if 0 <= dim < ndim:
         return dim
     if not ndim and not scalar_ok:
-        raise IndexError(f"Dimension specified as {dim} but tensor has no dimensions")
+        raise IndexError(f"a 0-dim tensor has no dim {dim}")
     bound = ndim or 1
     if not -bound <= dim < bound:
-        raise IndexError(f"Dimension out of range (expected to be in range of [{-bound}, {bound - 1}], but got {dim})")
+        raise IndexError(f"dim {dim} is out of range: it must lie between {-bound} and {bound - 1}")
     return dim % bound
 
 
@@ -34,7 +34,7 @@ def wrap_dims(dims: Dims, ndim: int) -> tuple[int, ...]:
     wrapped = [wrap_dim(dim, ndim) for dim in (dims if isinstance(dims, _SEQUENCES) else (dims,))]
     if len(set(wrapped)) < len(wrapped):
         repeated = next(dim for dim in wrapped if wrapped.count(dim) > 1)
-        raise RuntimeError(f"dim {repeated} appears multiple times in the list of dims")
+        raise RuntimeError(f"dim {repeated} is named more than once")
     return tuple(sorted(wrapped)) if wrapped and ndim else tuple(range(ndim))
 
 
@@ -44,7 +44,7 @@ def int_tuple(args: Sequence[Any], keyword: Sequence[int] | None = None) -> tupl
         if args:
             raise TypeError("got the sizes both by position and by keyword")
         if not hasattr(keyword, "__iter__"):
-            raise TypeError(f"sizes and dims must be a tuple of ints, not {type(keyword).__name__}")
+            raise TypeError(f"sizes and dims are given as a sequence of ints, not as a {type(keyword).__name__}")
         args = keyword
     elif len(args) == 1 and isinstance(args[0], _SEQUENCES):
         args = args[0]
@@ -64,7 +64,6 @@ def broadcast_shapes(*shapes: Sequence[int]) -> tuple[int, ...]:
                 result[dim] = size
             elif size not in (1, result[dim]):
                 raise RuntimeError(
-                    f"The size of tensor a ({result[dim]}) must match the size of tensor b ({size}) "
-                    f"at non-singleton dimension {dim}"
+                    f"sizes {result[dim]} and {size} do not broadcast, at dim {dim} of {[*map(list, shapes)]}"
                 )
     return tuple(result)

@@ -164,7 +164,7 @@ class TensorBase:
     @property
     def nbytes(self) -> int:
         if self.is_sparse:
-            raise RuntimeError("nbytes is not defined for sparse tensors; use atenshim.memory.nbytes(t)")
+            raise RuntimeError("a COO tensor has no nbytes; atenshim.memory.nbytes(t) counts what it stores")
         return self.numel() * self.itemsize
 
     @overload

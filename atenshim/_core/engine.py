@@ -46,7 +46,7 @@ def run_backward(
 
 def _edge_of(tensor: Tensor, description: str) -> Edge:
     if (edge := tensor._edge()) is None:
-        raise RuntimeError(f"{description} does not require grad and does not have a grad_fn")
+        raise RuntimeError(f"{description} does not require grad, so there is nothing to differentiate")
     return edge
 
 
@@ -165,7 +165,7 @@ def _rehooked(grads: Gradients, hooks: dict[int, Any], *more: Gradients) -> Grad
     for hook in list(hooks.values()):
         if (replacement := hook(tuple(grads), *more)) is not None:
             if not isinstance(replacement, tuple | list) or len(replacement) != len(grads):
-                raise RuntimeError(f"hook {hook!r} must return None or a tuple of {len(grads)} gradients")
+                raise RuntimeError(f"hook {hook!r} may give None, or {len(grads)} gradients in a tuple")
             grads = replacement
     return grads
 

@@ -50,14 +50,19 @@ def check_recordable(target: Tensor) -> None:
     """Refuse a write that autograd would have to record, and could not."""
     view = target._view
     if target.requires_grad and target.is_leaf:
-        raise RuntimeError("autograd cannot record an in-place write to a leaf Variable that requires grad")
+        raise RuntimeError(
+            "autograd cannot record an in-place write to a leaf Variable; use no_grad() for one that requires grad"
+        )
     if view is not None and not view.is_followed:
         raise RuntimeError(
             "this view was made in no_grad mode, or of a sparse tensor's values or of memory that its base has left, "
             "so a write to it cannot be recorded. Write under no_grad(), or clone() it first."
         )
     if view is not None and view.base.requires_grad and view.base.is_leaf:
-        raise RuntimeError("autograd cannot record an in-place write to a view of a leaf Variable that requires grad")
+        raise RuntimeError(
+            "autograd cannot record an in-place write through a view of a leaf; use no_grad() for one that "
+            "requires grad"
+        )
 
 
 def overwrite(target: Tensor, source: Tensor, from_target: bool = False, write: Write = BEYOND_TORCH) -> Tensor:

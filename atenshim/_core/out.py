@@ -38,7 +38,7 @@ def call_with_out(
     if not isinstance(result, tuple):
         return _write(name, result, out, exact=name in _POSITIONS)
     if not isinstance(out, tuple | list) or len(out) != len(result):
-        raise TypeError(f"{name}(): out must be a tuple of {len(result)} Tensors")
+        raise TypeError(f"{name}() has {len(result)} results, so out must hold that many Tensors")
     written = [
         _write(name, part, target, exact=place > 0 and part.dtype is ScalarType.Long)
         for place, (part, target) in enumerate(zip(result, out, strict=True))

@@ -142,7 +142,7 @@ class UntakenCallError(TypeError):
 def retyped(tensor: Tensor, cls: Any) -> Any:
     """A tensor that nobody else holds yet, as an instance of `cls`."""
     if not isinstance(cls, type) or not issubclass(cls, Tensor):
-        raise TypeError(f"cls must be a subclass of Tensor, not {cls!r}")
+        raise TypeError(f"cls has to derive from Tensor, and {cls!r} does not")
     result = object.__new__(cls)
     result.__dict__.update(tensor.__dict__)
     return result

@@ -112,10 +112,12 @@ class Tensor(_Base):
             raise TypeError(f"requires_grad must be a bool, not {type(requires_grad).__name__}")
         if requires_grad and not self.dtype.is_inexact:
             raise RuntimeError(
-                f"Only Tensors of floating point and complex dtype can require gradients, not {self.dtype}"
+                f"a {self.dtype} tensor cannot require gradients: that takes a floating or complex dtype"
             )
         if not requires_grad and not self.is_leaf:
-            raise RuntimeError("you can only change requires_grad flags of leaf variables; use detach() instead")
+            raise RuntimeError(
+                "a result of recorded ops cannot stop requiring grad; use detach() for a copy that does not"
+            )
         self._requires_grad, self._tracked = requires_grad, requires_grad or self._view is not None
         return self
 
@@ -142,13 +144,14 @@ class Tensor(_Base):
     def grad(self, grad: Tensor | None) -> None:
         if grad is not None:
             if not isinstance(grad, Tensor):
-                raise TypeError(f"assigned grad expected to be a Tensor or None but got {type(grad).__name__}")
+                raise TypeError(f".grad takes a Tensor or None, not a {type(grad).__name__}")
             if grad is self:
                 raise RuntimeError("can't assign a tensor as its own grad")
             if (grad.dtype, grad._shape) != (self.dtype, self._shape):
                 raise RuntimeError(
-                    f"attempting to assign a {grad.dtype} gradient of size {list(grad.shape)} "
-                    f"to a {self.dtype} tensor of size {list(self.shape)}"
+                    f"a {grad.dtype} gradient of size {list(grad.shape)} "
+                    f"does not suit this {self.dtype} tensor of size "
+                    f"{list(self.shape)}"
                 )
         self._grad = grad
 
@@ -168,11 +171,11 @@ class Tensor(_Base):
     @data.setter
     def data(self, source: Tensor) -> None:
         if not isinstance(source, Tensor):
-            raise TypeError(f"Variable data has to be a tensor, but got {type(source).__name__}")
+            raise TypeError(f".data takes a Tensor, not a {type(source).__name__}")
         if (source.layout is Layout.Strided) != (self.layout is Layout.Strided):
             raise RuntimeError(f"cannot assign a {source.layout} tensor to the data of a {self.layout} tensor")
         if self.requires_grad and not source.dtype.is_inexact:
-            raise RuntimeError("data set to a tensor that requires gradients must be floating point or complex dtype")
+            raise RuntimeError("this tensor requires grad, so its .data cannot be given an integer or bool dtype")
         (counter := self._shared_version()).pair_with(source._shared_version())
         self._hold_data_of(source)
         self._counter, self._view, self._anchor = counter, None, None
@@ -180,7 +183,7 @@ class Tensor(_Base):
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
         """Call `hook(grad)` when this tensor's gradient is known. A tensor that it returns replaces the gradient."""
         if not self.requires_grad:
-            raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")
+            raise RuntimeError("a hook would never run, since this tensor does not require grad")
         if self._node is None:
             return RemovableHandle(self.__dict__.setdefault("_hooks", {}), hook)
         by_output = self._node.__dict__.setdefault("tensor_hooks", {})
@@ -193,7 +196,7 @@ class Tensor(_Base):
 
     def retain_grad(self) -> None:
         if not self.requires_grad:
-            raise RuntimeError("can't retain_grad on Tensor that has requires_grad=False")
+            raise RuntimeError("there is no gradient to retain, since this tensor does not require grad")
         if self._node is not None:
             self._node.__dict__.setdefault("retained", {})[self._output] = weakref.ref(self)
 

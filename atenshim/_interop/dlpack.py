@@ -20,7 +20,7 @@ _CPU = (1, 0)  # DLPack's device type and index
 def __dlpack__(self: Tensor, **options: Any) -> Any:
     """Takes the protocol's stream, max_version, dl_device and copy."""
     if self.requires_grad:
-        raise BufferError("Can't export tensors that require gradient, use tensor.detach()")
+        raise BufferError("DLPack would lose this tensor's history; export its detach()")
     if self.layout is not Layout.Strided or self.is_meta or self.dtype is ScalarType.BFloat16:
         raise BufferError(f"Can't export a {self.layout} tensor of {self.dtype} on {self.device} through DLPack")
     return self.numpy().__dlpack__(**options)

@@ -37,7 +37,7 @@ def require_canonical(pattern: Pattern) -> None:
     if pattern.is_canonical:
         return
     if pattern.layout is Layout.Sparse:
-        raise RuntimeError("cannot set is_coalesced to true if indices correspond to uncoalesced COO tensor")
+        raise RuntimeError("is_coalesced=True was claimed for indices that are unsorted or repeated")
     line = "column" if pattern.layout.by_column else "row"
     raise RuntimeError(f"{index_names(pattern.layout)[1]} must be sorted and distinct within each {line}")
 

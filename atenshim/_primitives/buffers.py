@@ -70,7 +70,7 @@ def root_buffer(tensor: Tensor) -> tuple[Array, int]:
 def check_strides(size: Sequence[int], stride: Sequence[int], offset: int) -> None:
     check_shape(size)
     if len(size) != len(stride):
-        raise RuntimeError(f"mismatch in length of strides {list(stride)} and shape {list(size)}")
+        raise RuntimeError(f"size {list(size)} needs one stride for each dim, and the strides are {list(stride)}")
     if offset < 0 or min(stride, default=0) < 0:
         raise RuntimeError(f"strides and storage offset must not be negative, but got {list(stride)} and {offset}")
     check_shape((extent(size, stride), 16))  # its bytes must be countable in any dtype

@@ -31,16 +31,14 @@ def require_dtype(op_name: str, input: Tensor, source: Tensor) -> None:
 def check_product(input: Tensor, other: Tensor) -> None:
     left, right = input._shape, other._shape
     if not left or not right:
-        raise RuntimeError(
-            f"both arguments to matmul need to be at least 1D, but they are {len(left)}D and {len(right)}D"
-        )
+        raise RuntimeError(f"a matrix product takes no 0-dim operand, and these have {len(left)} and {len(right)} dims")
     if left[-1] != right[-2 if len(right) > 1 else 0]:
         shapes = " and ".join("x".join(map(str, shape)) for shape in (left, right))
-        raise RuntimeError(f"mat1 and mat2 shapes cannot be multiplied ({shapes})")
+        raise RuntimeError(f"matrices of sizes {shapes} cannot be multiplied")
     if len(left) > 2 and len(right) > 2:
         broadcast_shapes(left[:-2], right[:-2])
     if input.dtype is not other.dtype:
-        raise RuntimeError(f"expected both operands to have the same dtype, but got: {input.dtype} != {other.dtype}")
+        raise RuntimeError(f"a product's operands need one dtype, and these are {input.dtype} and {other.dtype}")
 
 
 def require_dims(name: str, **expected: tuple[Tensor, int]) -> None:

@@ -72,7 +72,7 @@ class Generator:
             ScalarType.Byte,
             Layout.Strided,
         ):
-            raise TypeError("RNG state must be a torch.ByteTensor")
+            raise TypeError("a generator's state is a uint8 tensor, such as get_state() gives")
         if new_state.numel() != _STATE.itemsize:
             raise RuntimeError(f"Expected an RNG state of size {_STATE.itemsize}, but got size {new_state.numel()}")
         state, stream = new_state._array.flatten().view(_STATE)[0], self._stream

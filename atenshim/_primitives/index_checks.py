@@ -28,7 +28,7 @@ def index_array(op_name: str, index: Tensor) -> Array:
     if array.dtype in _UNSIGNED:
         return array
     if array.size:
-        raise BadIndexError(f"{op_name}(): Expected dtype int32 or int64 for index, but got {index.dtype}")
+        raise BadIndexError(f"{op_name}(): index is {index.dtype}, and positions are int64 or int32")
     return np.empty(array.shape, np.int64)
 
 
@@ -41,7 +41,7 @@ def in_range(index: Array, size: int, dim: int, wraps: bool = False) -> Array:
     lowest, highest = int(index.min()), int(index.max())
     if highest >= size or lowest < (-size if wraps else 0):
         bad = highest if highest >= size else lowest
-        raise BadIndexError(f"index {bad} is out of bounds for dimension {dim} with size {size}")
+        raise BadIndexError(f"dim {dim} has size {size}, so index {bad} is out of bounds")
     return np.asarray(index.astype(np.int64) % size)
 
 
@@ -49,7 +49,7 @@ def slices_along(op_name: str, shape: tuple[int, ...], dim: int, index: Tensor, 
     """The cells of `index_select`, `index_add` and their kind."""
     dim, shape, array = wrap_dim(dim, len(shape)), shape or (1,), index_array(op_name, index)
     if array.ndim > 1:
-        raise BadIndexError(f"{op_name}(): Index is supposed to be a vector, but has size {list(array.shape)}")
+        raise BadIndexError(f"{op_name}() takes a 1-D index, and this one has size {list(array.shape)}")
     return Cells(shape, (dim,), (in_range(array.reshape(-1), shape[dim], dim, wraps),))
 
 
@@ -58,13 +58,12 @@ def cells_along(op_name: str, shape: tuple[int, ...], dim: int, index: Tensor) -
     dim, shape, array = wrap_dim(dim, len(shape)), shape or (1,), np.atleast_1d(index_array(op_name, index))
     if array.ndim != len(shape):
         raise RuntimeError(
-            f"{op_name}(): Index tensor must have the same number of dimensions as the input, "
-            f"but their sizes are {list(index.shape)} and {list(shape)}"
+            f"{op_name}(): index of size {list(index.shape)} needs as many dims as the input, of size {list(shape)}"
         )
     if any(axis != dim and array.shape[axis] > size for axis, size in enumerate(shape)):
         raise RuntimeError(
-            f"{op_name}(): Expected index {list(index.shape)} to be no larger than self {list(shape)} "
-            f"apart from dimension {dim}"
+            f"{op_name}(): index of size {list(index.shape)} outgrows the input, of size {list(shape)}, in a dim "
+            f"other than {dim}"
         )
     # Outer dims along which the index is merely expanded are taken whole, as rows.
     varying = [
@@ -88,12 +87,12 @@ def advanced_cells(shape: tuple[int, ...], indices: Sequence[Tensor | None]) -> 
     for index in indices:
         span = index.ndim if index is not None and index.dtype in MASK_DTYPES else 1
         if dim + span > len(shape):
-            raise IndexError(f"too many indices for tensor of dimension {len(shape)}")
+            raise IndexError(f"too many indices: the tensor has {len(shape)} dims")
         if index is not None:
             given.update(enumerate(_coordinates(index, shape, dim), dim))
         dim += span
     if not given:
-        raise IndexError("at least one index must be a tensor with dimensions")
+        raise IndexError("none of the indices is a tensor that has dims")
     if len(given) > 1 and 0 in (common := _common_shape(list(given.values()))):
         given = dict.fromkeys(given, np.empty(common, np.int64))
     cells = Cells(shape, tuple(given), [in_range(array, shape[dim], dim, wraps=True) for dim, array in given.items()])
@@ -107,11 +106,10 @@ def _coordinates(index: Tensor, shape: tuple[int, ...], dim: int) -> Sequence[Ar
     if array.dtype in _UNSIGNED:
         return (array,)
     if index.dtype not in MASK_DTYPES:
-        raise IndexError(f"tensors used as indices must be long, int, byte or bool tensors, not {index.dtype}")
+        raise IndexError(f"a {index.dtype} tensor cannot index: use int64 or int32 positions, or a bool mask")
     if not array.ndim or array.shape != shape[dim : dim + array.ndim]:
         raise IndexError(
-            f"The shape of the mask {list(array.shape)} does not match the shape of the indexed tensor "
-            f"{list(shape)} at index {dim}"
+            f"a mask of size {list(array.shape)} does not fit a tensor of size {list(shape)} from dim {dim} on"
         )
     return nonzero_coordinates(array)
 
@@ -127,6 +125,4 @@ def _common_shape(arrays: Sequence[Array]) -> tuple[int, ...]:
         return broadcast_shapes(*(array.shape for array in arrays))
     except RuntimeError:
         shapes = ", ".join(str(list(array.shape)) for array in arrays)
-        raise IndexError(
-            f"shape mismatch: indexing tensors could not be broadcast together with shapes {shapes}"
-        ) from None
+        raise IndexError(f"index tensors of sizes {shapes} do not broadcast") from None

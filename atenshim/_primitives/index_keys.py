@@ -39,7 +39,7 @@ def parse_key(shape: tuple[int, ...], key: Any) -> Key:
     items = [_plain(item) for item in (key if _is_tuple_like(key) else (key,))]
     unspecified = len(shape) - sum(map(_span, items))
     if unspecified < 0:
-        raise IndexError(f"too many indices for tensor of dimension {len(shape)}")
+        raise IndexError(f"too many indices: the tensor has {len(shape)} dims")
     basic: list[int | slice | None] = []
     advanced: list[Tensor | None] = []
     dim = indexed = 0
@@ -95,7 +95,7 @@ def _plain(item: Any) -> Any:
     if item.ndim:
         return item
     if item.dtype.is_inexact:
-        raise IndexError(f"tensors used as indices must be long, int, byte or bool tensors, not {item.dtype}")
+        raise IndexError(f"a {item.dtype} tensor cannot index: use int64 or int32 positions, or a bool mask")
     return bool(item) if item.dtype in MASK_DTYPES else int(item)
 
 
@@ -103,8 +103,8 @@ def _plain_scalar(item: Any) -> int:
     if hasattr(item, "__index__"):
         return int(operator.index(item))
     raise (TypeError if isinstance(item, str) else IndexError)(
-        "only integers, slices (`:`), ellipsis (`...`), None and long or byte Variables are valid indices "
-        f"(got {type(item).__name__})"
+        f"a {type(item).__name__} cannot index a tensor; valid indices are ints, slices, `...`, None, and "
+        "integer or bool tensors"
     )
 
 
@@ -121,21 +121,21 @@ BasicIndex = tuple[int | slice | None, ...]
 def checked_position(index: int, shape: tuple[int, ...], dim: int) -> int:
     index, size = operator.index(index), shape[dim]
     if not -size <= index < size:
-        raise IndexError(f"index {index} is out of bounds for dimension {dim} with size {size}")
+        raise IndexError(f"dim {dim} has size {size}, so index {index} is out of bounds")
     return index % size
 
 
 def narrow_key(shape: tuple[int, ...], dim: int, start: int, length: int) -> BasicIndex:
     if not shape:
-        raise RuntimeError("narrow() cannot be applied to a 0-dim tensor.")
+        raise RuntimeError("narrow() has no dim to narrow in a 0-dim tensor")
     if isinstance(start, Tensor) and (start.ndim or not start.dtype.is_integer):
         raise RuntimeError(f"narrow(): start must be a 0-dim integral Tensor, not {start.dtype} {list(start.shape)}")
     dim, start, length = wrap_dim(dim, len(shape)), operator.index(start), operator.index(length)
     size = shape[dim]
     if length < 0:
-        raise RuntimeError(f"narrow(): length must be non-negative, but is {length}")
+        raise RuntimeError(f"narrow() cannot keep {length} elements")
     if not -size <= start <= size:
-        raise IndexError(f"start out of range (expected to be in range of [{-size}, {size}], but got {start})")
+        raise IndexError(f"narrow(): start {start} is out of range for a dim of size {size}")
     start += size if start < 0 else 0
     if start + length > size:
         raise RuntimeError(f"start ({start}) + length ({length}) exceeds dimension size ({size}).")
@@ -148,7 +148,7 @@ def bounded_slice(item: slice, size: int) -> slice:
         raise ValueError("slice step cannot be zero")
     start, stop, step = item.indices(size)
     if step < 0:
-        raise ValueError(f"step must be greater than zero, but is {step}; use flip() to reverse a dim")
+        raise ValueError(f"a slice cannot have the negative step {step}; use flip() to reverse a dim")
     if step == 1 and stop - start == size:
         return slice(None)
     return slice(start, max(start, stop), min(step, size or 1))

@@ -67,7 +67,7 @@ class Operator(NamedTuple):
 
 def singular(name: str) -> LinAlgError:
     """The error for a matrix that has no inverse."""
-    return LinAlgError(f"{name}: the solver failed because the input matrix is singular.")
+    return LinAlgError(f"{name}: the matrix is singular, so there is no unique solution.")
 
 
 def without_derivative(what: str, result: Array, *inputs: Tensor) -> Tensor:

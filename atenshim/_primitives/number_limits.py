@@ -35,7 +35,7 @@ class finfo(_Limits):
     def __init__(self, type: ScalarType | None = None) -> None:
         dtype = get_default_dtype() if type is None else as_dtype(type).to_real()
         if not dtype.is_floating_point:
-            raise TypeError(f"torch.finfo() requires a floating point input type. Use torch.iinfo to handle '{dtype}'")
+            raise TypeError(f"finfo() describes floating dtypes; for {dtype} use iinfo()")
         limits = float_limits(dtype.numpy)
         self.bits, self.dtype = dtype.itemsize * 8, dtype.row.python_name
         self.min, self.max, self.eps = float(limits.min), float(limits.max), float(limits.eps)
@@ -52,6 +52,6 @@ class iinfo(_Limits):
     def __init__(self, type: ScalarType) -> None:
         dtype = as_dtype(type)
         if not dtype.is_integer:
-            raise TypeError(f"torch.iinfo() requires an integer input type, not {dtype}")
+            raise TypeError(f"iinfo() describes integer dtypes, and {dtype} is not one")
         limits = np.iinfo(dtype.numpy)
         self.bits, self.dtype, self.min, self.max = limits.bits, dtype.row.python_name, limits.min, limits.max

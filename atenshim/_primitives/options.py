@@ -41,7 +41,7 @@ def as_dtype(dtype: object) -> ScalarType:
         return dtype
     if isinstance(dtype, type) and dtype in _PYTHON_TYPES:
         return _PYTHON_TYPES[dtype]
-    raise TypeError(f"argument 'dtype' must be torch.dtype, not {dtype!r}")
+    raise TypeError(f"dtype= takes a dtype such as torch.float32, not {dtype!r}")
 
 
 class Request(NamedTuple):

@@ -21,7 +21,7 @@ class ValuesIndices(NamedTuple):
 
 def check_not_empty(name: str, input: Tensor, dim: int) -> None:
     if input.ndim and not input._shape[wrap_dim(dim, input.ndim)]:
-        raise IndexError(f"{name}(): Expected reduction dim {dim} to have non-zero size.")
+        raise IndexError(f"{name}() has nothing to pick from, since dim {dim} is empty")
 
 
 def positions(name: str, input: Tensor, dim: int, find: Callable[[Array], Array]) -> Tensor:

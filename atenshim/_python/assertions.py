@@ -15,12 +15,12 @@ Message: TypeAlias = Callable[[], object] | None
 @export
 def _check_with(error_type: type[Exception], cond: bool, message: Message = None) -> None:
     if not isinstance(cond, bool):
-        raise TypeError(f"cond must be a bool, but got {type(cond).__name__}")
+        raise TypeError(f"a check's condition must be a bool, not a {type(cond).__name__}")
     if cond:
         return
     if message is not None and not callable(message):
         raise TypeError(f"message must be a callable, such as a lambda, but got {message!r}")
-    raise error_type("Expected cond to be True, but got False." if message is None else str(message()))
+    raise error_type("the checked condition is false" if message is None else str(message()))
 
 
 @export

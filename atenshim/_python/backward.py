@@ -16,10 +16,10 @@ def seed_gradient(output: Tensor, gradient: Tensor | None) -> Tensor:
     """The gradient that a backward pass starts from at `output`."""
     if gradient is None:
         if output.requires_grad and (output.numel() != 1 or output.is_complex()):
-            raise RuntimeError("grad can be implicitly created only for real scalar outputs")
+            raise RuntimeError("backward needs a starting gradient, unless the output is a real scalar")
         return output.new_ones(output._shape)
     if not isinstance(gradient, Tensor):
-        raise TypeError(f"gradients can be either Tensors or None, but got {type(gradient).__name__}")
+        raise TypeError(f"a starting gradient is a Tensor or None, not a {type(gradient).__name__}")
     if gradient._shape != output._shape or gradient.is_complex() != output.is_complex():
         raise RuntimeError(
             f"Mismatch between a {gradient.dtype} gradient of shape {gradient.shape} "

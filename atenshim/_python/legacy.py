@@ -41,7 +41,7 @@ def _construct(
     args = (*args, *(named for named in (data, indices, values) if named is not None))
     if layout is Layout.Sparse and len(args) > 1 and isinstance(args[0], Tensor) and args[0].ndim:
         if args[0].dtype is not ScalarType.Long:
-            raise RuntimeError(f"indices must be an int64 tensor, not {args[0].dtype}")
+            raise RuntimeError(f"COO indices are int64, and these are {args[0].dtype}")
         return sparse_coo_tensor(*args, *[size] * (size is not None))  # the values keep their dtype, as in torch
     if size is not None:
         args = (*args, Size(size))
@@ -57,7 +57,7 @@ def _construct(
             raise TypeError(f"expected a {layout} tensor of {dtype}, but got a {data.layout} tensor of {data.dtype}")
         return data.view(data._shape)
     if not hasattr(data, "__len__"):
-        raise TypeError(f"new(): data must be a sequence (got {type(data).__name__})")
+        raise TypeError(f"a legacy constructor takes sizes or a sequence of data, not a {type(data).__name__}")
     return as_tensor(data, dtype, home)
 
 
@@ -115,7 +115,7 @@ def _named_type(kind: object) -> TensorType:
     if isinstance(kind, TensorType):
         return kind
     if not isinstance(kind, str):
-        raise TypeError(f"dtype must be a type, str, or dtype object, not {kind!r}")
+        raise TypeError(f"{kind!r} names no tensor type: give a dtype, a class such as FloatTensor, or its name")
     for dtype in STORED:
         for layout in (Layout.Strided, Layout.Sparse) if kind.endswith(f".{dtype.name}Tensor") else ():
             for device in ("cpu", "cuda"):
@@ -172,5 +172,5 @@ def typename(obj: Any, /) -> str:
 def set_default_tensor_type(t: type | str, /) -> None:
     _require_available(kind := _named_type(t))
     if kind.is_sparse:
-        raise TypeError("only dense types are supported as the default type")
+        raise TypeError("a sparse type cannot be the default")
     set_default_dtype(kind.dtype)

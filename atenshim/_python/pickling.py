@@ -106,7 +106,7 @@ def _copied_data(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
 @attach
 def __deepcopy__(self: Tensor, memo: dict[Any, Any]) -> Self:  # type: ignore[misc]
     if not self.is_leaf:
-        raise RuntimeError("Only Tensors created explicitly by the user (graph leaves) support deepcopy; use detach()")
+        raise RuntimeError("deepcopy takes graph leaves only, and this tensor has a history; use detach()")
     result = memo[id(self)] = make_subclass(type(self), _copied_data(self, memo), self.requires_grad)
     vars(result).update(copy.deepcopy({**user_attributes(self), "_grad": self._grad}, memo))
     return result

@@ -38,7 +38,7 @@ def numpy(self: Tensor, *, force: bool = False) -> Array:
     if self.layout is not Layout.Strided:
         raise TypeError(f"can't convert {self.layout.name} layout tensor to numpy. Use Tensor.to_dense() first.")
     if self.requires_grad and mode.recording and not force:
-        raise RuntimeError("Can't call numpy() on Tensor that requires grad. Use tensor.detach().numpy() instead.")
+        raise RuntimeError("numpy() would lose the history of a tensor that requires grad; call detach() first")
     self._mark_escaped()
     return self._array.view()
 
@@ -59,7 +59,7 @@ def __bool__(self: Tensor) -> bool:
 
 def _only_element(tensor: Tensor) -> Any:
     if tensor.numel() != 1:
-        raise ValueError("only one element tensors can be converted to Python scalars")
+        raise ValueError(f"a Python number stands for one element, and the tensor has {tensor.numel()}")
     return item(tensor)
 
 
@@ -87,7 +87,7 @@ def __complex__(self: Tensor) -> complex:
 @attach
 def __index__(self: Tensor) -> int:
     if self.dtype.is_inexact or self.numel() != 1:
-        raise TypeError("only integer tensors of a single element can be converted to an index")
+        raise TypeError("an index must be an integer, so this takes integral tensors of a single element")
     return int(item(self))
 
 

@@ -230,7 +230,7 @@ STORAGE_TYPES = {
 def tensor_on(source: UntypedStorage, dtype: ScalarType) -> Tensor:
     """A 1-D tensor on all of a storage, which must be untyped or of this dtype."""
     if isinstance(source, TypedStorage) and source.dtype is not dtype:
-        raise RuntimeError(f"Could not set tensor of type {dtype} to a source of type {source.dtype}")
+        raise RuntimeError(f"set_(): a {dtype} tensor cannot take over {source.dtype} memory")
     return source._elements(dtype)
 
 
@@ -293,9 +293,9 @@ def set_(
     elif isinstance(source, UntypedStorage):
         source = tensor_on(source, input.dtype)
     elif not isinstance(source, Tensor):
-        raise TypeError(f"set_(): argument 'source' must be a Tensor or a storage, not {type(source).__name__}")
+        raise TypeError(f"set_() takes its memory from a Tensor or a storage, not from a {type(source).__name__}")
     if source.dtype is not input.dtype:
-        raise RuntimeError(f"Could not set tensor of type {input.dtype} to a source of type {source.dtype}")
+        raise RuntimeError(f"set_(): a {input.dtype} tensor cannot take over {source.dtype} memory")
     if size is not None:
         (buffer, first), shape = root_buffer(source), int_tuple((), size)
         strides = int_tuple((), stride) if stride else contiguous_strides(shape)

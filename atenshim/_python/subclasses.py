@@ -76,7 +76,9 @@ def make_wrapper_subclass(
 ) -> Subclass:
     """An instance of `cls` that has a tensor's description and no data. Its `__torch_dispatch__` gets every op."""
     if not (isinstance(cls, type) and issubclass(cls, Tensor) and cls._has_dispatch):
-        raise TypeError(f"a wrapper must be a subclass of Tensor that defines __torch_dispatch__, not {cls!r}")
+        raise TypeError(
+            f"a wrapper's class has to derive from Tensor and define __torch_dispatch__, and {cls!r} does not"
+        )
     if memory_format not in (None, MemoryFormat.Contiguous) and strides is None:
         raise NotImplementedError(f"_make_wrapper_subclass(): give strides in place of {memory_format}")
     request = resolve({"dtype": dtype, "layout": layout, "device": device, "pin_memory": pin_memory})

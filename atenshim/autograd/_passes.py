@@ -37,7 +37,7 @@ def grad(
     if not only_inputs:
         raise NotImplementedError("only_inputs=False is not supported; backward() adds to every leaf's .grad")
     if materialize_grads and allow_unused is False:
-        raise ValueError("Expected allow_unused to be True or not passed when materialize_grads=True")
+        raise ValueError("materialize_grads=True gives zeros for unused inputs, which allow_unused=False forbids")
     roots, ends = as_tuple(outputs), as_tuple(inputs.values() if isinstance(inputs, Mapping) else inputs)
     if is_grads_batched:
         found = _batched(
@@ -50,8 +50,7 @@ def grad(
             found[position] = atenshim.zeros_like(input, requires_grad=create_graph)
         elif found[position] is None and not allow_unused:
             raise RuntimeError(
-                f"The differentiated Tensor at index {position} appears to not have been used in the graph. "
-                "Set allow_unused=True if this is the desired behavior."
+                f"the outputs do not depend on input {position}; with allow_unused=True its gradient is None"
             )
     return dict(zip(inputs, found, strict=True)) if isinstance(inputs, Mapping) else tuple(found)
 

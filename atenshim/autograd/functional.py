@@ -19,7 +19,7 @@ def _flat(tensors: Any, description: str) -> tuple[Tensor, ...]:
     flat = tensors if isinstance(tensors, tuple) else (tensors,)
     for tensor in flat:
         if not isinstance(tensor, Tensor):
-            raise TypeError(f"the {description} must be a Tensor or a tuple of Tensors, not {type(tensor).__name__}")
+            raise TypeError(f"the {description} can be one Tensor or several in a tuple, not a {type(tensor).__name__}")
     return flat
 
 
@@ -30,11 +30,11 @@ def _nested_as(model: object, items: Sequence[Any]) -> Any:
 def _vectors(v: Tensors | None, partners: Sequence[Tensor]) -> tuple[Tensor, ...]:
     if v is None:
         if len(partners) != 1 or partners[0].numel() != 1:
-            raise RuntimeError("The vector v can only be None where it would be a single Tensor with a single element.")
+            raise RuntimeError("v may be left out only where it would hold one number")
         return (atenshim.ones_like(partners[0]),)
     vectors = _flat(v, "vector v")
     if (got := [vector.shape for vector in vectors]) != (expected := [partner.shape for partner in partners]):
-        raise RuntimeError(f"v has invalid size: should be {expected} but got {got}.")
+        raise RuntimeError(f"v has size {got}, where {expected} is needed")
     return vectors
 
 
@@ -60,7 +60,7 @@ class _Trace:
             roots, inputs, seeds, retain_graph=True, create_graph=again or self.create_graph, allow_unused=True
         )
         if self.strict and (len(live) < len(outputs) or any(part is None for part in found)):
-            raise RuntimeError("An output is independent of an input. This is not allowed in strict mode.")
+            raise RuntimeError("strict=True, and an output does not depend on one of the inputs")
         return [atenshim.zeros_like(x) if part is None else part for x, part in zip(inputs, found, strict=True)]
 
     def push(self, outputs: Sequence[Tensor], vectors: Sequence[Tensor]) -> list[Tensor]:
@@ -70,7 +70,7 @@ class _Trace:
 
     def gradient(self) -> list[Tensor]:
         if isinstance(self.result, tuple) or self.result.numel() != 1:
-            raise RuntimeError("The function should return a single Tensor with a single element.")
+            raise RuntimeError("the function has to return one number, as one Tensor")
         return self.pull(self.outputs, self.inputs, _vectors(None, self.outputs), again=True)
 
     def jacobians(self, output: Tensor) -> list[Tensor]:

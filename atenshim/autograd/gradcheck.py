@@ -123,7 +123,7 @@ def _failures(
 ) -> Iterator[str]:
     inputs = {id(arg): _Input(arg, masked) for arg in args if is_varied(arg)}
     if not inputs:
-        raise ValueError("gradcheck expects at least one input tensor to require gradient, but none of them does.")
+        raise ValueError("gradcheck has nothing to check, since no input requires grad")
     stand_ins = [inputs[id(arg)].stand_in if id(arg) in inputs else arg for arg in args]
     results = as_arguments(func(*args))
     # An output without a graph is checked only where none has one, and must then be constant.

@@ -16,9 +16,9 @@ class Variable(metaclass=_AnyTensor):
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = False, volatile: bool = False) -> Tensor:  # type: ignore[misc]
         if data is not None and not isinstance(data, Tensor):
-            raise TypeError(f"Variable data has to be a tensor, but got {type(data).__name__}")
+            raise TypeError(f"Variable() takes a Tensor, not a {type(data).__name__}")
         if volatile:
-            warnings.warn("volatile was removed and now has no effect. Use `with torch.no_grad():`.", stacklevel=2)
+            warnings.warn("volatile does nothing any more; torch.no_grad() has taken its place", stacklevel=2)
             if requires_grad:
-                raise ValueError("Variable can't be volatile and require_grad at the same time!")
+                raise ValueError("volatile=True contradicts requires_grad=True")
         return (zeros(0) if data is None else data.detach()).requires_grad_(requires_grad)

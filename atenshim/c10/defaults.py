@@ -12,5 +12,5 @@ def get_default_dtype() -> ScalarType:
 def set_default_dtype(d: ScalarType) -> None:
     global _default_dtype
     if not isinstance(d, ScalarType) or not d.is_floating_point or d.row.numpy is None:
-        raise TypeError(f"only floating-point types are supported as the default type, not {d!r}")
+        raise TypeError(f"the default dtype has to be a floating one, and {d!r} is not")
     _default_dtype = d

@@ -97,8 +97,8 @@ def usable_device(device: DeviceLike) -> Device:
         return META
     if kind == "cuda":  # torch's CPU build raises this type, and scripts catch it
         raise AssertionError(
-            "Torch not compiled with CUDA enabled: atenshim runs on the CPU. "
-            "For a script that hard-codes cuda, use `atenshim run --cuda-as-cpu`."
+            "Torch not compiled with CUDA: atenshim runs on the CPU. For a script that hard-codes cuda, use "
+            "`atenshim run --cuda-as-cpu`."
         )
     raise RuntimeError(f"device '{device}' is not available: atenshim has the devices cpu and meta")
 

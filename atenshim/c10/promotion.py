@@ -27,8 +27,7 @@ def promote_types(type1: ScalarType, type2: ScalarType) -> ScalarType:
     low, high = sorted((type1, type2), key=lambda dtype: dtype.category)
     if not high.is_floating_point and (low in _WIDE_UNSIGNED or high in _WIDE_UNSIGNED):
         raise RuntimeError(
-            f"Promotion for uint16, uint32, uint64 types is not supported, attempted to promote {type1.name} and "
-            f"{type2.name}"
+            f"{type1} and {type2} have no common dtype: unsigned types past 8 bits promote only to floating ones"
         )
     if low.category < high.category and not low.is_floating_point:
         return high

@@ -120,7 +120,7 @@ class _FromNumPy(dict[np.dtype[Any], ScalarType]):
         if dtype.name == "bfloat16":  # it joins once someone has imported ml_dtypes
             return self.setdefault(dtype, ScalarType.BFloat16)
         supported = ", ".join(member.row.python_name for member in STORED)
-        raise TypeError(f"can't convert np.ndarray of type {dtype}. The supported types are: {supported}")
+        raise TypeError(f"NumPy's dtype {dtype} has no counterpart among the supported ones: {supported}")
 
 
 FROM_NUMPY = _FromNumPy({member.numpy: member for member in STORED if member is not ScalarType.BFloat16})

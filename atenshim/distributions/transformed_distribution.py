@@ -29,7 +29,7 @@ class TransformedDistribution(Distribution):
     ) -> None:
         self.transforms = [transforms] if isinstance(transforms, Transform) else list(transforms)
         if not all(isinstance(part, Transform) for part in self.transforms):
-            raise ValueError(f"expected a Transform or a list of them, not {transforms!r}")
+            raise ValueError(f"transforms takes one Transform or several in a list, not {transforms!r}")
         whole, event_dim = ComposeTransform(self.transforms), len(base_distribution.event_shape)
         shape = whole.forward_shape(base_distribution._extended_shape())
         if tuple(shape) != base_distribution._extended_shape():

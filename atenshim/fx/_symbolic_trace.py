@@ -39,7 +39,7 @@ def wrap(fn_or_name: str | Callable[..., Any]) -> Any:
     """Record calls of this global function whole, without tracing into it. Call it at the top level of a module."""
     caller = sys._getframe(1)
     if caller.f_code.co_name != "<module>":
-        raise NotImplementedError("wrap must be called at the top level of a module")
+        raise NotImplementedError("wrap() works only in a module's own scope, outside any function")
     name = fn_or_name if isinstance(fn_or_name, str) else fn_or_name.__name__
     _wrapped[id(caller.f_globals), name] = caller.f_globals
     return fn_or_name

@@ -52,7 +52,7 @@ class Proxy:
         raise TraceError(f"cannot trace control flow that depends on {self}; keep its function whole with fx.wrap")
 
     def __len__(self) -> NoReturn:
-        raise RuntimeError(f"cannot trace len() of {self}; call torch.fx.wrap('len') at the top of the module")
+        raise RuntimeError(f"cannot trace len() of {self}; put torch.fx.wrap('len') in the module's own scope")
 
     def __repr__(self) -> str:
         return f"Proxy({self.node.name})"

@@ -40,7 +40,7 @@ class CustomOpDef:
 
     def _missing_fake(self, /, *_args: Any, **_kwargs: Any) -> None:
         if self._schema.returns:
-            raise RuntimeError(f"There was no fake impl registered for {self}; add one with register_fake")
+            raise RuntimeError(f"{self} has no fake impl for meta tensors; add one with register_fake")
 
     def _opaque(self, kernel: Kernel) -> Kernel:
         def run(*args: Any, **kwargs: Any) -> Any:

@@ -114,8 +114,8 @@ class Operator:
 
         def backward(*_gradients: object) -> NoReturn:
             raise RuntimeError(
-                f"Trying to backward through {self.name}, but no autograd formula was registered. Add one with "
-                "register_autograd, or detach() its inputs."
+                f"backward reached {self.name}, which has no autograd formula. Add one with register_autograd, or "
+                "detach() its inputs."
             )
 
         given = set(map(id, inputs))

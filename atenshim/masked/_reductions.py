@@ -164,7 +164,7 @@ def mean(
 ) -> Tensor:
     """The mean of the selected cells, or NaN for a line that has none."""
     if not (input := input.to(dtype)).dtype.is_inexact:
-        raise ValueError(f"masked.mean needs a floating point or complex dtype, not {input.dtype}")
+        raise ValueError(f"masked.mean cannot average in {input.dtype}; give it a floating or complex dtype")
     return _reduced("mean", _mean, input, dim, keepdim, mask)
 
 

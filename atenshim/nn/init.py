@@ -42,7 +42,7 @@ def _calculate_correct_fan(tensor: Tensor, mode: str) -> int:
 
 def _require_matrix(tensor: Tensor) -> None:
     if tensor.ndim != 2:
-        raise ValueError(f"Only tensors with 2 dimensions are supported, but the size is {list(tensor.shape)}")
+        raise ValueError(f"this initialiser fills a matrix, not a tensor of size {list(tensor.shape)}")
 
 
 @no_grad()
@@ -131,7 +131,10 @@ def trunc_normal_(
     if tensor.is_meta:
         return tensor
     if not a - 2 * std <= mean <= b + 2 * std:
-        warnings.warn(f"mean {mean} is more than 2 std from [{a}, {b}].", stacklevel=3)
+        warnings.warn(
+            f"[{a}, {b}] lies over two standard deviations from the mean {mean}, so the draws may be inexact",
+            stacklevel=3,
+        )
     below, above, nearest = ((point - mean) / std for point in (a, b, min(max(mean, a), b)))
     inside = (math.erf(above / math.sqrt(2)) - math.erf(below / math.sqrt(2))) / 2
     proposal, is_open = atenshim.empty_like(tensor), atenshim.ones(tensor.shape, dtype=atenshim.bool)
@@ -150,7 +153,7 @@ def trunc_normal_(
 def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
     """Orthonormal rows or columns, whichever are fewer, with the dims after the first flattened."""
     if tensor.ndim < 2:
-        raise ValueError(f"Only tensors with 2 or more dimensions are supported, but the size is {list(tensor.shape)}")
+        raise ValueError(f"this initialiser needs two or more dims, and the size is {list(tensor.shape)}")
     if not tensor.numel() or tensor.is_meta:
         return tensor
     draws = tensor.new_empty(len(tensor), tensor.shape[1:].numel()).normal_(generator=generator)

@@ -68,8 +68,8 @@ class UninitializedTensorMixin(_Registered):
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
         if func.__name__ not in _WITHOUT_A_SHAPE:
             raise ValueError(
-                f"{func.__name__}() cannot use an uninitialized parameter or buffer: call its module once, or load a "
-                "state dict into it"
+                f"{func.__name__}() met an uninitialized parameter, which has no data yet: call its module once, or "
+                "load a state dict into it"
             )
         return disabled_torch_function(func, types, args, kwargs)
 

@@ -65,9 +65,7 @@ class ElementwiseOptimizer(Optimizer):
     def _check_gradient(self, grad: Tensor, group: Group) -> None:  # noqa: ARG002
         """Refuse a gradient in a layout that this optimizer does not take for a dense or keyed parameter."""
         if grad._sparse is not None:
-            raise RuntimeError(
-                f"{type(self).__name__} does not support sparse gradients, please consider SparseAdam instead"
-            )
+            raise RuntimeError(f"{type(self).__name__} cannot take sparse gradients; SparseAdam, Adagrad and SGD can")
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         with enable_grad():

@@ -51,7 +51,7 @@ class Adagrad(ElementwiseOptimizer):
 
     def _check_gradient(self, grad: Tensor, group: Group) -> None:
         if grad._sparse is not None and group["weight_decay"]:
-            raise RuntimeError("weight_decay option is not compatible with sparse gradients")
+            raise RuntimeError("weight_decay would touch every row, so it cannot be used with sparse gradients")
 
     def _update(self, group: Group, param: Array, grad: Array, *buffers: Array) -> None:
         (total,) = buffers

@@ -101,7 +101,7 @@ class SparseAdam(_TwoMoments):
 
     def _check_gradient(self, grad: Tensor, group: Group) -> None:  # noqa: ARG002
         if grad._sparse is None:
-            raise RuntimeError("SparseAdam does not support dense gradients, please consider Adam instead")
+            raise RuntimeError("SparseAdam takes sparse gradients only; for dense gradients use Adam")
 
     def _begin_step(self, state: State, group: Group) -> Group:
         state["step"] = int(state.get("step", 0)) + 1  # not a Tensor, in torch's checkpoints

@@ -85,7 +85,7 @@ class LBFGS(Optimizer):
             params, {"lr": lr, **limits, **tolerances, "history_size": history_size, "line_search_fn": line_search_fn}
         )
         if len(self.param_groups) != 1:
-            raise ValueError("LBFGS doesn't support per-parameter options (parameter groups)")
+            raise ValueError("LBFGS takes one parameter group, not several")
 
     @no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:

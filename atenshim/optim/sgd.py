@@ -35,7 +35,7 @@ class SGD(ElementwiseOptimizer):
         fused: bool | None = None,
     ) -> None:
         if nesterov and (momentum <= 0 or dampening != 0):
-            raise ValueError("Nesterov momentum requires a momentum and zero dampening")
+            raise ValueError("nesterov=True needs a positive momentum, and dampening=0")
         super().__init__(
             params,
             lr=lr,

@@ -36,7 +36,7 @@ def load(
     """
     is_path = isinstance(f, str | os.PathLike)
     if mmap and not is_path:
-        raise ValueError("f must be a file path in order to use the mmap argument")
+        raise ValueError("mmap=True maps a file by its path, so it cannot take a file object")
     if not is_path and not hasattr(f, "seek"):
         raise AttributeError(f"f must be a path or a file that can seek, not {type(f).__name__}; wrap bytes in BytesIO")
     weights_only, options = _is_weights_only(weights_only, pickle_module), {"encoding": "utf-8", **pickle_load_args}

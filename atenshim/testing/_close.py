@@ -35,13 +35,13 @@ def _is_sequence(value: object) -> bool:
 def _pairs(actual: Any, expected: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
     if _is_sequence(actual) and _is_sequence(expected):
         if len(actual) != len(expected):
-            raise AssertionError(f"The length of the sequences mismatch: {len(actual)} != {len(expected)}{_at(path)}")
+            raise AssertionError(f"the sequences differ in length, {len(actual)} against {len(expected)}{_at(path)}")
         for position, pair in enumerate(zip(actual, expected, strict=True)):
             yield from _pairs(*pair, f"{path}[{position}]")
     elif isinstance(actual, Mapping) and isinstance(expected, Mapping):
         if actual.keys() != expected.keys():
             raise AssertionError(
-                f"The keys of the mappings do not match: {list(actual)} != {list(expected)}{_at(path)}"
+                f"the mappings differ in their keys, {list(actual)} against {list(expected)}{_at(path)}"
             )
         for key in expected:
             yield from _pairs(actual[key], expected[key], f"{path}[{key!r}]")
@@ -76,9 +76,7 @@ class _Closeness:
         elif self._are_related(actual, expected) and isinstance(actual, Tensor | np.ndarray):
             yield from self._tensors(atenshim.as_tensor(actual).detach(), atenshim.as_tensor(expected).detach())
         else:
-            raise TypeError(
-                f"No comparison pair was able to handle inputs of type {type(actual)} and {type(expected)}."
-            )
+            raise TypeError(f"a {type(actual).__name__} cannot be compared with a {type(expected).__name__}")
 
     def _are_related(self, actual: object, expected: object) -> bool:
         if not self.allow_subclasses:
@@ -151,7 +149,7 @@ def assert_close(
     Sparse tensors of one layout must store the same entries in the same order.
     """
     if (rtol is None) != (atol is None):
-        raise ValueError(f"Both 'rtol' and 'atol' must be either specified or omitted, but got {rtol=} and {atol=}.")
+        raise ValueError(f"give rtol and atol together or not at all; here rtol is {rtol!r} and atol {atol!r}")
     checked = {"layout": check_layout, "stride": check_stride, "device": check_device, "dtype": check_dtype}
     attributes = ["shape", *(name for name, wanted in checked.items() if wanted)]
     tolerances = None if rtol is None or atol is None else (rtol, atol)

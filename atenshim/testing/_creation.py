@@ -23,7 +23,7 @@ def _bounds(dtype: ScalarType, low: float | None, high: float | None) -> tuple[f
         limits, defaults = (atenshim.iinfo(dtype).min, atenshim.iinfo(dtype).max), (-9, 10)
     low, high = defaults[0] if low is None else low, defaults[1] if high is None else high
     if not (low < high or (low == high and dtype.is_inexact)):
-        raise ValueError(f"`low` must be less than `high`, but got {low=} and {high=}")
+        raise ValueError(f"there are no values from low={low!r} up to high={high!r}")
     if high < limits[0] or low > limits[1]:
         raise ValueError(f"the range [{low}, {high}) lies outside what {dtype} holds")
     return max(low, limits[0]), min(high, limits[1])
@@ -43,7 +43,7 @@ def make_tensor(
     """A tensor drawn uniformly from [low, high), by default about [-9, 9), with the default generator."""
     size = int_tuple(shape)
     if noncontiguous and memory_format is not None:
-        raise ValueError("`noncontiguous` and `memory_format` are mutually exclusive")
+        raise ValueError("give noncontiguous or memory_format, not both")
     if requires_grad and not dtype.is_inexact:
         raise ValueError(f"`requires_grad=True` needs a floating or complex dtype, not {dtype}")
     low, high = _bounds(dtype, low, high)

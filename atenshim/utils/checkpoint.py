@@ -111,7 +111,7 @@ def checkpoint_sequential(
     """Apply `functions` in turn, in so many segments, with a checkpoint around each but the last."""
     layers = list(functions)
     if not 0 < segments <= len(layers):
-        raise ValueError(f"segments must be between 1 and the number of functions, {len(layers)}, not {segments}")
+        raise ValueError(f"{len(layers)} functions cannot be cut into {segments} segments")
 
     def run(start: int, stop: int | None, value: Any) -> Any:
         return functools.reduce(lambda value, layer: layer(value), layers[start:stop], value)

@@ -138,12 +138,12 @@ def backward_after_a_write(x):
     [
         (backward_twice, "SinBackward0 cannot run a second time"),
         (backward_after_a_write, "modified by an inplace operation"),
-        (lambda x: (x * 2).backward(), "only for real scalar outputs"),
+        (lambda x: (x * 2).backward(), "unless the output is a real scalar"),
         (lambda x: x.detach().sum().backward(), "does not require grad"),
         (lambda x: (x * 2).backward(torch.ones(3)), "Mismatch"),
         (lambda x: x.add_(1), "a leaf Variable"),
         (lambda x: x.sum().backward(inputs=[]), "cannot be empty"),
-        (lambda x: torch.autograd.grad(x.sum(), [x, x * 2]), "index 1 appears to not have been used"),
+        (lambda x: torch.autograd.grad(x.sum(), [x, x * 2]), "do not depend on input 1"),
         (lambda x: torch.autograd.backward([x.sum()], [None, None]), "1 tensors and 2 gradients"),
     ],
 )

@@ -48,7 +48,7 @@ def test_backward_uses_the_index_as_it_was():
 
 def test_a_bad_index_leaves_the_target_whole():
     x = torch.zeros(3)
-    with pytest.raises(IndexError, match="index 3 is out of bounds for dimension 0 with size 3"):
+    with pytest.raises(IndexError, match="dim 0 has size 3, so index 3 is out of bounds"):
         x.index_add_(0, torch.tensor([0, 3]), torch.ones(2))
     assert x.tolist() == [0, 0, 0]
 

@@ -176,7 +176,7 @@ def test_storages_are_made_sliced_and_pickled():
     assert x.tolist() == pickle.loads(pickle.dumps(storage)).tolist() == [5, 0]
     assert isinstance(x.storage(), x.storage_type()) and not isinstance(storage, torch.LongStorage)
     assert torch.ShortStorage.from_buffer(b"\1\0", "big").tolist() == [256]
-    with pytest.raises(RuntimeError, match="source of type"):
+    with pytest.raises(RuntimeError, match="cannot take over"):
         torch.LongTensor(storage)
 
 

@@ -93,7 +93,7 @@ def test_multinomial(layout):
     many = torch.tensor([0, 1.0, 0, 3, 4]).expand(4000, 5).to_sparse(layout=layout).multinomial(2, generator=seeded())
     assert (many[:, 0] != many[:, 1]).all()
     assert (many[:, 0].bincount() / 500).tolist() == pytest.approx([0, 1, 0, 3, 4], abs=0.15)
-    with pytest.raises(RuntimeError, match="sum of probabilities"):
+    with pytest.raises(RuntimeError, match="no positive weight"):
         uneven().abs().to_sparse(layout=layout).multinomial(1)
     with pytest.raises(RuntimeError, match="element < 0"):
         (-sparse).multinomial(1)

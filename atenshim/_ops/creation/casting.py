@@ -153,7 +153,7 @@ def detach(input: Tensor) -> Tensor:
 @op
 def detach_(input: Tensor) -> Tensor:
     if input._view is not None and input._view.is_followed:
-        raise RuntimeError("Can't detach views in-place. Use detach() instead.")
+        raise RuntimeError("a view cannot be detached in place; detach() gives a new tensor")
     return input._drop_history()
 
 

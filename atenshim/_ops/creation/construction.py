@@ -39,7 +39,7 @@ def _check_fits(array: Array, dtype: ScalarType) -> None:
     limits = np.iinfo(dtype.numpy)
     lowest = limits.min or -limits.max  # torch lets an unsigned type wrap a negative number
     if not lowest <= array.min().item() <= array.max().item() <= limits.max:
-        raise RuntimeError(f"value cannot be converted to type {dtype} without overflow")
+        raise RuntimeError(f"the data has a value that {dtype} cannot hold without overflow")
 
 
 @function
@@ -48,7 +48,7 @@ def from_numpy(ndarray: Array) -> Tensor:
     if not isinstance(ndarray, np.ndarray):
         raise TypeError(f"expected np.ndarray (got {type(ndarray).__name__})")
     if not ndarray.dtype.isnative:
-        raise ValueError("given numpy array has byte order different from the native byte order")
+        raise ValueError("this array's bytes are not in the machine's order; convert it with astype() first")
     dtype = FROM_NUMPY[ndarray.dtype]
     if not _is_shareable(ndarray):
         raise ValueError(

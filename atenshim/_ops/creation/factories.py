@@ -44,7 +44,7 @@ def checked_number(value: Any, dtype: ScalarType) -> Array:
         )
         if dtype.itemsize < 4 or not dtype.is_inexact or np.isfinite(array) or not np.isfinite(complex(value)):
             return array
-    raise RuntimeError(f"value {value} cannot be converted to type {dtype} without overflow")
+    raise RuntimeError(f"{dtype} cannot hold {value} without overflow")
 
 
 def _exact(value: Any, dtype: ScalarType) -> type:
@@ -139,7 +139,7 @@ def zeros_like(input: Tensor, *, memory_format: MemoryFormat | None = None, **op
     if request.layout is STRIDED:
         return strided_like(input, 0, request, memory_format)
     if memory_format not in (None, MemoryFormat.Preserve):
-        raise RuntimeError(f"memory format option is only supported by strided tensors, not {request.layout}")
+        raise RuntimeError(f"a {request.layout} tensor has no memory format to choose")
     if (storage := input._sparse) is None:
         return empty_sparse(request, input._shape)
     dense_dim = input.dense_dim() if request.layout is Layout.Sparse or storage.indexed_dim >= 2 else 0
@@ -189,7 +189,7 @@ def fill_(input: Tensor, value: Operand) -> Tensor:
             overwrite(unexpanded(input), wrap(checked_number(value, input.dtype)))
         return input
     if value.ndim:
-        raise RuntimeError(f"fill_ only supports 0-dimension value tensor but got tensor with {value.ndim} dimensions.")
+        raise RuntimeError(f"fill_() takes a number or a 0-dim tensor, and this one has {value.ndim} dims")
     unexpanded(input).copy_(value)
     return input
 

@@ -92,7 +92,7 @@ def randint(
 @function(overloads="default generator out generator_out")
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
     if (n := operator.index(n)) < 0:
-        raise RuntimeError(f"n must be non-negative, got {n}")
+        raise RuntimeError(f"randperm() cannot permute {n} numbers")
     request = resolve(options, ScalarType.Long)
     check_category("randperm", request.dtype, "if")
     if n > 1 and any(int(checked_number(item, request.dtype)) != item for item in (n - 2, n - 1)):
@@ -155,7 +155,7 @@ def normal(
     if not tensors or options:
         raise TypeError("normal() takes either tensors, or two numbers with a size and tensor options")
     if isinstance(std, Tensor) and (std.is_complex() or not (std._array >= 0).all()):
-        raise RuntimeError("normal expects all elements of std to be real and >= 0.0")
+        raise RuntimeError("normal(): std holds a negative or complex number")
     result = tensors[0].new_empty(broadcast_shapes(*(tensor._shape for tensor in tensors)))
     if isinstance(std, Tensor):
         result.normal_(generator=generator).mul_(std.detach())
@@ -186,9 +186,9 @@ def check_draw(weights: Tensor, num_samples: int, replacement: bool) -> None:
 def check_weights(weights: Array, fill_every_row: bool) -> None:
     """The values of a call of `multinomial`."""
     if not ((weights >= 0) & (weights < np.inf)).all():
-        raise RuntimeError("probability tensor contains either `inf`, `nan` or element < 0")
+        raise RuntimeError("multinomial(): a weight is negative, infinite or NaN")
     if not fill_every_row:
-        raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")
+        raise RuntimeError("multinomial(): a row has no positive weight to draw by")
 
 
 @op
@@ -220,7 +220,7 @@ def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     check_category("poisson", input.dtype, "f")
     rates = input._array.astype(np.float64)
     if not ((rates >= 0) & (rates < np.inf)).all():
-        raise RuntimeError("invalid Poisson rate, expected rate to be finite and non-negative")
+        raise RuntimeError("poisson(): a rate is negative, infinite or NaN")
 
     def draw(stream: Stream, _count: int) -> Array:
         return np.array([stream.poisson(rate) for rate in rates.ravel().tolist()], np.float64)

@@ -51,7 +51,7 @@ def uniform_draw(dtype: ScalarType, low: float = 0, high: float = 1) -> Draw:
         return _by_parts(uniform_draw(dtype.to_real(), low, high), dtype)
     low, high, largest = float(low), float(high), finfo(dtype).max
     if low > high:
-        raise RuntimeError(f"uniform_ expects to return a [from, to) range, but found from={low} > to={high}")
+        raise RuntimeError(f"uniform_(): the lower end {low} lies above the upper end {high}")
     if not (abs(low) <= largest and abs(high) <= largest and high - low <= largest):
         raise RuntimeError(f"uniform_: the range from={low}, to={high} is out of bounds for {dtype}")
     wide = dtype.opmath.numpy
@@ -70,7 +70,7 @@ def normal_draw(dtype: ScalarType, mean: float = 0, std: float = 1, is_contiguou
     check_category("normal_", dtype, "fc")
     mean, std = float(mean), float(std)
     if not std >= 0:
-        raise RuntimeError(f"normal expects std >= 0.0, but found std {std}")
+        raise RuntimeError(f"a normal distribution cannot have the negative std {std}")
     if dtype.is_complex:
         return _by_parts(normal_draw(dtype.to_real(), mean, std / math.sqrt(2), is_contiguous), dtype)
     return lambda stream, count: multiply_add(
@@ -92,7 +92,7 @@ def integer_draw(dtype: ScalarType, low: int, high: int | None) -> Draw:
     smallest, largest = _whole_numbers(dtype)
     low, high = operator.index(low), largest + 1 if high is None else operator.index(high)
     if low >= high:
-        raise RuntimeError(f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}")
+        raise RuntimeError(f"random_(): there is no integer from {low} up to, and without, {high}")
     if dtype.is_floating_point:
         largest = min(int(finfo(dtype).max), 2**63 - 1)
         smallest = -largest - 1
@@ -152,7 +152,7 @@ def bernoulli_(input: Tensor, p: float | Tensor = 0.5, *, generator: Generator |
     check_category("bernoulli_", input.dtype, "bif")
     if not isinstance(p, Tensor):
         if not 0 <= (chance := float(p)) <= 1:
-            raise RuntimeError(f"bernoulli_ expects p to be in [0, 1], but got p={p}")
+            raise RuntimeError(f"bernoulli_(): p is {p}, and must lie between 0 and 1")
         return _fill(input, lambda stream, count: stream.below(count, chance), generator)
     check_category("bernoulli_", p.dtype, "f")
     if input.is_meta:
@@ -197,5 +197,5 @@ def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -
     """Fill with the number of trials up to the first success."""
     check_category("geometric_", input.dtype, "if")
     if not 0 < p < 1:
-        raise RuntimeError(f"geometric_ expects p to be in (0, 1), but got p={p}")
+        raise RuntimeError(f"geometric_(): p is {p}, and must lie strictly between 0 and 1")
     return _fill(input, lambda stream, count: np.ceil(np.log(stream.doubles(count)) / math.log1p(-p)), generator)

@@ -52,7 +52,7 @@ def arange(
     if request.dtype.is_integer and abs(stride) < 1:
         raise ValueError(f"step must be nonzero as a {request.dtype}, but is {stride}")
     if (last < first and stride > 0) or (last > first and stride < 0):
-        raise RuntimeError(f"upper bound {last} and lower bound {first} inconsistent with step sign {stride}")
+        raise RuntimeError(f"a step of {stride} never leads from {first} to {last}")
     if request.dtype is ScalarType.Long:
         first, last, stride, integral = int(first), int(last), int(stride), True
     span = -((first - last) // stride) if integral else (last - first) / stride
@@ -82,14 +82,14 @@ def closed_range(start: Operand, end: Operand, step: Operand = 1, **options: Unp
 
 def _spacing(op_name: str, start: Operand, end: Operand, steps: int, options: Options) -> tuple[Any, Any, Request]:
     if any(isinstance(value, Tensor) and value.ndim for value in (start, end)):
-        raise RuntimeError(f"{op_name} only supports 0-dimensional start and end tensors")
+        raise RuntimeError(f"{op_name}() takes numbers or 0-dim tensors as its ends")
     first, last = _number(op_name, start), _number(op_name, end)
     if operator.index(steps) < 0:
-        raise RuntimeError(f"number of steps must be non-negative, but is {steps}")
+        raise RuntimeError(f"{op_name}() cannot take {steps} steps")
     is_complex = isinstance(first, complex) or isinstance(last, complex)
     request = resolve(options, get_default_dtype().to_complex() if is_complex else None)
     if is_complex and not request.dtype.is_complex:
-        raise RuntimeError(f"{op_name}(): complex endpoints can't be safely cast to passed dtype {request.dtype}")
+        raise RuntimeError(f"{op_name}(): {request.dtype} cannot hold complex ends")
     if request.dtype is ScalarType.Bool and steps > 1:
         _refuse(op_name, request.dtype)
     return first, last, request

@@ -24,7 +24,7 @@ from atenshim.c10 import ScalarType
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     cells = slices_along("index_select", input._shape, dim, index)
     if not input.ndim and index.numel() != 1:
-        raise RuntimeError(f"index_select(): Index to scalar can have only 1 value, got {index.numel()} value(s)")
+        raise RuntimeError(f"index_select() on a 0-dim tensor takes one index, not {index.numel()}")
     result = take_cells("index_select", input, cells)
     return result if input.ndim else result.reshape(())
 
@@ -69,8 +69,7 @@ def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Te
         return gather(input.reshape(-1), 0, indices.reshape(-1))
     if input.ndim != indices.ndim:
         raise RuntimeError(
-            f"take_along_dim(): input and indices should have the same number of dimensions, but got {input.ndim} "
-            f"and {indices.ndim}"
+            f"take_along_dim(): input has {input.ndim} dims and indices {indices.ndim}, and they must agree"
         )
     dim = wrap_dim(dim, input.ndim, scalar_ok=False)
     common = broadcast_shapes(*((*shape[:dim], 1, *shape[dim + 1 :]) for shape in (input._shape, indices._shape)))

@@ -27,9 +27,9 @@ def _integers(op_name: str, input: Tensor) -> Array:
 @aten
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     if tensor.dtype is not ScalarType.Long:
-        raise RuntimeError(f"one_hot is only applicable to index tensor of type LongTensor, not {tensor.dtype}")
+        raise RuntimeError(f"one_hot() takes int64 class numbers, not {tensor.dtype}")
     if num_classes <= 0 and not tensor.numel():
-        raise RuntimeError("Can not infer total number of classes from empty tensor.")
+        raise RuntimeError("one_hot() of an empty tensor needs num_classes")
     classes = int(tensor._array.max()) + 1 if num_classes == -1 else num_classes
     return zeros(*tensor.shape, classes, dtype=ScalarType.Long).scatter_(-1, tensor.unsqueeze(-1), 1)
 
@@ -37,7 +37,7 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
 @function
 def unravel_index(indices: Tensor, shape: int | Shape) -> tuple[Tensor, ...]:
     if not indices.dtype.is_integer:
-        raise TypeError(f"expected 'indices' to be integer dtype, but got {indices.dtype}")
+        raise TypeError(f"positions must be integers, and these are {indices.dtype}")
     sizes, positions = int_tuple((shape,)), _integers("unravel_index", indices)
     if min(sizes, default=0) < 0 or (0 in sizes and positions.size):
         raise ValueError(f"'shape' {list(sizes)} has no elements to index")
@@ -54,7 +54,7 @@ def _convert_indices_from_coo_to_csr(input: Tensor, size: int, *, out_int32: boo
     """The row pointers for sorted row indices."""
     rows = _integers("_convert_indices_from_coo_to_csr", input)
     if rows.ndim > 1:
-        raise RuntimeError(f"Input is supposed to be a vector, but got {rows.ndim} dimensional tensor.")
+        raise RuntimeError(f"the positions must be 1-D, but have {rows.ndim} dims")
     check_shape((size := operator.index(size),))
     rows = in_range(rows.reshape(-1), size, 0)
     if (rows[1:] < rows[:-1]).any():

@@ -33,8 +33,7 @@ def fitted(values: Tensor, shape: tuple[int, ...]) -> Tensor:
     padded = (1,) * surplus + shape
     if any(size not in (1, wanted) for size, wanted in zip(reversed(own), reversed(padded), strict=False)):
         raise RuntimeError(
-            f"shape mismatch: value tensor of shape {list(own)} cannot be broadcast to indexing result of shape "
-            f"{list(shape)}"
+            f"values of size {list(own)} do not broadcast to the cells that they are assigned to, of size {list(shape)}"
         )
     return values.reshape(own[surplus:]) if surplus else values
 
@@ -87,7 +86,7 @@ def __setitem__(self: Tensor, key: Any, value: Tensor | complex) -> None:
 
 @attach
 def __delitem__(self: Tensor, key: Any) -> None:
-    raise TypeError(f"Tensor does not support deleting items, such as {key!r} of size {list(self.shape)}")
+    raise TypeError(f"{key!r} cannot be deleted from a tensor, whose size {list(self.shape)} is fixed")
 
 
 @attach
@@ -107,5 +106,5 @@ def __reversed__(self: Tensor) -> Tensor:
 @attach
 def __contains__(self: Tensor, element: Any) -> bool:
     if not isinstance(element, Tensor | int | float | complex | np.number | np.bool_):
-        raise RuntimeError(f"Tensor.__contains__ only supports Tensor or scalar, but got a {type(element).__name__}")
+        raise RuntimeError(f"`in` looks for a number or a Tensor, not a {type(element).__name__}")
     return bool(self.eq(element.item() if isinstance(element, np.generic) else element).any())

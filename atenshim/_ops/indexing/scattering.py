@@ -69,7 +69,7 @@ def index_fill(input: Tensor, dim: int, index: Tensor, value: Operand) -> Update
     if not isinstance(value, Tensor):
         return Update(input, cells, wrap(checked_number(value, input.dtype)))
     if value.ndim:
-        raise RuntimeError(f"index_fill only supports a 0-dimensional value tensor, but got size {list(value.shape)}")
+        raise RuntimeError(f"index_fill() takes a number or a 0-dim tensor, not one of size {list(value.shape)}")
     if value.requires_grad:  # a slice that is named twice must count once in the value's gradient
         cells = Cells(cells.shape, cells.dims, (np.unique(cells.coordinates[0]),))
     return Update(input, cells, value.to(input.dtype))

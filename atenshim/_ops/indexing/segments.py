@@ -21,7 +21,7 @@ def _segments(
 ) -> tuple[Array, Array]:
     """Where each segment starts along the last dim of `shape`, and its length."""
     if (given := lengths if offsets is None else offsets) is None:
-        raise RuntimeError("segment_reduce(): Either lengths or offsets must be defined.")
+        raise RuntimeError("segment_reduce() needs lengths or offsets, to know the segments")
     array = index_array("segment_reduce", given).astype(np.int64)
     if array.ndim != len(shape) or array.shape[:-1] != shape[:-1]:
         raise RuntimeError(
@@ -49,7 +49,7 @@ def segment_reduce(
 ) -> Tensor:
     """`unsafe` lets the lengths fall short of the axis. They may never reach past it."""
     if indices is not None:
-        raise RuntimeError("segment_reduce(): indices based reduction is not supported; use scatter_reduce()")
+        raise RuntimeError("segment_reduce() takes no indices; scatter_reduce() reduces by them")
     if not data.is_floating_point():
         raise NotImplementedError(f"\"segment_reduce\" not implemented for '{data.dtype.name}'")
     reduce = checked_reduction("segment_reduce", data, reduce, REDUCTIONS)

@@ -22,7 +22,7 @@ from atenshim._ops.linalg.matrices import (
 from atenshim._ops.linalg.solve import check_system, linalg_solve_triangular, substituted
 from atenshim._primitives.densifying import dense_result
 
-INDEFINITE = "the input is not positive-definite (the leading minor of order {} is not positive-definite)."
+INDEFINITE = "the matrix is not positive-definite, as its first {} rows and columns show."
 
 
 class CheckedCholesky(NamedTuple):

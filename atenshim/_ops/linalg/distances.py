@@ -65,11 +65,13 @@ def takes_product(x1: Tensor, x2: Tensor, p: float, compute_mode: str) -> bool:
     for x in (x1, x2):
         check_matrices("cdist", x, halves=True)
     if compute_mode not in _PRODUCT_PAST:
-        raise ValueError(f"{compute_mode} is not a valid value for compute_mode")
+        raise ValueError(f"cdist() has no compute_mode {compute_mode!r}")
     if x1.is_complex() or not p >= 0:
         raise RuntimeError(f"cdist needs real floating point inputs and p >= 0, but got {x1.dtype} and p={p}")
     if x1._shape[-1] != x2._shape[-1]:
-        raise RuntimeError(f"X1 and X2 must have the same number of columns. X1: {x1.size(-1)} X2: {x2.size(-1)}")
+        raise RuntimeError(
+            f"cdist(): points of {x1.size(-1)} coordinates cannot be compared with points of {x2.size(-1)}"
+        )
     return p == 2 and max(x1._shape[-2], x2._shape[-2]) > _PRODUCT_PAST[compute_mode]
 
 

@@ -38,7 +38,7 @@ def _eigh(A: Tensor) -> tuple[Array, ...]:
 def _lower_half_of(name: str, input: Tensor, UPLO: str) -> Tensor:
     """A matrix whose lower triangle is the one to read."""
     if UPLO not in ("L", "U", "l", "u"):
-        raise RuntimeError(f"{name}: expected UPLO argument to be 'L' or 'U', but got {UPLO!r}")
+        raise RuntimeError(f"{name}: UPLO names a triangle, 'L' or 'U', and not {UPLO!r}")
     A = strided_matrices(name, input, square=True)
     return A if UPLO.upper() == "L" else A.mH
 

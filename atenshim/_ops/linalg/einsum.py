@@ -20,7 +20,7 @@ def _spelled(sublist: Sequence[Any]) -> str:
         raise TypeError(f"einsum(): an operand's subscripts must be a list, not {type(sublist).__name__}")
     for subscript in sublist:
         if subscript is not ... and not 0 <= operator.index(subscript) < len(_LETTERS):
-            raise ValueError(f"einsum(): subscript {subscript} in a sublist is not within the valid range [0, 52)")
+            raise ValueError(f"einsum(): the subscripts of a sublist run from 0 to 51, so {subscript} is not one")
     return "".join("..." if subscript is ... else _LETTERS[subscript] for subscript in sublist)
 
 
@@ -71,8 +71,8 @@ def _broadcast_sizes(terms: Sequence[Term]) -> dict[Hashable, int]:
                 sizes[label] = size
             elif size not in (1, sizes[label]):
                 raise RuntimeError(
-                    f"einsum(): subscript {label if isinstance(label, str) else '...'} has size {size} for operand "
-                    f"{position} which does not broadcast with previously seen size {sizes[label]}"
+                    f"einsum(): subscript {(label if isinstance(label, str) else '...')} stands for {sizes[label]} "
+                    f"elements, but for {size} in operand {position}"
                 )
     return sizes
 
@@ -81,7 +81,7 @@ def _output_labels(subscripts: str, known: Labels) -> Labels:
     labels = _labels(subscripts, sum(isinstance(label, int) for label in known), "the output")
     for label in labels:
         if label not in known or labels.count(label) > 1:
-            fault = "appears more than once in the output" if label in known else "does not appear in any input"
+            fault = "is repeated in the output" if label in known else "is missing from the inputs"
             raise RuntimeError(f"einsum(): output subscript {label} {fault}")
     return labels
 

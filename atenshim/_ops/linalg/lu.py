@@ -92,7 +92,7 @@ def _lu_factor(A: Tensor) -> tuple[Array, ...]:
 @aten
 def linalg_lu_factor_ex(A: Tensor, *, pivot: bool = True, check_errors: bool = False) -> CheckedLU:
     if not pivot:
-        raise RuntimeError("linalg.lu_factor: LU without pivoting is not implemented on the CPU")
+        raise RuntimeError("linalg.lu_factor: pivot=False needs a GPU")
     result = CheckedLU(*_lu_factor(strided_matrices("linalg.lu_factor", A)))
     if check_errors:
         raise_on_failure("linalg.lu_factor", result.info, SINGULAR)

@@ -65,9 +65,7 @@ def bmm(input: Tensor, mat2: Tensor) -> Tensor:
 def add_product(input: Tensor, product: Tensor, beta: Number, alpha: Number) -> Tensor:
     """beta * input + alpha * product. With beta 0 the input is not read, so its NaNs do not spread."""
     if input.dtype is not product.dtype:
-        raise RuntimeError(
-            f"expected input and product to have the same dtype, but got {input.dtype} and {product.dtype}"
-        )
+        raise RuntimeError(f"a {input.dtype} input cannot be added to a {product.dtype} product: give them one dtype")
     if input._shape != product._shape and broadcast_shapes(input._shape, product._shape) != product._shape:
         raise RuntimeError(
             f"input of size {list(input.shape)} does not broadcast to the product's {list(product.shape)}"

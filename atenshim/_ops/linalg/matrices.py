@@ -30,7 +30,9 @@ _SPARSE_WAYS = {
 
 def check_matrices(name: str, A: Tensor, *, square: bool = False, halves: bool = False) -> None:
     if A.ndim < 2:
-        raise RuntimeError(f"{name}: the input must have at least 2 dimensions, but has size {list(A.shape)}")
+        raise RuntimeError(
+            f"{name}: a tensor of size {list(A.shape)} is not a matrix, which takes at least 2 dimensions"
+        )
     if square and A._shape[-2] != A._shape[-1]:
         raise RuntimeError(f"{name}: expected batches of square matrices, but got size {list(A.shape)}")
     if not A.dtype.is_inexact or (A.dtype.opmath is not A.dtype and not halves):
@@ -74,7 +76,7 @@ def iterated(name: str, routine: Callable[..., Any], array: Array, **options: An
     try:
         return routine(array, **options)
     except np.linalg.LinAlgError:
-        raise LinAlgError(f"{name}: the algorithm failed to converge because the input is ill-conditioned.") from None
+        raise LinAlgError(f"{name}: LAPACK did not converge; the matrix may be ill-conditioned or hold NaN.") from None
 
 
 def lapack(routine: str, like: Array) -> Any:

@@ -43,8 +43,7 @@ def tensordot(a: Tensor, b: Tensor, dims: int | Sequence[Sequence[int] | int] | 
     for dim, partner in zip(summed, partners, strict=True):
         if 1 not in (sizes := (a._shape[dim], b._shape[partner])) and sizes[0] != sizes[1]:
             raise RuntimeError(
-                f"contracted dimensions need to match, but first has size {sizes[0]} in dim {dim} "
-                f"and second has size {sizes[1]} in dim {partner}"
+                f"dim {dim}, of size {sizes[0]}, cannot be contracted with dim {partner}, of size {sizes[1]}"
             )
         right[partner] = dim
     return contract([Term(a, left), Term(b, right)], [label for label in left + right if label not in summed])
@@ -110,7 +109,7 @@ def linalg_cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Tensor:
 def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
     """Without `dim`, along the first one of size 3."""
     if dim is None and 3 not in input._shape:
-        raise RuntimeError(f"cross(): no dimension of size 3 in input of size {list(input.shape)}")
+        raise RuntimeError(f"cross() needs a dim of length 3, and a tensor of size {list(input.shape)} has none")
     return linalg_cross(input, other, dim=input._shape.index(3) if dim is None else dim)
 
 
@@ -131,7 +130,7 @@ def _cheapest_splits(sizes: Sequence[int]) -> dict[tuple[int, int], int]:
 @aten
 def linalg_multi_dot(tensors: Sequence[Tensor]) -> Tensor:
     if len(tensors) < 2:
-        raise RuntimeError(f"multi_dot(): expected at least 2 tensors but got {len(tensors)}")
+        raise RuntimeError(f"multi_dot() multiplies two or more tensors, not {len(tensors)}")
     first, *middle, last = tensors
     chain = [first.unsqueeze(0) if first.ndim == 1 else first, *middle, last.unsqueeze(1) if last.ndim == 1 else last]
     if any(matrix.ndim != 2 for matrix in chain) or any(a.size(1) != b.size(0) for a, b in pairwise(chain)):

@@ -47,8 +47,7 @@ def check_system(name: str, A: Tensor, B: Tensor, left: bool = True) -> tuple[in
     require_same_dtype(name, A, B)
     if B.ndim < 2 or B._shape[-2 if left else -1] != A._shape[-1]:
         raise RuntimeError(
-            f"{name}: Incompatible shapes of A and B for the equation {'AX' if left else 'XA'} = B "
-            f"({list(A.shape)} and {list(B.shape)})"
+            f"{name}: A of size {list(A.shape)} and B of size {list(B.shape)} do not fit {'AX' if left else 'XA'} = B"
         )
     return broadcast_shapes(A._shape[:-2], B._shape[:-2])
 

@@ -54,7 +54,7 @@ def _svd(A: Tensor, full_matrices: bool) -> tuple[Array, ...]:
 
 def _checked(A: Tensor, driver: str | None) -> Tensor:
     if driver is not None:
-        raise RuntimeError(f"linalg.svd: driver={driver!r} is only supported on CUDA inputs")
+        raise RuntimeError(f"linalg.svd: driver={driver!r} needs a GPU")
     return strided_matrices("linalg.svd", A)
 
 

@@ -173,7 +173,7 @@ def selu(input: Tensor) -> Tensor:
 @function(inplace=True, elementwise=True, keeps_zero=True)
 def celu(input: Tensor, alpha: float = 1.0) -> Tensor:
     if alpha == 0:
-        raise RuntimeError("ZeroDivisionError: alpha cannot be 0 for CELU")
+        raise RuntimeError("celu() divides by alpha, so that must not be 0")
     return elu(input, alpha, 1.0, 1 / alpha)
 
 
@@ -267,7 +267,7 @@ def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
 @aten(elementwise=True, keeps_zero=True)
 def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     if lambd < 0:
-        raise RuntimeError(f"softshrink: lambd must be greater or equal to 0, but is {lambd}")
+        raise RuntimeError(f"softshrink() cannot shrink by the negative lambd {lambd}")
     return hardshrink(input, lambd) - where_or_zero(input.detach().sign() * lambd, input.detach().abs() > lambd)
 
 

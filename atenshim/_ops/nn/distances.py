@@ -33,7 +33,7 @@ def _direction(vectors: Tensor, dim: int, eps: float, dtype: ScalarType, shape: 
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
     dtype, shape = result_dtype(x1, x2), broadcast_shapes(x1._shape, x2._shape)
     if not dtype.is_floating_point:
-        raise RuntimeError(f"cosine_similarity(): expected the common dtype to be floating point, not {dtype}")
+        raise RuntimeError(f"cosine_similarity() needs floating operands, and these promote to {dtype}")
     if eps < 0:
-        raise RuntimeError(f"cosine_similarity(): eps must be non-negative, got {eps}")
+        raise RuntimeError(f"cosine_similarity(): eps is {eps}, and cannot be negative")
     return (_direction(x1, dim, eps, dtype, shape) * _direction(x2, dim, eps, dtype, shape)).sum(dim).to_dense()

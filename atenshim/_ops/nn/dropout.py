@@ -13,7 +13,7 @@ _SELU_FLOOR = -1.7580993408473766  # selu(-inf), which alpha dropout puts in pla
 
 def check_probability(p: float, error: type[Exception] = RuntimeError) -> None:
     if not 0 <= p <= 1:
-        raise error(f"dropout probability has to be between 0 and 1, but got {p}")
+        raise error(f"dropout takes a probability from 0 to 1, and p is {p}")
 
 
 def _dropout(input: Tensor, p: float, train: bool, *, by_channel: bool = False, alpha: bool = False) -> Tensor:
@@ -23,7 +23,9 @@ def _dropout(input: Tensor, p: float, train: bool, *, by_channel: bool = False, 
     if p == 1:
         return input * False  # zero in every dtype
     if by_channel and input.ndim < 2:
-        raise RuntimeError(f"Feature dropout requires at least 2 dimensions in the input, not {input.ndim}")
+        raise RuntimeError(
+            f"dropping whole channels takes a batch dim and a channel dim, and the input has {input.ndim} dims"
+        )
     shape = input._shape[:2] + (1,) * (input.ndim - 2) if by_channel else input._shape
     if input._sparse is not None:
         check_implicit_dense(input._shape if alpha else shape, "the draws of this dropout")

@@ -30,7 +30,7 @@ def checked_rows(weight: Tensor, indices: Tensor, error: type[Exception] = Index
     index, rows = integers("indices", indices), len(weight)
     if len(index) and (index.min() < 0 or index.max() >= rows):
         wrong = index[(index < 0) | (index >= rows)][0]
-        raise error(f"index {wrong} is out of range for an embedding of {rows} rows")
+        raise error(f"an embedding of {rows} rows has no index {wrong}: it is out of range")
     return index.astype(index_type(rows))
 
 
@@ -50,7 +50,7 @@ class Lookup(NamedTuple):
             index, g = index[kept], take_rows(g, kept)
         if self.by_frequency:
             if self.sparse:
-                raise RuntimeError("embedding_backward: scale_grad_by_freq not supported with sparse gradients")
+                raise RuntimeError("embedding(): scale_grad_by_freq cannot be combined with sparse=True")
             g = g / wrap(np.bincount(index)[index, None])
         if self.sparse:
             return assemble(Coo((self.rows,), [index], len(index), coalesced=len(index) < 2), g.contiguous())

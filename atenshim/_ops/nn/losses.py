@@ -56,7 +56,7 @@ def checked_classes(input: Tensor, target: Tensor, ignore_index: int | None = No
     if target._shape != (shape[0], *shape[2:]) and (input.ndim > 1 or target.ndim):
         raise RuntimeError(f"Expected target size {[shape[0], *shape[2:]]}, got {list(target.shape)}")
     if target.dtype not in (ScalarType.Long, ScalarType.Byte):
-        raise RuntimeError(f"expected target dtype to be Long or Byte, but got {target.dtype.name}")
+        raise RuntimeError(f"class numbers must be int64 or uint8, and the target is {target.dtype}")
     labels = target._array.reshape(-1)
     counted = np.flatnonzero(labels != ignore_index)
     labels = labels[counted].astype(np.int64, copy=False)
@@ -83,7 +83,7 @@ def nll_loss(
     dim = _class_dim(input, weight)
     counted, labels = checked_classes(input, target, ignore_index)
     if weight is not None and (weight.dtype is not input.dtype or is_recorded((weight,))):
-        raise RuntimeError(f"nll_loss(): weight must be a {input.dtype} tensor that does not require grad")
+        raise RuntimeError(f"nll_loss(): weight must be a constant {input.dtype} tensor, without requires_grad")
     weights = np.ones(len(labels), input.dtype.opmath.numpy) if weight is None else upcast_halves(weight._array[labels])
     classes, inner = input._shape[dim], prod(input._shape[2:])
     if inner == 1:
@@ -108,7 +108,7 @@ def cross_entropy_loss(
 ) -> Tensor:
     """`target` holds classes or, if it has the input's shape, their probabilities."""
     if not 0 <= label_smoothing <= 1:
-        raise RuntimeError(f"label_smoothing must be between 0.0 and 1.0. Got: {label_smoothing}")
+        raise RuntimeError(f"label_smoothing is a share from 0 to 1, so it cannot be {label_smoothing}")
     dim = _class_dim(input, weight)
     log_probabilities, spread = input.log_softmax(dim), label_smoothing / max(input._shape[dim], 1)
 

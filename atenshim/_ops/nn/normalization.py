@@ -94,10 +94,12 @@ def _channel_norm(
     mean, variance = (_along_channels(statistic, ndim) for statistic in running)
     if dims is None:
         if mean is None or variance is None:
-            raise RuntimeError(f"{name}(): running_mean and running_var must be defined in evaluation mode")
+            raise RuntimeError(
+                f"{name}() normalises by running_mean and running_var when it is not training, so it needs both"
+            )
         scores = (wide - mean) * (variance.to(wide.dtype) + eps).rsqrt()
     elif (mean is None) != (variance is None):
-        raise ValueError(f"{name}(): running_mean and running_var must either both be None or neither be None")
+        raise ValueError(f"{name}(): give both running_mean and running_var, or neither")
     else:
         scores, _, batch_mean, batch_variance = _standardize(wide, dims, eps)
         if mean is not None and variance is not None and input.numel():

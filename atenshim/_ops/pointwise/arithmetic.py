@@ -50,7 +50,7 @@ _add_scaled = Elementwise(
 def check_alpha(input: Operand, other: Operand, alpha: Number) -> None:
     dtype = result_dtype(input, other)
     if isinstance(alpha, bool) and dtype.category:
-        raise RuntimeError("Boolean alpha only supported for Boolean results.")
+        raise RuntimeError("alpha may be a bool only where the result is")
     if result_dtype(alpha).category > (3 if dtype.is_complex else 2 if dtype.is_floating_point else 1):
         raise RuntimeError(f"argument alpha must not be {alpha!r} for a result of dtype {dtype}")
 
@@ -68,7 +68,7 @@ def _is_boolean(operand: Operand) -> bool:
 
 def _sub_body(input: Operand, other: Operand, *, alpha: Number = 1) -> Tensor:
     if _is_boolean(input) or _is_boolean(other):
-        raise NotImplementedError("Subtraction with a bool tensor is not supported. Use `^` or `~` on masks.")
+        raise NotImplementedError("bools cannot be subtracted; for masks, use `^` or `~`")
     if type(alpha) is int and alpha == 1:
         return _sub(input, other)
     check_alpha(input, other, alpha)
@@ -145,7 +145,7 @@ def _div_body(input: Operand, other: Operand, *, rounding_mode: str | None = Non
         return _true_divide(input, other)
     if rounding_mode not in _ROUNDED:
         raise RuntimeError(
-            f"div expected rounding_mode to be one of None, 'trunc', or 'floor' but found '{rounding_mode}'"
+            f"div() rounds by 'trunc', 'floor' or not at all, and has no rounding_mode {rounding_mode!r}"
         )
     return _ROUNDED[rounding_mode](input, other)
 

@@ -82,7 +82,7 @@ _OVERLOADS = "default Tensor out Tensor_out"
 def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     bounds = [bound for bound in (min, max) if bound is not None]
     if not bounds:
-        raise RuntimeError("clamp: at least one of 'min' or 'max' must not be None")
+        raise RuntimeError("clamp() needs a min, a max or both")
     if input.dtype.is_integer and (dtype := result_dtype(input, *bounds)).is_integer:
         for bound in bounds:
             if not isinstance(bound, Tensor):

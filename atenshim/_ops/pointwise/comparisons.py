@@ -27,7 +27,7 @@ def isclose(input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8
     if input.dtype is not other.dtype:
         raise RuntimeError(f"{input.dtype.name} did not match {other.dtype.name}")
     if not (rtol >= 0 and atol >= 0):
-        raise RuntimeError(f"rtol and atol must be greater than or equal to zero, but got {rtol} and {atol}")
+        raise RuntimeError(f"tolerances cannot be negative, and rtol is {rtol} and atol {atol}")
     close = input == other
     if equal_nan:
         close = close | (input.isnan() & other.isnan())

@@ -34,7 +34,7 @@ def real(input: Tensor) -> Tensor:
 @function
 def imag(input: Tensor) -> Tensor:
     if not input.is_complex():
-        raise RuntimeError("imag is not implemented for tensors with non-complex dtypes.")
+        raise RuntimeError("a real tensor has no imag")
     return _imag(input)
 
 
@@ -89,7 +89,7 @@ def _view_as_complex(input: Array) -> Array:
 @function(overloads="default")
 def view_as_real(input: Tensor) -> Tensor:
     if not input.is_complex():
-        raise RuntimeError(f"view_as_real is only supported for complex tensors, not {input.dtype}")
+        raise RuntimeError(f"view_as_real() splits complex numbers, and the tensor is {input.dtype}")
     return _view_as_real(input)
 
 

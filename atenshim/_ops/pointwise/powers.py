@@ -73,7 +73,9 @@ _OVERLOADS = "Tensor_Tensor Tensor_Scalar Scalar Tensor_Tensor_out Tensor_Scalar
 def pow(input: Operand, exponent: Operand) -> Tensor:
     if isinstance(exponent, int | np.integer) and not result_dtype(input).is_inexact:
         if exponent < 0:
-            raise RuntimeError(f"Integers to negative integer powers are not allowed, but the exponent is {exponent}")
+            raise RuntimeError(
+                f"an integer tensor cannot be raised to the negative power {exponent}; make it floating first"
+            )
         checked_number(exponent, result_dtype(input, exponent))
     return _pow(input, exponent)
 

@@ -95,7 +95,7 @@ _polygamma = Elementwise(
 @function(elementwise=True)
 def polygamma(n: int, input: Tensor) -> Tensor:
     if operator.index(n) < 0:
-        raise RuntimeError(f"polygamma(n, x) does not support negative n, but got {n}")
+        raise RuntimeError(f"polygamma() has no derivative of the negative order {n}")
     return _polygamma(input, n) if n else digamma(input)
 
 
@@ -110,7 +110,7 @@ attach_as("polygamma", _polygamma_method)
 def mvlgamma(input: Tensor, p: int) -> Tensor:
     check_category("mvlgamma", input.dtype, "if")
     if p < 1:
-        raise RuntimeError(f"p has to be greater than or equal to 1, but is {p}")
+        raise RuntimeError(f"mvlgamma(): p counts dims from 1 up, so it cannot be {p}")
     if p > _MAX_GAMMA_TERMS:
         raise RuntimeError(f"mvlgamma(): p is at most {_MAX_GAMMA_TERMS}, but is {p}")
     return sum((lgamma(input - step / 2) for step in range(1, p)), lgamma(input)) + p * (p - 1) / 4 * log(pi)

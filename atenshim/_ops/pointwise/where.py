@@ -46,7 +46,7 @@ def _as_dtype(operand: Operand, dtype: ScalarType) -> Tensor:
 )
 def choose(condition: Tensor, input: Operand, other: Operand) -> Tensor:
     if condition.dtype not in (ScalarType.Bool, ScalarType.Byte):
-        raise RuntimeError(f"where expected condition to be a boolean tensor, but got dtype {condition.dtype}")
+        raise RuntimeError(f"where() chooses by a bool condition, and this one is {condition.dtype}")
     dtype = result_dtype(input, other)
     input, other = _as_dtype(input, dtype), _as_dtype(other, dtype)
     broadcast_shapes(condition._shape, input._shape, other._shape)
@@ -76,9 +76,9 @@ attach(overridable(_where_method))
 
 def _fill_value(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     if mask.dtype is not ScalarType.Bool:
-        raise RuntimeError(f"masked_fill only supports boolean masks, but got a mask of dtype {mask.dtype}")
+        raise RuntimeError(f"masked_fill() takes a bool mask, and this one is {mask.dtype}")
     if isinstance(value, Tensor) and value.ndim:
-        raise RuntimeError(f"masked_fill only supports a 0-dimensional value tensor, but got {value.ndim} dimension(s)")
+        raise RuntimeError(f"masked_fill() takes a number or a 0-dim tensor, and this one has {value.ndim} dims")
     return _as_dtype(value, input.dtype)
 
 

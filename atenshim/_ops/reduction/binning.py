@@ -21,9 +21,9 @@ from atenshim.c10 import ScalarType
 
 def _side(right: bool, side: str | None) -> Literal["left", "right"]:
     if side not in (None, "left", "right"):
-        raise RuntimeError(f"searchsorted(): side can only be 'left' or 'right' but got {side}")
+        raise RuntimeError(f"searchsorted() has the sides 'left' and 'right', and no {side!r}")
     if right and side == "left":
-        raise RuntimeError("searchsorted(): side and right can't be set to opposites, got side of left and right=True")
+        raise RuntimeError("searchsorted(): side='left' contradicts right=True")
     return "right" if right or side == "right" else "left"
 
 
@@ -34,7 +34,7 @@ def _sorted_by(sequence: Array, sorter: Tensor) -> Array:
             f"but is {sorter.dtype} of size {list(sorter.shape)}"
         )
     if ((sorter < 0) | (sorter >= sequence.shape[-1])).any():
-        raise RuntimeError(f"searchsorted(): sorter index out of range for {sequence.shape[-1]} boundaries")
+        raise RuntimeError(f"searchsorted(): sorter names a position outside the {sequence.shape[-1]} boundaries")
     return np.take_along_axis(sequence, sorter._array, -1)
 
 
@@ -57,8 +57,8 @@ def searchsorted(
     batch = sequence.shape[:-1]
     if not sequence.ndim or (batch and values.shape[:-1] != batch):
         raise RuntimeError(
-            "searchsorted(): boundaries must be 1-D or match the input in all but the last dimension, "
-            f"but their sizes are {list(sequence.shape)} and {list(values.shape)}"
+            f"searchsorted(): boundaries of size {list(sequence.shape)} are neither 1-D nor one row for each row "
+            f"of values of size {list(values.shape)}"
         )
     if sorter is not None:
         sequence = _sorted_by(sequence, sorter)
@@ -71,7 +71,7 @@ def searchsorted(
 @function(overloads="Tensor Scalar Tensor_out Scalar_out")
 def bucketize(input: Operand, boundaries: Tensor, *, out_int32: bool = False, right: bool = False) -> Tensor:
     if boundaries.ndim != 1:
-        raise RuntimeError(f"bucketize(): boundaries tensor must be 1 dimension, but got dim({boundaries.ndim})")
+        raise RuntimeError(f"bucketize() takes 1-D boundaries, and these have {boundaries.ndim} dims")
     return searchsorted(boundaries, input, out_int32=out_int32, right=right)
 
 
@@ -80,7 +80,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
     check_category("bincount", input.dtype, "i")
     bins = input._array
     if bins.ndim != 1 or bins.min(initial=0) < 0:
-        raise RuntimeError("bincount only supports 1-d non-negative integral inputs.")
+        raise RuntimeError("bincount() counts a 1-D tensor of integers, none of them negative")
     if operator.index(minlength) < 0:
         raise RuntimeError(f"bincount(): minlength should be >= 0, but is {minlength}")
     if weights is None or not len(bins):

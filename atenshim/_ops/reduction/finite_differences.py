@@ -45,7 +45,7 @@ def _strips(y: Tensor, x: Tensor | None, dx: float | None, dim: int) -> Tensor:
     check_category("trapezoid", x.dtype, "ifc")
     if x.ndim == 1:
         if len(x) != y.size(dim):
-            raise RuntimeError(f"trapezoid: there must be one `x` value for each of {y.size(dim)} points, not {len(x)}")
+            raise RuntimeError(f"trapezoid(): x gives {len(x)} places for {y.size(dim)} points")
         x = x.reshape(len(x), *[1] * (-dim - 1))
     return (left + right) * diff(x.reshape((1,) * (y.ndim - x.ndim) + x._shape), 1, dim)
 

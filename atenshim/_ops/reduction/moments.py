@@ -124,7 +124,7 @@ def weighted_covariance(
     """`cov`, given the way to the weighted products of centred rows, from the rows, the weights and their total."""
     check_category("cov", input.dtype, "ifc")
     if input.ndim > 2:
-        raise RuntimeError(f"cov(): expected input to have two or fewer dimensions but got {input.ndim}")
+        raise RuntimeError(f"cov() takes a number, a vector or a matrix, and the input has {input.ndim} dims")
     rows = input if input.ndim == 2 else input.reshape(1, input.numel())
     observations = rows._shape[1]
     if fweights is None:
@@ -136,7 +136,7 @@ def weighted_covariance(
         weights = aweights if fweights is None else weights * aweights
     total = weights.sum()
     if observations and not total:
-        raise RuntimeError("cov(): weights sum to zero, can't be normalized")
+        raise RuntimeError("cov(): the weights add up to zero")
     lost = correction if aweights is None else correction * (weights * aweights).sum() / total
     degrees = total - lost if degrees_of_freedom(total.item(), float(lost)) else 0
     return (scatter_matrix(rows, weights, total) / degrees).squeeze()

@@ -87,7 +87,7 @@ def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
 def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
     """Scale down each slice along `dim` whose norm is over `maxnorm`."""
     if input.ndim < 2:
-        raise RuntimeError(f"renorm: input needs at least 2 dimensions, got {input.ndim} dimensions")
+        raise RuntimeError(f"renorm() rescales slices, which takes two or more dims, and the input has {input.ndim}")
     if isinstance(p, complex) or isinstance(maxnorm, complex) or not (p > 0 and maxnorm >= 0):
         raise RuntimeError(f"renorm: p must be positive and maxnorm not negative, but they are {p} and {maxnorm}")
     dim = wrap_dim(dim, input.ndim)

@@ -24,7 +24,7 @@ def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Val
     check_not_empty("kthvalue", input, dim)
     rank, length = operator.index(k), lane_length(input, dim)
     if not 1 <= rank <= length:
-        raise RuntimeError(f"kthvalue(): selected number k out of range: {rank} for a dim of size {length}")
+        raise RuntimeError(f"kthvalue(): k is {rank}, which is out of range for a dim of size {length}")
     indices = positions("kthvalue", input, dim, lambda lanes: stable_order(lanes)[..., rank - 1 : rank])
     return picked(input, dim, indices, keepdim)
 
@@ -96,10 +96,10 @@ def _checked_levels(input: Tensor, q: float | Tensor) -> Tensor:
     levels = q if isinstance(q, Tensor) else input.new_full((), q)
     if levels.ndim > 1 or levels.dtype is not input.dtype:
         raise RuntimeError(
-            f"quantile() needs q to be a scalar or 1-D {input.dtype}, not {levels.ndim}-D {levels.dtype}"
+            f"quantile(): q is a {levels.ndim}-D {levels.dtype} tensor, and must be a number or a {input.dtype} vector"
         )
     if not ((levels >= 0) & (levels <= 1)).all():
-        raise RuntimeError(f"quantile() q values must be in the range [0, 1], but got {levels.tolist()}")
+        raise RuntimeError(f"quantile(): each q must be in the range from 0 to 1, but they are {levels.tolist()}")
     return levels
 
 
@@ -119,7 +119,7 @@ def _interpolated(ordered: Tensor, ranks: Tensor, interpolation: str) -> Tensor:
         case "nearest":
             return at(ranks.round())
     raise RuntimeError(
-        f"quantile() interpolation must be one of linear, lower, higher, midpoint or nearest, but got {interpolation}"
+        f"quantile() has no interpolation {interpolation!r}; it knows midpoint, nearest, higher, lower and linear"
     )
 
 

@@ -46,5 +46,5 @@ def topk(
 ) -> ValuesIndices:
     count, length = operator.index(k), lane_length(input, dim)
     if not 0 <= count <= length:
-        raise RuntimeError(f"topk(): selected index k out of range: {count} for a dim of size {length}")
+        raise RuntimeError(f"topk(): k is {count}, which is out of range for a dim of size {length}")
     return picked(input, dim, positions("topk", input, dim, lambda lanes: top_positions(lanes, count, largest)))

@@ -51,7 +51,7 @@ def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Scalar
 def _mean_dtype(name: str, input: Tensor, dtype: ScalarType | None) -> ScalarType:
     result = input.dtype if dtype is None else as_dtype(dtype)
     if not result.is_inexact:
-        raise RuntimeError(f"{name}(): the dtype must be floating point or complex, but is {result}")
+        raise RuntimeError(f"{name}() cannot average in {result}; give it a floating or complex dtype")
     return result
 
 

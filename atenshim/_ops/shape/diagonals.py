@@ -67,7 +67,7 @@ def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -
 @op
 def diag(input: Tensor, diagonal: int = 0) -> Tensor:
     if input.ndim not in (1, 2):
-        raise RuntimeError(f"diag(): Supports 1D or 2D tensors. Got {input.ndim}D")
+        raise RuntimeError(f"diag() takes a vector or a matrix, and the input has {input.ndim} dims")
     return diag_embed(input, diagonal) if input.ndim == 1 else input.diagonal(diagonal).clone()
 
 
@@ -79,7 +79,7 @@ def diagflat(input: Tensor, offset: int = 0) -> Tensor:
 @op
 def trace(input: Tensor) -> Tensor:
     if input.ndim != 2:
-        raise RuntimeError(f"trace: expected a matrix, but got tensor with dim {input.ndim}")
+        raise RuntimeError(f"trace() takes a matrix, and the input has {input.ndim} dims")
     return recorded_as("trace", diagonal(input).sum())
 
 
@@ -117,7 +117,9 @@ def _triu(input: Tensor, offset: int) -> Array:
 
 def triangle_offset(op_name: str, shape: tuple[int, ...], diagonal: int) -> int:
     if len(shape) < 2:
-        raise RuntimeError(f"{op_name}: input tensor must have at least 2 dimensions, but has size {list(shape)}")
+        raise RuntimeError(
+            f"{op_name}: a tensor of size {list(shape)} is not a matrix, which takes at least 2 dimensions"
+        )
     return clamped_offset(diagonal, *shape[-2:])
 
 

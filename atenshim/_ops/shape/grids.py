@@ -21,7 +21,7 @@ from atenshim.c10 import ScalarType
 def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str | None = None) -> tuple[Tensor, ...]:
     check_some("meshgrid", vectors := unpacked(tensors))
     if indexing not in (None, "ij", "xy"):
-        raise RuntimeError(f'torch.meshgrid: indexing must be one of "xy" or "ij", but received: {indexing}')
+        raise RuntimeError(f"meshgrid() has the indexing orders 'ij' and 'xy', and no {indexing!r}")
     if any(vector.ndim > 1 or vector.dtype is not vectors[0].dtype for vector in vectors):
         given = ", ".join(f"{vector.dtype} {list(vector.shape)}" for vector in vectors)
         raise RuntimeError(f"meshgrid expects 0D or 1D tensors of the same dtype, but got {given}")
@@ -37,7 +37,7 @@ def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str | None = None) -
 
 def _require_vector(op_name: str, input: Tensor) -> None:
     if input.ndim != 1:
-        raise RuntimeError(f"{op_name}(): Expect a 1D vector, but got shape {list(input.shape)}")
+        raise RuntimeError(f"{op_name}() takes vectors, and one operand has size {list(input.shape)}")
 
 
 @function

@@ -43,9 +43,7 @@ def joined_shape(tensors: Sequence[Tensor], dim: int) -> tuple[list[Tensor], int
     for part in parts:
         shape = part._shape
         if len(shape) != len(first) or shape[:dim] != before or shape[dim + 1 :] != after:
-            raise RuntimeError(
-                f"Sizes of tensors must match except in dimension {dim}, but got {list(first)} and {list(shape)}"
-            )
+            raise RuntimeError(f"cat(): tensors of sizes {list(first)} and {list(shape)} differ in more than dim {dim}")
         total += shape[dim]
     check_shape(joined := (*before, total, *after))
     return parts, dim, joined
@@ -95,8 +93,8 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     for position, tensor in enumerate(tensors):
         if tensor._shape != shape:
             raise RuntimeError(
-                f"stack expects each tensor to be equal size, but got {list(shape)} at entry 0 and "
-                f"{list(tensor.shape)} at entry {position}"
+                f"stack() takes tensors of one size, but the first has {list(shape)} and number {position} has "
+                f"{list(tensor.shape)}"
             )
     return recorded_as("stack", cat([tensor.unsqueeze(dim) for tensor in tensors], dim))
 

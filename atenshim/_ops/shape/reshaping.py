@@ -21,7 +21,7 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     shape = input._shape
     start, end = wrap_dim(start_dim, len(shape)), wrap_dim(end_dim, len(shape))
     if start > end:
-        raise RuntimeError(f"flatten() has invalid args: start_dim {start_dim} cannot come after end_dim {end_dim}")
+        raise RuntimeError(f"flatten(): start_dim {start_dim} lies past end_dim {end_dim}")
     if shape and start == end:
         return input
     return input.reshape((*shape[:start], prod(shape[start : end + 1]), *shape[end + 1 :]))
@@ -109,7 +109,7 @@ def mH(self: Tensor) -> Tensor:
 @attach_property
 def H(self: Tensor) -> Tensor:
     if self.ndim not in (0, 2):
-        raise RuntimeError(f"tensor.H is only supported on matrices (2-D tensors). Got {self.ndim}-D tensor.")
+        raise RuntimeError(f"H is for matrices, and this tensor has {self.ndim} dims; mH takes batches")
     return adjoint(self)
 
 

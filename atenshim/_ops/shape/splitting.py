@@ -41,7 +41,7 @@ def _cut(op_name: str, input: Tensor, lengths: Sequence[int], dim: int) -> Piece
 
 def _length(op_name: str, input: Tensor, dim: int) -> int:
     if not input.ndim:
-        raise RuntimeError(f"{op_name} expects at least a 1-dimensional tensor")
+        raise RuntimeError(f"{op_name}() cannot cut a 0-dim tensor")
     return input.size(dim)
 
 
@@ -93,7 +93,7 @@ def split(
 def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     size = _length("chunk", input, dim)
     if operator.index(chunks) <= 0:
-        raise RuntimeError(f"chunk expects `chunks` to be greater than 0, got: {chunks}")
+        raise RuntimeError(f"chunk() cannot make {chunks} chunks")
     check_pieces("chunk", min(chunks, size or chunks))
     return split(input, -(-size // chunks) if size else [0] * chunks, dim)
 
@@ -117,7 +117,7 @@ def tensor_split(
         return tensor_split(input, cuts.tolist(), dim)
     if not isinstance(cuts, Sequence):
         if operator.index(cuts) <= 0:
-            raise RuntimeError(f"number of sections must be larger than 0, got {cuts}")
+            raise RuntimeError(f"tensor_split() cannot make {cuts} sections")
         check_pieces("tensor_split", cuts)
         shortest, longer = divmod(size, cuts)
         return _cut("slice", input, [shortest + 1] * longer + [shortest] * (cuts - longer), dim)

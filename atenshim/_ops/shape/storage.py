@@ -135,7 +135,7 @@ def resize_(
     shape = int_tuple(sizes, size)
     check_shape(shape)
     if input.requires_grad and shape != input._shape:
-        raise RuntimeError("cannot resize variables that require grad")
+        raise RuntimeError("a tensor that requires grad cannot be resized")
     if shape == input._shape and (memory_format is None or input.is_contiguous(memory_format)):
         return input
     if input.is_meta:

@@ -21,13 +21,13 @@ def inferred_shape(shape: tuple[int, ...], count: int) -> tuple[int, ...]:
     """`shape` with its -1 filled in so that it holds `count` elements."""
     known = [size for size in shape if size != -1] if -1 in shape else shape
     if len(known) < len(shape) - 1:
-        raise RuntimeError("only one dimension can be inferred")
+        raise RuntimeError("a size may hold -1 only once")
     check_shape(known)
     cells = prod(known)
     if len(known) == len(shape) and cells == count:
         return shape
     if len(known) == len(shape) or not cells or count % cells:
-        raise RuntimeError(f"shape '{list(shape)}' is invalid for input of size {count}")
+        raise RuntimeError(f"{count} elements cannot take the shape {list(shape)}")
     return tuple(count // cells if size == -1 else size for size in shape)
 
 
@@ -87,7 +87,7 @@ def permutation(dims: tuple[int, ...], ndim: int) -> tuple[int, ...]:
         raise RuntimeError(f"permute(): got {len(dims)} dims for a tensor that has {ndim}")
     wrapped = tuple([wrap_dim(dim, ndim) for dim in dims])
     if len(set(wrapped)) < ndim:
-        raise RuntimeError(f"permute(): duplicate dims are not allowed, but got {dims}")
+        raise RuntimeError(f"permute(): {dims} names a dim twice")
     return wrapped
 
 
@@ -110,7 +110,7 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
 @op(inplace="metadata")
 def t(input: Tensor) -> Tensor:
     if input.ndim > 2:
-        raise RuntimeError(f"t() expects a tensor with <= 2 dimensions, but self is {input.ndim}D")
+        raise RuntimeError(f"t() transposes up to 2 dims, and this tensor has {input.ndim}; use transpose() or mT")
     if input._sparse is not None:
         return transpose(input, 0, -1)
     return recorded_as("t", _transpose(input, 0, -1))
@@ -126,7 +126,7 @@ def T(self: Tensor) -> Tensor:
 @attach_property
 def mT(self: Tensor) -> Tensor:
     if self.ndim == 1:
-        raise RuntimeError("tensor.mT is only supported on matrices or batches of matrices. Got 1-D tensor.")
+        raise RuntimeError("mT swaps the last two dims, and a vector has only one")
     return transpose(self, -2, -1) if self.ndim else self
 
 
@@ -168,8 +168,8 @@ def expanded_shape(own: tuple[int, ...], sizes: tuple[int, ...]) -> tuple[int, .
     for dim, (old, new) in enumerate(zip(own, shape[extra:], strict=True), extra):
         if old not in (1, new):
             raise RuntimeError(
-                f"The expanded size of the tensor ({new}) must match the existing size ({old}) "
-                f"at non-singleton dimension {dim}. Target sizes: {list(sizes)}. Tensor sizes: {list(own)}"
+                f"a tensor of size {list(own)} cannot expand to {list(sizes)}: dim {dim} has size {old}, and only a "
+                f"size of 1 can become {new}"
             )
     return shape
 
@@ -224,7 +224,7 @@ def _select(input: Array, position: int) -> Array:
 def select_first(input: Tensor, position: int) -> Tensor:
     """`input[position]` for a strided tensor, by the shortest way."""
     if not (shape := input._array.shape):
-        raise IndexError("invalid index of a 0-dim tensor. Use `tensor.item()` to convert it to a number")
+        raise IndexError("a 0-dim tensor cannot be indexed by an int; item() gives its number")
     return _select(input, position if 0 <= position < shape[0] else checked_position(position, shape, 0))
 
 

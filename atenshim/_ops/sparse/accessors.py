@@ -20,7 +20,7 @@ def require_layout(name: str, input: Tensor, *layouts: Layout) -> None:
 
 def _require_coalesced(name: str, input: Tensor) -> None:
     if input.is_sparse and not input.is_meta and not is_coalesced(input):
-        raise RuntimeError(f"Cannot get {name} on an uncoalesced tensor, please call .coalesce() first")
+        raise RuntimeError(f"{name}() needs a coalesced tensor, and this one is uncoalesced; call coalesce() first")
 
 
 @method

@@ -43,7 +43,7 @@ def _as_values(values: Any, options: Options) -> Tensor:
     if not isinstance(values, Tensor):
         return tensor(values, dtype=options.get("dtype"))
     if values.layout is not Layout.Strided:
-        raise RuntimeError(f"expected values to be a strided tensor, but got layout {values.layout}")
+        raise RuntimeError(f"the values must be strided, and these are {values.layout}")
     return values.to(dtype=options["dtype"]) if options.get("dtype") else values
 
 
@@ -98,7 +98,7 @@ def sparse_coo_tensor(
         values = values.unsqueeze(0)
     (sparse_dim, nnz), dense_shape = indices._shape, values._shape[1:]
     if len(values) != nnz:
-        raise RuntimeError(f"indices and values must have same nnz, but got {nnz} and {len(values)}")
+        raise RuntimeError(f"there are {nnz} indices for {len(values)} values, and their nnz must agree")
     if size is None:
         shape = (*(max(int(row.max()) + 1, 0) if nnz else 0 for row in indices._array), *dense_shape)
     elif len(shape := int_tuple((), size)) != sparse_dim + len(dense_shape):
@@ -181,7 +181,7 @@ def sparse_compressed_tensor(
     pointers, indices = map(_as_indices, (compressed_indices, plain_indices), index_names(layout))
     if pointers.dtype is not indices.dtype:
         raise RuntimeError(
-            f"the two index tensors must have the same dtype, but got {pointers.dtype} and {indices.dtype}"
+            f"the pointers are {pointers.dtype} and the indices {indices.dtype}, and they need one dtype"
         )
     shape = _compressed_shape(layout, pointers, indices, values, size)
     return _build(resolve(options, values), shape, [pointers, indices], values, check_invariants)

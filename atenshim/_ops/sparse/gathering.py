@@ -115,7 +115,7 @@ def _index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     if is_sparse(index):
         return input.index_select(dim, dense_result(index, "an index"))
     if not input.ndim:
-        raise IndexError("index_select() cannot be applied to a 0-dim sparse tensor.")
+        raise IndexError("index_select() has no dim to select along in a 0-dim sparse tensor")
     cells = slices_along("index_select", input._shape, dim, index, wraps=True)  # unlike on a strided tensor
     result = _selected(input, cells, index.numel())
     if not needs_full_gradient(input):

@@ -82,7 +82,7 @@ def _full_like(
             input, fill_value, request._replace(layout=options.get("layout") or Layout.Strided), memory_format
         )
     if memory_format not in (None, MemoryFormat.Preserve):
-        raise RuntimeError(f"memory format option is only supported by strided tensors, not {input.layout}")
+        raise RuntimeError(f"a {input.layout} tensor has no memory format to choose")
     pattern = canonical(storage_of(input).pattern).pattern
     shape = (pattern.count, *input._shape[len(pattern.shape) :])
     return request.finish(assemble(pattern, factories.full(shape, fill_value, dtype=request.dtype)))
@@ -91,7 +91,7 @@ def _full_like(
 @sparse_kernel(factories.fill_)
 def _fill_(input: Tensor, value: Operand) -> Tensor:
     if isinstance(value, Tensor) and value.ndim:
-        raise RuntimeError(f"fill_ only supports 0-dimension value tensor but got tensor with {value.ndim} dimensions.")
+        raise RuntimeError(f"fill_() takes a number or a 0-dim tensor, and this one has {value.ndim} dims")
     value = dense_result(value, "fill_") if isinstance(value, Tensor) else value
     if input._sparse is None:
         return input.fill_(value)
@@ -109,9 +109,7 @@ def _resized(input: Tensor, shape: tuple[int, ...], sparse_dim: int) -> Tensor:
     if not pattern.count:
         return factories.empty_sparse(resolve({}, input), shape, len(shape) - sparse_dim)
     if (sparse_dim, len(shape)) != (input.sparse_dim(), input.ndim):
-        raise RuntimeError(
-            "changing the number of sparse or dense dimensions of a non-empty sparse tensor is not supported"
-        )
+        raise RuntimeError("a sparse tensor with entries keeps its counts of sparse and dense dims")
     if any(new < old for new, old in zip(shape, input._shape, strict=True)):
         raise RuntimeError(
             f"shrinking a non-empty sparse tensor (from {list(input.shape)} to {list(shape)}) is not supported"
@@ -125,7 +123,7 @@ def _resized(input: Tensor, shape: tuple[int, ...], sparse_dim: int) -> Tensor:
 
 def _replace(input: Tensor, result: Tensor) -> Tensor:
     if input.requires_grad:
-        raise RuntimeError("cannot resize variables that require grad")
+        raise RuntimeError("a tensor that requires grad cannot be resized")
     return become(input, result)
 
 
@@ -150,7 +148,7 @@ def resize_(
     """A compressed tensor keeps the entries that still fit."""
     check_shape(shape := int_tuple(sizes, size))
     if memory_format is not None:
-        raise RuntimeError(f"memory format option is only supported by strided tensors, not {input.layout}")
+        raise RuntimeError(f"a {input.layout} tensor has no memory format to choose")
     if input.is_sparse:
         raise NotImplementedError("resize_() cannot say which dims of a COO tensor are sparse; use sparse_resize_()")
     stored = entries(input)

@@ -58,7 +58,7 @@ def _spmm_extreme(
 def reduced_product(sparse: Tensor, dense: Tensor, reduce: str) -> tuple[Tensor, Tensor | None]:
     """The result, and for an extreme that is being recorded, the entry that won each cell."""
     if reduce not in ("sum", "mean", *_LARGEST):
-        raise RuntimeError(f"reduce argument must be either sum, mean, amax or amin, but got {reduce!r}")
+        raise RuntimeError(f"sparse.mm() reduces by amax, amin, mean or sum, and not by {reduce!r}")
     check_product(sparse, dense)
     if storage_of(sparse).dtype.category != 2 or min(sparse.ndim, dense.ndim) < 2:
         raise RuntimeError(

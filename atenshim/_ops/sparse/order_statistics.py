@@ -62,7 +62,7 @@ def _topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bo
     check_category("topk", input.dtype, "bif")
     dim = wrap_dim(dim, input.ndim)
     if not 0 <= k <= input._shape[dim]:
-        raise RuntimeError(f"selected index k out of range: k is {k} and the dim has size {input._shape[dim]}")
+        raise RuntimeError(f"k is {k}, which is out of range for a dim of size {input._shape[dim]}")
     shape = (*input._shape[:dim], k, *input._shape[dim + 1 :])
     check_implicit_dense(shape, "the result of topk()", "pick the lines that have entries first, with index_select")
     return picked(input, dim, _Ranking(input, dim).indices(np.arange(k), np.arange(k), bool(largest)))
@@ -73,7 +73,7 @@ def _kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Va
     check_category("kthvalue", input.dtype, "bif")
     dim, rank = wrap_dim(dim, input.ndim), np.array([operator.index(k) - 1])
     if not 1 <= k <= input._shape[dim]:
-        raise RuntimeError(f"kthvalue(): selected number k out of range: {k} for a dim of size {input._shape[dim]}")
+        raise RuntimeError(f"kthvalue(): k is {k}, which is out of range for a dim of size {input._shape[dim]}")
     return picked(input, dim, _Ranking(input, dim).indices(rank, rank, False), keepdim)
 
 

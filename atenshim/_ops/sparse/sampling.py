@@ -17,9 +17,7 @@ from atenshim._primitives.products import matrix_entries, sampled_entries, sddmm
 def sparse_sampled_addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
     """beta * input + alpha * (mat1 @ mat2), at the entries of `input` only."""
     if storage_of(input).dtype is not mat1.dtype:
-        raise RuntimeError(
-            f"sampled_addmm(): input and mat1 must have the same dtype, but got {input.dtype} and {mat1.dtype}"
-        )
+        raise RuntimeError(f"sampled_addmm(): input is {input.dtype} and mat1 {mat1.dtype}, and they need one dtype")
     (pattern, values), products = sampled_entries(input, mat1, mat2)
     result = products if alpha == 1 else products * alpha
     if beta != 0:

@@ -19,7 +19,7 @@ def _validate_sparse_coo_tensor_args(
     check_pinning: bool | None = None,  # noqa: ARG001 - no tensor is pinned, so they always agree
 ) -> None:
     if indices.dtype is not ScalarType.Long:
-        raise RuntimeError(f"indices must be an int64 tensor, not {indices.dtype}")
+        raise RuntimeError(f"COO indices are int64, and these are {indices.dtype}")
     sparse_coo_tensor(indices, values.detach(), size, is_coalesced=is_coalesced, check_invariants=True)
 
 

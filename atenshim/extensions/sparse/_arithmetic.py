@@ -62,7 +62,7 @@ def mul_nnz_(src: SparseTensor, other: Tensor, layout: str | None = None) -> Spa
 
 def _common_sizes(src: SparseTensor, other: object) -> tuple[int, int]:
     if not isinstance(other, type(src)):
-        raise NotImplementedError(f"the operand must be a Tensor or a SparseTensor, but is {type(other).__name__}")
+        raise NotImplementedError(f"the other operand can be a SparseTensor or a Tensor, not a {type(other).__name__}")
     return builtins.max(src.size(0), other.size(0)), builtins.max(src.size(1), other.size(1))
 
 

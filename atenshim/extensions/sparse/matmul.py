@@ -72,7 +72,7 @@ def matmul(src: SparseTensor, other: Tensor | SparseTensor, reduce: str = "sum")
     if isinstance(other, Tensor):
         return spmm(src, other, reduce)
     if not isinstance(other, type(src)):
-        raise ValueError(f"the operand must be a Tensor or a SparseTensor, but is {type(other).__name__}")
+        raise ValueError(f"the other operand can be a SparseTensor or a Tensor, not a {type(other).__name__}")
     return spspmm(src, other, reduce)
 
 

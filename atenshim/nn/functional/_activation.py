@@ -73,7 +73,7 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
 
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
     if min_val > max_val:
-        raise ValueError(f"min_val ({min_val}) cannot be greater than max_val ({max_val})")
+        raise ValueError(f"hardtanh(): min_val {min_val} lies above max_val {max_val}")
     return run(ops.hardtanh, inplace, input, min_val, max_val)
 
 
@@ -106,7 +106,7 @@ def log_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dty
 def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1) -> Tensor:
     """A soft sample, or with `hard` a one-hot one that has the soft one's gradient."""
     if eps != 1e-10:
-        warnings.warn("gumbel_softmax(): eps is deprecated and has no effect.", stacklevel=2)
+        warnings.warn("gumbel_softmax() does not use its deprecated eps", stacklevel=2)
     noise = atenshim.empty(logits.shape, dtype=logits.dtype).exponential_().log()
     soft = ((logits - noise) / tau).softmax(dim)
     if not hard:

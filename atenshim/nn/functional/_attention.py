@@ -12,7 +12,10 @@ from atenshim.nn.functional._dropout import dropout
 
 def _shared_by_groups(heads: Tensor, query: Tensor) -> Tensor:
     if query.size(-3) % heads.size(-3):
-        raise RuntimeError(f"the {heads.size(-3)} heads of key and value must divide the query's {query.size(-3)}")
+        raise RuntimeError(
+            f"the query has {query.size(-3)} heads, which is no multiple of the {heads.size(-3)} that key and "
+            "value have"
+        )
     return heads.repeat_interleave(query.size(-3) // heads.size(-3), -3)
 
 
@@ -34,7 +37,7 @@ def scaled_dot_product_attention(
         raise RuntimeError(f"query, key and value need one dtype and at least 2 dims, but are {found}")
     if is_causal:
         if attn_mask is not None:
-            raise RuntimeError("attn_mask should not be set when is_causal=True")
+            raise RuntimeError("is_causal=True sets the mask, so attn_mask cannot be given too")
         attn_mask = atenshim.arange(query.size(-2)).unsqueeze(1) >= atenshim.arange(key.size(-2))
     query, key, value = (operand.to(dtype.opmath) for operand in operands)
     if enable_gqa:

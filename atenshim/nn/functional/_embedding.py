@@ -32,11 +32,11 @@ def embedding(
 
 def _check_bag_mode(mode: str, is_weighted: bool, has_gradient_options: bool) -> None:
     if mode not in ("sum", "mean", "max"):
-        raise ValueError(f"mode has to be one of sum, mean or max, not {mode!r}")
+        raise ValueError(f"embedding_bag() reduces by max, mean or sum, and has no mode {mode!r}")
     if mode == "max" and has_gradient_options:
         raise ValueError("max mode supports neither sparse gradients nor scale_grad_by_freq")
     if is_weighted and mode != "sum":
-        raise NotImplementedError(f"embedding_bag: per_sample_weights is only supported for mode='sum', not {mode!r}")
+        raise NotImplementedError(f"embedding_bag(): per_sample_weights needs mode='sum', not {mode!r}")
 
 
 def embedding_bag(
@@ -54,7 +54,7 @@ def embedding_bag(
 ) -> Tensor:
     """The bags are the rows of a 2-D input, or the runs of a 1-D one that start at `offsets`."""
     if weight.ndim != 2:
-        raise ValueError(f"weight has to be a 2D Tensor, but has size {list(weight.shape)}")
+        raise ValueError(f"an embedding's weight is a matrix, and this one has size {list(weight.shape)}")
     if per_sample_weights is not None and per_sample_weights.shape != input.shape:
         raise ValueError(f"per_sample_weights has size {list(per_sample_weights.shape)}, not {list(input.shape)}")
     if input.ndim == 2 and offsets is None:
@@ -66,7 +66,7 @@ def embedding_bag(
         )
     _check_bag_mode(mode, per_sample_weights is not None, sparse or scale_grad_by_freq)
     if padding_idx is not None and not -len(weight) <= padding_idx < len(weight):
-        raise RuntimeError(f"padding_idx {padding_idx} must be within the number of embeddings, {len(weight)}")
+        raise RuntimeError(f"padding_idx {padding_idx} is not one of the embedding's {len(weight)} rows")
     if max_norm is not None:
         ops.embedding_renorm_(weight.detach(), input, max_norm, norm_type)
     return reduce_bags(

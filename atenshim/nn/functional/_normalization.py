@@ -22,7 +22,9 @@ def batch_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     if training and len(input) * prod(input.shape[2:]) == 1:
-        raise ValueError(f"Expected more than 1 value per channel when training, got input size {input.shape}")
+        raise ValueError(
+            f"Expected more than 1 value for each channel to train on, and the input has size {input.shape}"
+        )
     if eps < 0 or (training and not eps):
         raise ValueError(f"batch_norm eps must be positive, but got {eps}")
     return ops.batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps)
@@ -39,7 +41,7 @@ def instance_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     if use_input_stats and prod(input.shape[2:]) == 1:
-        raise ValueError(f"Expected more than 1 spatial element when training, got input size {input.shape}")
+        raise ValueError(f"instance statistics take two or more positions, and the input has size {input.shape}")
     return ops.instance_norm(input, weight, bias, running_mean, running_var, use_input_stats, momentum, eps)
 
 

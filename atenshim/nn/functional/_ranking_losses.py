@@ -15,7 +15,7 @@ from atenshim.nn.functional._reduction import reduction_code, reduction_name
 def _require_same_rank(**tensors: Tensor) -> None:
     if len({tensor.ndim for tensor in tensors.values()}) > 1:
         sizes = ", ".join(f"{name} {list(tensor.shape)}" for name, tensor in tensors.items())
-        raise RuntimeError(f"expected the same number of dimensions, but got sizes {sizes}")
+        raise RuntimeError(f"the operands need as many dims as each other, and their sizes are {sizes}")
 
 
 def margin_ranking_loss(
@@ -55,7 +55,7 @@ def cosine_embedding_loss(
     reduction: str = "mean",
 ) -> Tensor:
     if target.ndim > 1:
-        raise RuntimeError(f"0D or 1D target tensor expected, but got size {list(target.shape)}")
+        raise RuntimeError(f"the target is one label or a vector of them, and this one has size {list(target.shape)}")
     _require_same_rank(input1=input1, input2=input2, target_as_column=target.unsqueeze(-1))
     squares1, squares2 = ((vectors * vectors).sum(-1) + 1e-12 for vectors in (input1, input2))
     cosines = (input1 * input2).sum(-1) / (squares1 * squares2).sqrt()
@@ -74,7 +74,7 @@ def triplet_margin_with_distance_loss(
     reduction: str = "mean",
 ) -> Tensor:
     if margin <= 0:
-        raise ValueError(f"margin must be greater than 0, got {margin}")
+        raise ValueError(f"the margin has to be positive, and is {margin}")
     _require_same_rank(anchor=anchor, positive=positive, negative=negative)
     distance = distance_function or pairwise_distance
     near, far = distance(anchor, positive), distance(anchor, negative)

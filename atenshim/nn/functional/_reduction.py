@@ -21,10 +21,10 @@ def reduction_name(reduction: str, size_average: bool | None, reduce: bool | Non
 
 def reduction_code(reduction: str, size_average: bool | None = None, reduce: bool | None = None) -> Reduction:
     if (code := _CODES.get(reduction_name(reduction, size_average, reduce))) is None:
-        raise ValueError(f"{reduction} is not a valid value for reduction")
+        raise ValueError(f"there is no reduction {reduction!r}; choose 'mean', 'sum' or 'none'")
     return code
 
 
 def require_size(name: str, tensor: Tensor | None, input: Tensor) -> None:
     if tensor is not None and tensor._shape != input._shape:
-        raise ValueError(f"{name} size ({tensor.shape}) must be the same as input size ({input.shape})")
+        raise ValueError(f"{name} has size {list(tensor.shape)}, and needs the input's, {list(input.shape)}")

@@ -67,7 +67,7 @@ def smooth_l1_loss(
     beta: float = 1.0,
 ) -> Tensor:
     if beta < 0:
-        raise RuntimeError(f"smooth_l1_loss does not support negative values for beta, got {beta}")
+        raise RuntimeError(f"smooth_l1_loss(): beta is {beta}, and cannot be negative")
     errors = _errors(input, target)
     losses = _huber(errors, beta) / beta if beta else errors.abs()
     return reduced(losses, reduction_code(reduction, size_average, reduce))
@@ -77,7 +77,7 @@ def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0, weight: Tensor | None = None
 ) -> Tensor:
     if delta <= 0:
-        raise RuntimeError(f"huber_loss does not support non-positive values for delta, got {delta}")
+        raise RuntimeError(f"huber_loss(): delta is {delta}, and has to be positive")
     require_size("Weight", weight, input)
     losses = _huber(_errors(input, target), delta)
     return reduced(losses if weight is None else losses * weight, reduction_code(reduction))

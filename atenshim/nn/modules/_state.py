@@ -131,7 +131,7 @@ class Stateful(Tree):
     ) -> _IncompatibleKeys:
         """Copy the values in, or with `assign` adopt the tensors themselves."""
         if not isinstance(state_dict, Mapping):
-            raise TypeError(f"Expected state_dict to be dict-like, got {type(state_dict)}.")
+            raise TypeError(f"a state dict is a mapping, not a {type(state_dict).__name__}")
         keys, problems = _IncompatibleKeys([], []), list[str]()
 
         def load(module: Stateful, state: dict[str, Any], prefix: str) -> None:
@@ -149,7 +149,7 @@ class Stateful(Tree):
             if strict and names:
                 problems.insert(0, f'{kind} key(s) in state_dict: "' + '", "'.join(names) + '".')
         if problems:
-            raise RuntimeError("\n\t".join([f"Error(s) in loading state_dict for {type(self).__name__}:", *problems]))
+            raise RuntimeError("\n\t".join([f"the state_dict does not fit {type(self).__name__}:", *problems]))
         return keys
 
     def register_state_dict_pre_hook(self, hook: Hook) -> RemovableHandle:

@@ -100,7 +100,9 @@ class Tree:
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         if isinstance(param, Parameter) and not param.is_leaf:
-            raise ValueError(f"Cannot assign non-leaf Tensor to parameter '{name}'")
+            raise ValueError(
+                f"parameter '{name}' has to be a leaf, and this tensor has a history; wrap its detach() in a Parameter"
+            )
         self.__register("_parameters", Parameter, name, param)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:

@@ -33,7 +33,9 @@ class MultiheadAttention(Module):
         if min(embed_dim, num_heads) < 1:
             raise ValueError(f"embed_dim and num_heads must be positive, but are {embed_dim} and {num_heads}")
         if embed_dim % num_heads:
-            raise AssertionError(f"embed_dim ({embed_dim}) must be divisible by num_heads ({num_heads})")
+            raise AssertionError(
+                f"{num_heads} heads cannot share an embed_dim of {embed_dim}, which is not divisible by that"
+            )
         self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
         self.kdim, self.vdim = (embed_dim if size is None else size for size in (kdim, vdim))
         self.dropout, self.batch_first, self.add_zero_attn = dropout, batch_first, add_zero_attn

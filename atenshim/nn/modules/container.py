@@ -35,7 +35,7 @@ class _ModuleSequence(Module):
 
     def _key(self, index: int) -> str:
         if not -len(self) <= operator.index(index) < len(self):
-            raise IndexError(f"index {index} is out of range for {len(self)} modules")
+            raise IndexError(f"there are {len(self)} modules, so index {index} is out of range")
         return list(self._modules)[index]
 
     def _renumber(self, modules: list[Module]) -> Self:
@@ -133,7 +133,7 @@ class ParameterList(Module):
 
     def _key(self, index: int) -> str:
         if not -len(self) <= operator.index(index) < len(self):
-            raise IndexError(f"index {index} is out of range for {len(self)} parameters")
+            raise IndexError(f"there are {len(self)} parameters, so index {index} is out of range")
         return str(operator.index(index) % len(self))
 
     def __len__(self) -> int:
@@ -155,7 +155,7 @@ class ParameterList(Module):
 
     def extend(self, values: Iterable[Any]) -> Self:
         if isinstance(values, Tensor):
-            raise TypeError("ParameterList.extend should be called with an iterable, but got a Tensor")
+            raise TypeError("extend() takes several parameters; for one Tensor, use append()")
         for value in list(values):
             self.append(value)
         return self

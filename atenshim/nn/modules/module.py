@@ -41,7 +41,7 @@ class Module(Hooked, Stateful):
 
     def train(self, mode: bool = True) -> Self:
         if not isinstance(mode, bool):
-            raise ValueError(f"training mode is expected to be boolean, not {mode!r}")
+            raise ValueError(f"train() takes True or False, not {mode!r}")
         self.training = mode
         for child in self.children():
             child.train(mode)
@@ -88,7 +88,9 @@ class Module(Hooked, Stateful):
         memory_format = kwargs.pop("memory_format", None)
         probe = atenshim.empty(0, dtype=ScalarType.Float).to(*args, **kwargs)
         if not probe.dtype.is_inexact:
-            raise TypeError(f"nn.Module.to only accepts floating point or complex dtypes, but got {probe.dtype}")
+            raise TypeError(
+                f"a module's parameters cannot be cast to {probe.dtype}, which is neither floating nor complex"
+            )
 
         def convert(tensor: Tensor) -> Tensor:
             moved = tensor.to(*args, **kwargs) if tensor.dtype.is_inexact else tensor.to(probe.device)

@@ -99,7 +99,9 @@ class GroupNorm(_Norm):
         bias: bool = True,
     ) -> None:
         if num_channels % num_groups:
-            raise ValueError(f"num_channels ({num_channels}) must be divisible by num_groups ({num_groups})")
+            raise ValueError(
+                f"{num_groups} groups cannot share {num_channels} channels, which is not divisible by that"
+            )
         self.num_groups, self.num_channels, self.eps, self.affine = num_groups, num_channels, eps, affine
         super().__init__((num_channels,), affine, bias, device, dtype)
         self.reset_parameters()

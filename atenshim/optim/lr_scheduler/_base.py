@@ -52,7 +52,10 @@ class LRScheduler:
         self.optimizer = checked_optimizer(optimizer)
         for number, group in enumerate(optimizer.param_groups):
             if last_epoch != -1 and "initial_lr" not in group:
-                raise KeyError(f"param 'initial_lr' is not specified in param_groups[{number}] when resuming")
+                raise KeyError(
+                    f"to resume from last_epoch, param_groups[{number}] needs its 'initial_lr'; load the optimizer's "
+                    "state first"
+                )
             group.setdefault("initial_lr", _detached(group["lr"]))
         self.base_lrs: list[Any] = [_detached(group["initial_lr"]) for group in optimizer.param_groups]
         self.last_epoch: Any = last_epoch

@@ -62,7 +62,7 @@ class CosineAnnealingWarmRestarts(LRScheduler):
         if epoch is None:
             epoch, self.T_cur = self.last_epoch + 1, self.T_cur + 1 if self.last_epoch >= 0 else 0
         elif epoch < 0:
-            raise ValueError(f"Expected non-negative epoch, but got {epoch}")
+            raise ValueError(f"the epoch cannot be negative, and is {epoch}")
         else:
             self.T_cur, self.T_i = epoch if self.T_mult > 1 else epoch % self.T_0, self.T_0
         while self.T_cur >= self.T_i:
@@ -79,7 +79,7 @@ class _WithMomentum(LRScheduler):
     ) -> None:
         self.cycle_momentum, self.use_beta1 = enabled, "betas" in optimizer.defaults
         if enabled and not self.use_beta1 and "momentum" not in optimizer.defaults:
-            raise ValueError("optimizer must support momentum or beta1 with `cycle_momentum` option enabled")
+            raise ValueError("cycle_momentum needs an optimizer that has a momentum or betas")
         if enabled and is_new:
             _set_options(optimizer, max_momentum=peak, base_momentum=base)
 
@@ -146,7 +146,7 @@ class OneCycleLR(_WithMomentum):
     def get_lr(self) -> list[Any]:
         step, phases = self.last_epoch, self._schedule_phases
         if step > self.total_steps:
-            raise ValueError(f"Tried to step {step} times. The specified number of total steps is {self.total_steps}")
+            raise ValueError(f"the cycle has {self.total_steps} steps in all, and this would be step {step}")
         passed = sum(step > phase["end_step"] for phase in phases[:-1])
         phase, start = phases[passed], phases[passed - 1]["end_step"] if passed else 0
         progress = (step - start) / (phase["end_step"] - start) if phase["end_step"] != start else 1

@@ -66,9 +66,8 @@ class DataLoader(Generic[T_co]):
             and not num_workers,
             "an IterableDataset takes none of shuffle, sampler and batch_sampler": is_stream
             and (shuffle or has_sampler or batch_sampler is not None),
-            "sampler option is mutually exclusive with shuffle": has_sampler and shuffle,
-            "batch_sampler option is mutually exclusive with batch_size, shuffle, sampler, and drop_last": batch_sampler
-            is not None
+            "a sampler sets the order, so shuffle cannot be given too": has_sampler and shuffle,
+            "a batch_sampler leaves no use for sampler, shuffle, batch_size or drop_last": batch_sampler is not None
             and (batch_size != 1 or shuffle or has_sampler or drop_last),
             "batch_size=None is mutually exclusive with drop_last": batch_size is None and drop_last,
         }
@@ -96,7 +95,7 @@ class DataLoader(Generic[T_co]):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if self._is_built and name in _FIXED:
-            raise ValueError(f"{name} attribute should not be set after {type(self).__name__} is initialized")
+            raise ValueError(f"a {type(self).__name__} cannot change its {name} once it is made")
         super().__setattr__(name, value)
 
     @property

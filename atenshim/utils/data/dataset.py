@@ -20,7 +20,7 @@ class Dataset(Generic[T_co]):
     """Subclass it with `__getitem__` and `__len__`. An optional `__getitems__(indices)` fetches a batch's samples."""
 
     def __getitem__(self, index: Any) -> T_co:
-        raise NotImplementedError("Subclasses of Dataset should implement __getitem__.")
+        raise NotImplementedError("a Dataset needs a __getitem__ of its own")
 
     def __add__(self, other: Any) -> Dataset[T_co]:
         return ConcatDataset([self, other])
@@ -81,7 +81,7 @@ class ConcatDataset(Dataset[T_co]):
 
     def __getitem__(self, index: Any) -> T_co:
         if index < -len(self):
-            raise ValueError(f"absolute value of index {index} should not exceed dataset length {len(self)}")
+            raise ValueError(f"index {index} lies before the start of a dataset of {len(self)} samples")
         index = index + len(self) if index < 0 else index
         part = bisect_right(self.cumulative_sizes, index)
         sample: T_co = self.datasets[part][index - (self.cumulative_sizes[part - 1] if part else 0)]
@@ -132,6 +132,6 @@ def random_split(dataset: Any, lengths: Sequence[float], generator: Generator | 
         if 0 in counts:
             warnings.warn(f"Length of split at index {counts.index(0)} is 0, so it is empty.", stacklevel=2)
     if sum(counts) != total:
-        raise ValueError(f"Sum of input lengths, {sum(counts)}, does not equal the length of the dataset, {total}")
+        raise ValueError(f"the parts hold {sum(counts)} samples between them, and the dataset has {total}")
     order = randperm(total, generator=generator).tolist()
     return [Subset(dataset, order[start:stop]) for start, stop in pairwise([0, *accumulate(counts)])]

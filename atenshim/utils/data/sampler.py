@@ -18,13 +18,13 @@ def draw_seed(generator: Generator | None) -> int:
 
 def _positive(name: str, value: int) -> int:
     if not isinstance(value, int) or isinstance(value, bool) or value <= 0:
-        raise ValueError(f"{name} should be a positive integer value, but got {name}={value}")
+        raise ValueError(f"{name} counts from 1 up, so it cannot be {value!r}")
     return value
 
 
 def _flag(name: str, value: bool, error: type[Exception] = ValueError) -> bool:
     if not isinstance(value, bool):
-        raise error(f"{name} should be a boolean value, but got {name}={value}")
+        raise error(f"{name} takes True or False, not {value!r}")
     return value
 
 
@@ -97,7 +97,9 @@ class WeightedRandomSampler(Sampler[int]):
         self.num_samples, self.replacement = _positive("num_samples", num_samples), _flag("replacement", replacement)
         self.weights, self.generator = atenshim.as_tensor(weights, dtype=atenshim.float64), generator
         if self.weights.ndim != 1:
-            raise ValueError(f"weights should be a 1d sequence, but have shape {tuple(self.weights.shape)}")
+            raise ValueError(
+                f"weights holds one number for each sample, and these have size {list(self.weights.shape)}"
+            )
 
     def __iter__(self) -> Iterator[int]:
         yield from self.weights.multinomial(self.num_samples, self.replacement, generator=self.generator).tolist()

@@ -28,7 +28,7 @@ def _rebuilt(model: Any, items: Any) -> Any:
 
 def _unsupported(kind: object) -> TypeError:
     return TypeError(
-        f"default_collate: batch must contain tensors, numpy arrays, numbers, dicts or lists; found {kind}"
+        f"default_collate cannot batch a {kind}; it takes numbers, arrays and tensors, in any dicts and lists"
     )
 
 
@@ -59,7 +59,7 @@ def collate(batch: Sequence[Any], *, collate_fn_map: Mapping[Any, Callable[..., 
     if not isinstance(first, Sequence):
         raise _unsupported(type(first))
     if len(sizes := set(map(len, batch))) > 1:
-        raise RuntimeError(f"each element in list of batch should be of equal size, but the sizes are {sorted(sizes)}")
+        raise RuntimeError(f"the samples of a batch hold lists of unequal lengths, {sorted(sizes)}")
     return _rebuilt(first, [collate(column, collate_fn_map=functions) for column in zip(*batch, strict=True)])
 
 
