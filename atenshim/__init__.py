@@ -42,6 +42,7 @@ _LAZY_NAMES = {
     "MapTensor": "_tables",
     "compile": "compiler",
     "vmap": "func",
+    "redirect": "_cli.redirect",
     "autocast": "amp",
     "GradScaler": "amp",
 }

@@ -1,7 +1,7 @@
 """Making `import torch` give atenshim.
 
 The boot directory holds a `torch` package that calls `alias_torch`, a module for each extension that comes with
-atenshim, and their metadata. It is on no path until `activate` puts it there, so installing atenshim shadows nothing.
+atenshim, and their metadata. It is on no path until `redirect` puts it there, so installing atenshim shadows nothing.
 """
 
 from __future__ import annotations
@@ -19,14 +19,27 @@ from types import ModuleType
 import atenshim
 from atenshim._missing import describe_missing
 from atenshim._python.sharing import share_when_sent
+from atenshim.c10.device import CUDA_AS_CPU
 
 BOOT = os.path.join(os.path.dirname(__file__), "boot")
 
 
-def activate() -> None:
-    """Redirect this process and its children."""
-    sys.path.insert(1, BOOT)
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (BOOT, os.environ.get("PYTHONPATH"))))
+def redirect(*, cuda_as_cpu: bool = False) -> None:
+    """Make `import torch` give atenshim from now on, in this process and its children.
+
+    Call it before anything imports torch. With `cuda_as_cpu`, tensors that are sent to cuda stay on the CPU.
+    """
+    if sys.modules.get("torch") not in (None, atenshim):
+        raise RuntimeError(
+            "real torch has been imported already, and whatever holds it would go on using it. "
+            "Restart the kernel or the program, and call atenshim.redirect() first."
+        )
+    if cuda_as_cpu:
+        os.environ[CUDA_AS_CPU] = "1"
+    if BOOT not in sys.path:
+        sys.path.insert(1, BOOT)
+    if BOOT not in (inherited := os.environ.get("PYTHONPATH", "")).split(os.pathsep):
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (BOOT, inherited)))
     alias_torch()
 
 

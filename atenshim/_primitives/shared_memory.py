@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import mmap
 import os
-import sys
 import threading
 import weakref
 from typing import IO, Any, ClassVar
@@ -40,7 +39,8 @@ class Segment:
         """A new one, of zeros."""
         import tempfile
 
-        with open(os.memfd_create("atenshim"), "wb") if sys.platform == "linux" else tempfile.TemporaryFile() as file:
+        create = getattr(os, "memfd_create", None)  # only on Linux, and not in conda's builds
+        with open(create("atenshim"), "wb") if create else tempfile.TemporaryFile() as file:
             file.truncate(nbytes)
             return cls.on(file)
 

@@ -7,6 +7,7 @@ from textwrap import dedent
 import pytest
 
 from atenshim._cli.main import main
+from tests.compat.processes import finish, start_python
 
 
 @pytest.fixture
@@ -145,6 +146,41 @@ def test_notebooks(check):
     assert (status, [(error["cell"], error["line"]) for error in report["errors"]]) == (2, [(5, 1)])
 
 
+CODE = {"cell_type": "code", "source": "torch.absent"}
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [
+        (notebook("#@title Train\n%%capture\n%%time\ntorch.absent"), [4]),
+        (notebook("%%writefile model.py\ntorch.absent", "%%writefile notes.txt\ntorch.absent ?!"), [2]),
+        (notebook("rm -r my data\r\nself.found = !ls\r\ntorch.absent\r\n"), [3]),
+        (notebook(">>> if x:\n...     torch.absent"), [2]),
+        (notebook("torch.absent").encode("utf-16"), [1]),
+        (notebook("torch.absent").encode("utf-8-sig"), [1]),
+        (json.dumps({"cells": [CODE, {"cell_type": "code", "source": None}]}), [1]),
+        (json.dumps({"worksheets": [{"cells": [{"cell_type": "code", "input": ["torch.absent"]}]}]}), [1]),
+        (json.dumps({"metadata": {"kernelspec": {"language": "R"}}, "cells": [CODE]}), []),
+        ("", []),
+    ],
+)
+def test_notebooks_as_people_have_them(check, content, lines):
+    _, report = check({"a.ipynb": content})
+    assert ([entry["line"] for entry in report["missing"]], report["errors"]) == (lines, [])
+
+
+@pytest.mark.parametrize("name", ["torch.absent.py", "torch.absent/a.py", "my model (1).PY", "a.pyw", "a.ipy", "train"])
+def test_a_files_name_hides_nothing(check, name):
+    status, report = check({name: "#!/usr/bin/env python3\ntorch.absent", "LICENSE": "torch.text"})
+    assert (status, listed(report, "missing")) == (1, [(2, "torch.absent")])
+
+
+def test_a_name_that_the_console_cannot_show_is_escaped(tmp_path):
+    (tmp_path / "模型.py").write_text("torch.absent")
+    status, output, _ = finish(start_python("-m", "atenshim", "check", ".", cwd=tmp_path, PYTHONIOENCODING="ascii"))
+    assert status == 1 and output.startswith(r"\u6a21\u578b.py:1: missing")
+
+
 def test_cpp(check):
     source = """\
         #include <torch/extension.h>
@@ -223,7 +259,7 @@ def test_files_as_people_save_them(check, name, text, encoding, newline):
         ("a.py", "import torch".encode("utf-16"), "UTF-16"),
         ("a.cpp", "at::absent1".encode("utf-16"), "UTF-16"),
         ("a.ipynb", "<html>", "not valid JSON"),
-        ("a.ipynb", '{"worksheets": []}', "format 4"),
+        ("a.ipynb", '{"cells": 3}', "no list of cells"),
         ("notes.txt", "", "holds no Python"),
     ],
 )

@@ -1,10 +1,16 @@
 """`atenshim run`, and what `import torch` gives under it."""
 
+import os
+import subprocess
+import sys
+import zipapp
 from textwrap import dedent
+from types import ModuleType
 
 import pytest
 
-from tests.compat.processes import finish, printed_by, start_python
+import atenshim
+from tests.compat.processes import ROOT, finish, printed_by, start_python
 
 
 @pytest.fixture
@@ -16,7 +22,7 @@ def run(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("program", [["script.py"], ["-m", "script"], ["--", "script.py"]])
+@pytest.mark.parametrize("program", [["script.py"], ["-m", "script"], ["-Bmscript"], ["--", "script.py"]])
 def test_a_program_gets_its_own_arguments_and_gives_its_status(run, program):
     script = """
         import os, sys, torch
@@ -25,6 +31,51 @@ def test_a_program_gets_its_own_arguments_and_gives_its_status(run, program):
     """
     arguments = ["-m", "--cuda-as-cpu", "--help", "--", "a b"]
     assert run(*program, *arguments, script=script) == (3, " ".join(["__main__ atenshim script.py", *arguments]), "")
+
+
+@pytest.mark.parametrize("program", [["-c", "CODE"], ["-"], ["app"], ["app.pyz"], ["-uOW", "error", "-Xutf8", "app"]])
+def test_a_program_starts_as_it_does_under_python(tmp_path, program):
+    code = """if True:
+        import sys, atenshim
+        print(__name__, globals().get("__file__"), sys.argv, sys.path[0], sys.flags, sys.warnoptions)
+        print(sys.stdout.write_through, sys.modules.get("torch") is atenshim)
+    """
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/__main__.py").write_text(code)
+    zipapp.create_archive(tmp_path / "app")
+    words = [*(code if word == "CODE" else word for word in program), "-u", "last"]
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT)}, "input": code, "text": True}
+    ours, pythons = (
+        subprocess.check_output([sys.executable, *launcher, *words], **options)
+        for launcher in (["-m", "atenshim", "run"], [])
+    )
+    assert ours.removesuffix("True\n") == pythons.removesuffix("False\n")
+
+
+def test_one_line_turns_the_redirect_on_in_a_kernel(tmp_path):
+    kernels = pytest.importorskip("jupyter_client.manager")
+    manager = kernels.KernelManager(transport="ipc", connection_file=str(tmp_path / "kernel.json"))
+    manager.start_kernel(env=os.environ | {"PYTHONPATH": str(ROOT), "IPYTHONDIR": str(tmp_path)}, cwd=tmp_path)
+    client, shown = manager.client(), []
+    try:
+        client.start_channels()
+        client.wait_for_ready(120)
+        line = "import atenshim; atenshim.redirect()"
+        child = "!{sys.executable} -c 'import torch; print(torch.__name__)'"
+        for cell in (line, "import sys, torch.nn as nn", line, "nn.Identity", child):
+            reply = client.execute_interactive(cell, output_hook=lambda said: shown.append(said["content"]), timeout=60)
+            assert reply["content"]["status"] == "ok"
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    assert "atenshim.nn.modules.linear.Identity" in str(shown)
+    assert "".join(content.get("text", "") for content in shown).strip() == "atenshim"
+
+
+def test_the_redirect_is_refused_once_real_torch_is_imported(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", ModuleType("torch"))
+    with pytest.raises(RuntimeError, match="Restart the kernel"):
+        atenshim.redirect()
 
 
 def test_a_script_imports_its_neighbours_and_pickles_its_own_classes_at_exit(run, tmp_path):
@@ -42,7 +93,16 @@ def test_a_script_imports_its_neighbours_and_pickles_its_own_classes_at_exit(run
 
 @pytest.mark.parametrize(
     ("args", "message"),
-    [([], "name a script"), (["absent.py"], "absent.py"), (["-m", "absent"], "absent"), (["-m", "json.no"], "json.no")],
+    [
+        ([], "name a script"),
+        (["absent.py"], "absent.py"),
+        (["-m", "absent"], "absent"),
+        (["-m", "json.no"], "json.no"),
+        (["pytest"], "atenshim run -m pytest"),
+        (["python3", "a.py"], "Leave out"),
+        (["."], "no __main__.py"),
+        (["-c"], "code with -c"),
+    ],
 )
 def test_a_missing_program_is_named(run, args, message):
     status, _, errors = run(*args)

@@ -20,7 +20,7 @@ FORK = torch.multiprocessing.get_context("fork")
 def open_segments():
     gc.collect()
     links = (os.path.realpath(entry) for entry in Path("/proc/self/fd").iterdir())
-    return sum("memfd:atenshim" in link for link in links)
+    return sum(link.endswith("(deleted)") for link in links)
 
 
 def run(target, *args, context=FORK):
@@ -93,7 +93,9 @@ def test_tensors_on_a_queue_are_shared_with_their_layouts():
     base = torch.arange(6.0)
     sent = [base.view(2, 3).t()[1:], torch.eye(2).to_sparse_csr(), torch.tensor(1, dtype=torch.bfloat16), base[:0]]
     queue = FORK.Queue()
-    worker = FORK.Process(target=lambda: [(x.values() if x.is_sparse_csr else x).mul_(2) for x in queue.get()])
+    worker = FORK.Process(
+        target=lambda: [(x.values() if x.is_sparse_csr else x).mul_(2) for x in queue.get(timeout=30)]
+    )
     worker.start()
     queue.put(sent)
     worker.join(60)
@@ -103,10 +105,10 @@ def test_tensors_on_a_queue_are_shared_with_their_layouts():
 def test_a_result_arrives_after_its_sender_has_ended():
     queue = FORK.Queue()
     run(lambda: queue.put(torch.arange(3)))
-    assert queue.get().tolist() == [0, 1, 2]
+    assert queue.get(timeout=30).tolist() == [0, 1, 2]
     run(lambda: queue.put(torch.arange(30_000).share_memory_()))
     with pytest.raises(RuntimeError, match="the process that sent it has ended"):
-        queue.get()
+        queue.get(timeout=30)
 
 
 def test_many_shared_tensors_take_few_descriptors_and_give_them_back():

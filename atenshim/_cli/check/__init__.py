@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from pathlib import Path
 
 
@@ -18,5 +19,6 @@ def run(arguments: argparse.Namespace) -> int:
     from atenshim._cli.check.sources import survey
 
     found = survey(arguments.paths)
-    print((as_json if arguments.json else as_text)(found))
+    report, encoding = (as_json if arguments.json else as_text)(found), sys.stdout.encoding or "utf-8"
+    print(report.encode(encoding, "backslashreplace").decode(encoding))  # a console may lack a file name's letters
     return 2 if found.errors else 1 if found.of_status("missing") else 0

@@ -6,6 +6,7 @@ import ast
 import warnings
 from collections import ChainMap
 from enum import Enum, auto
+from importlib.util import decode_source
 from typing import TypeAlias
 
 import atenshim
@@ -27,10 +28,18 @@ _Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _ROOTS = ("torch", "atenshim")
 
 
-def parse(source: str | bytes) -> ast.Module:
+def parse(source: str) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of bad escapes and the like, which are not our subject
         return ast.parse(source)
+
+
+def decoded(source: bytes) -> str:
+    """A stray byte of another encoding lies in a comment or a string, and changes no name."""
+    try:
+        return decode_source(source)
+    except (SyntaxError, UnicodeDecodeError):
+        return source.decode("utf-8-sig", "replace")
 
 
 def _module_meaning(dotted_name: str) -> Meaning:
@@ -265,5 +274,5 @@ class Reader(ast.NodeVisitor):
 
 def read_python(source: bytes, place: Place, found: Survey) -> None:
     reader = Reader(found)
-    reader.read(parse(source), place)
+    reader.read(parse(decoded(source)), place)
     reader.finish()
