@@ -57,8 +57,7 @@ class Tensor(_Base):
     def _anchored(self) -> Tensor:
         """The alias, without history, from which this sparse tensor's views read."""
         if self._anchor is None:
-            self.__dict__.setdefault("_anchor", self._detached())
-        assert self._anchor is not None
+            self._anchor = self._detached()
         return self._anchor
 
     def _part_from_aliases(self, storage: SparseStorage) -> None:

@@ -169,6 +169,14 @@ def test_a_view_outlives_the_name_of_its_source():
     assert cells(column) == [[0], [3], [-3], [0]]
 
 
+def test_earlier_views_stay_with_the_old_data_when_a_tensor_is_given_other():
+    a = matrix()
+    earlier = a[3:]
+    a.data = matrix() * 2
+    a[3:].mul_(10)
+    assert (cells(earlier), cells(a)[3]) == ([[0, 0, 0, 5]], [0, 0, 0, 100])
+
+
 def test_a_chain_of_views_keeps_only_its_root():
     middle = matrix()[1:]
     end, gone = middle[1:], weakref.ref(middle)
