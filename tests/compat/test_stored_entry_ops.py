@@ -67,9 +67,23 @@ def test_mm_reduce(reduce, seed):
     else:
         sign = 1 if reduce == "amax" else -1
         expected = sign * (sign * terms).masked_fill(~present, -1e30).max(-2).values.masked_fill(~present.any(-2), 0)
-    ours = torch.sparse.mm(pair.sparse, x, reduce)
+    sparse = pair.sparse
+    if sparse.is_sparse_csr and sparse.ndim == 2:  # its repeated entries are terms of their own, as tested below
+        sparse = sparse.to_sparse_coo().coalesce().to_sparse_csr()
+    ours = torch.sparse.mm(sparse, x, reduce)
     ties_in_zeros = reduce in ("amax", "amin") and ((pair.strided == 0) & stored).any()
     assert_same(ours, expected, x, *([] if ties_in_zeros else [pair.values]))
+
+
+def test_mm_reduce_counts_each_repeated_entry_of_csr():
+    values, x = torch.tensor([1.0, 3, 2], requires_grad=True), torch.tensor([[1.0], [0.25]], requires_grad=True)
+    matrix = torch.sparse_csr_tensor([0, 3], [0, 0, 1], values, (1, 2))
+    mean, largest = (torch.sparse.mm(matrix, x, reduce) for reduce in ("mean", "amax"))
+    assert (mean.item(), largest.item()) == (1.5, 3)
+    assert (torch.autograd.grad(3 * mean, values)[0] == torch.tensor([1, 1, 0.25])).all()
+    assert torch.autograd.grad(largest, x, retain_graph=True)[0].tolist() == [[3], [0]]
+    with pytest.raises(RuntimeError, match="repeats a column"):
+        largest.backward()
 
 
 @examples

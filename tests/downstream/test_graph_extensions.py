@@ -20,9 +20,10 @@ def test_layers_agree_on_every_form_of_a_graph(tmp_path):
 
         torch.manual_seed(0)
         x = torch.randn(30, 4, requires_grad=True)
-        edges = nn.knn_graph(x, 3)
+        edges = nn.knn_graph(x, 3).repeat_interleave(torch.randint(1, 3, (90,)), 1)  # some are parallel
         ordered = EdgeIndex(edges, sparse_size=(30, 30), sort_order="col")
-        for layer in (nn.GCNConv(4, 2), nn.GATConv(4, 2), nn.SAGEConv(4, 2, "max"), nn.SAGEConv(4, 2, "softmax")):
+        ways = "mean", "max", "softmax"
+        for layer in (nn.GCNConv(4, 2), nn.GATConv(4, 2), *(nn.SAGEConv(4, 2, by) for by in ways)):
             outputs = [layer(x, graph) for graph in (edges, ordered, SparseTensor.from_edge_index(ordered).t())]
             expected, *others = ((out, *torch.autograd.grad(out.square().sum(), x)) for out in outputs)
             torch.testing.assert_close(others, [expected] * 2)

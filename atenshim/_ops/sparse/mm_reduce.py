@@ -19,6 +19,7 @@ from atenshim._primitives.checks import check_product
 from atenshim._primitives.entries import storage_of
 from atenshim._primitives.products import matrix_entries, spmm, stacked_rows
 from atenshim._primitives.rows import add_rows, take_rows
+from atenshim.c10 import Layout
 
 _LARGEST = {"amax": True, "max": True, "amin": False, "min": False}
 
@@ -36,6 +37,11 @@ def _winning_terms(pattern: Pattern, winners: Tensor) -> tuple[Array, Array, Arr
 
 
 def _values_gradient(g: Tensor, pattern: Pattern, x: Tensor, out: tuple[Tensor, Tensor]) -> Tensor:
+    if pattern.has_duplicates:
+        raise RuntimeError(
+            "mm() by amax or amin has no gradient for a CSR matrix that repeats a column within a row, since a sparse "
+            "gradient has one value for each cell. Coalesce the matrix, or detach it."
+        )
     cells, entry, source = _winning_terms(pattern, out[1])
     return add_rows(take_rows(g.reshape(-1), cells) * take_rows(x.reshape(-1), source), entry, pattern.count)
 
@@ -66,7 +72,9 @@ def reduced_product(sparse: Tensor, dense: Tensor, reduce: str) -> tuple[Tensor,
             f"but got {sparse.dtype} {list(sparse.shape)} and {list(dense.shape)}"
         )
     batch = broadcast_shapes(sparse._shape[:-2], dense._shape[:-2])
-    (pattern, values), x = matrix_entries(sparse, batch).distinct(), stacked_rows(dense, batch)
+    stored, x = matrix_entries(sparse, batch), stacked_rows(dense, batch)
+    # To torch each entry of a CSR matrix is a term, repeated or not, and PyG passes parallel edges that way.
+    pattern, values = stored if sparse.layout is Layout.SparseCsr and sparse.ndim == 2 else stored.distinct()
     shape, winners = (*batch, sparse._shape[-2], dense._shape[-1]), None
     if reduce in _LARGEST:
         recorded = is_recorded((values, x))

@@ -53,7 +53,8 @@ def spmm(src: SparseTensor, other: Tensor, reduce: str = "sum") -> Tensor:
         return spmm_mean(src, other) if reduce == "mean" else spmm_sum(src, other)
     if reduce not in ("min", "max"):
         raise ValueError(f"reduce must be sum, add, mean, min or max, but is {reduce!r}")
-    if other.is_floating_point() and src.is_coalesced():  # a CSR tensor would add up repeated entries first
+    # A CSR tensor's gradient cannot tell repeated entries apart.
+    if other.is_floating_point() and (not src.requires_grad() or src.is_coalesced()):
         return atenshim.sparse.mm(_matrix(src, other), other, f"a{reduce}")
     return (spmm_min if reduce == "min" else spmm_max)(src, other)[0]
 

@@ -82,6 +82,7 @@ def test_a_product_reduces_each_rows_terms(reduce, repeats):
     rows = [combine(terms[:, row == 0], 1), torch.zeros(2, 3), combine(terms[:, row == 2], 1)]
     result, expected = SparseTensor(row=row, col=col, value=value).matmul(x, reduce), torch.stack(rows, 1)
     assert_close(result, expected)
+    assert_close(SparseTensor(row=row, col=col, value=value.detach()).matmul(x, reduce), expected)
     assert_close(*(torch.autograd.grad(each.square().sum(), (value, x)) for each in (result, expected)))
 
 
