@@ -55,9 +55,6 @@ REFUSED = {
         *_within("hub", "load load_state_dict_from_url download_url_to_file"),
         *_within("utils.model_zoo", "load_url"),
     ],
-    "image and volume layers": [
-        *_within("nn", "Upsample"),
-    ],
 }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import atenshim
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
+from atenshim._ops.creation.random_gamma import _sample_dirichlet
 from atenshim.distributions import constraints
 from atenshim.distributions.distribution import Distribution
 
@@ -50,7 +51,7 @@ class Dirichlet(Distribution):
         return self.mean * (1 - self.mean) / (self.concentration.sum(-1, True) + 1)
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
-        return atenshim._sample_dirichlet(self.concentration.expand(self._extended_shape(sample_shape)))
+        return _sample_dirichlet(self.concentration.expand(self._extended_shape(sample_shape)))
 
     def log_prob(self, value: Tensor) -> Tensor:
         return (self.concentration - 1).xlogy(self._checked(value)).sum(-1) - log_beta(self.concentration)

@@ -8,6 +8,7 @@ from typing import Any
 import atenshim
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
+from atenshim._ops.creation.random_gamma import _standard_gamma
 from atenshim.distributions import constraints
 from atenshim.distributions.distribution import Distribution
 from atenshim.distributions.utils import (
@@ -39,7 +40,7 @@ class Gamma(Distribution):
         return self.concentration / self.rate.square()
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
-        sample = atenshim._standard_gamma(self.concentration.expand(self._extended_shape(sample_shape))) / self.rate
+        sample = _standard_gamma(self.concentration.expand(self._extended_shape(sample_shape))) / self.rate
         return sample.clamp_min(atenshim.finfo(sample.dtype).tiny)
 
     def log_prob(self, value: Tensor) -> Tensor:

@@ -21,7 +21,7 @@ class HalfNormal(TransformedDistribution):
     """The law of |x|, where x is normal with mean 0 and standard deviation `scale`."""
 
     arg_constraints: Mapping[str, Any] = {"scale": constraints.positive}
-    support = constraints.nonnegative  # type: ignore[assignment]
+    support = constraints.nonnegative
     base_dist: Normal
 
     def __init__(self, scale: Real, validate_args: bool | None = None) -> None:

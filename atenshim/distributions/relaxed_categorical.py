@@ -39,14 +39,14 @@ class ExpRelaxedCategorical(Choice):
     def log_prob(self, value: Tensor) -> Tensor:
         count, temperature = self._num_events, atenshim.as_tensor(self.temperature)
         scores = (self.logits - self._checked(value) * temperature).log_softmax(-1)
-        return scores.sum(-1) + math.lgamma(count) + (count - 1) * temperature.log()
+        return scores.sum(-1) + temperature.log().mul(count - 1) + math.lgamma(count)
 
 
 class RelaxedOneHotCategorical(TransformedDistribution):
     """Shares that can be differentiated, and approach a OneHotCategorical's samples as `temperature` falls."""
 
     arg_constraints = Choice.arg_constraints
-    support = constraints.simplex  # type: ignore[assignment]
+    support = constraints.simplex
     base_dist: ExpRelaxedCategorical
 
     def __init__(

@@ -92,8 +92,8 @@ class Batched(Tensor):
     def __init__(self, batch: Tensor, level: Level) -> None:
         self.batch, self.level = batch, level
 
-    _array = _tracked = property(_needs_one_sample)  # type: ignore[assignment]
-    backward = requires_grad_ = retain_grad = register_hook = property(_needs_one_sample)  # type: ignore[assignment]
+    _array = _tracked = property(_needs_one_sample)
+    backward = requires_grad_ = retain_grad = register_hook = property(_needs_one_sample)
 
     @property
     def _sparse(self) -> None:  # type: ignore[override]
@@ -123,13 +123,8 @@ class Batched(Tensor):
     def device(self) -> Device:
         return self.batch.device
 
-    @property
-    def requires_grad(self) -> bool:  # type: ignore[override]
-        return self.batch.requires_grad
-
-    @property
-    def data(self) -> Tensor:  # type: ignore[override]
-        return Batched(self.batch.data, self.level)
+    requires_grad = property(lambda self: self.batch.requires_grad)
+    data = property(lambda self: Batched(self.batch.data, self.level))
 
     def stride(self, dim: int | None = None) -> Any:
         return self.batch.stride()[1:][slice(None) if dim is None else dim]
@@ -194,7 +189,7 @@ class Call:
         if self.kwargs.get("out") is not None:
             raise RuntimeError(f"vmap cannot batch {self.name}() with out=; use its result")
         if self.writes and not self.level.owns(self.args[0]):
-            raise RuntimeError(
+            raise NotBatchableError(
                 f"vmap cannot write each sample's values into one shared tensor with {self.name}(). Use the "
                 "out-of-place form, or make the tensor from a batched one, as with new_zeros()."
             )

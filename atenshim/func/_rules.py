@@ -9,7 +9,7 @@ import atenshim
 from atenshim._core.arguments import int_tuple, wrap_dim
 from atenshim._core.registry import OPS
 from atenshim._core.tensor import Tensor
-from atenshim.c10 import Layout, ScalarType
+from atenshim.c10 import Layout, MemoryFormat, ScalarType
 from atenshim.func._batched import RULES, Batched, Call, NotBatchableError
 
 Rule = Callable[[Call], Any]
@@ -32,6 +32,12 @@ def rule(names: str, takes_sparse: bool = False) -> Callable[[Rule], Rule]:
 def require(condition: bool) -> None:
     if not condition:
         raise NotBatchableError
+
+
+def require_plain_format(call: Call) -> None:
+    """The channels-last formats are for one number of dims, which a batch does not have."""
+    formats = [arg for arg in (*call.args, *call.kwargs.values()) if isinstance(arg, MemoryFormat)]
+    require(all(format in (MemoryFormat.Contiguous, MemoryFormat.Preserve) for format in formats))
 
 
 def only_input(call: Call) -> Batched:
@@ -98,12 +104,14 @@ def filling(call: Call) -> Any:
 @rule("zeros_like ones_like empty_like full_like")
 def unchanged(call: Call) -> Any:
     input = only_input(call)
+    require_plain_format(call)
     require(call.name != "one_hot" or call.named["num_classes"] != -1)
     return call.mapped(lambda tensor: input.batch if tensor is input else tensor)
 
 
 @rule("to type_as _to_copy", takes_sparse=True)
 def conversion(call: Call) -> Any:
+    require_plain_format(call)
     result = call.mapped(lambda tensor: call.level.batch_of(tensor) if call.level.owns(tensor) else tensor)
     return result if call.level.owns(call.tensors[0]) else result.batch
 
@@ -191,6 +199,7 @@ def along_dims(call: Call, batch_of: Callable[[Tensor], Tensor], ndim: int, **ch
 @rule("sort argsort topk kthvalue mode cumsum cumprod cummax cummin logcumsumexp softmax log_softmax index_select")
 def with_dims(call: Call) -> Any:
     if call.name == "index_select" and call.level.owns(index := call.named["index"]) and index.ndim == 1:
+        require(call.named["input"].ndim > 0)
         return call.named["input"].movedim(call.named["dim"], 0)[index].movedim(0, call.named["dim"])
     input = only_input(call)
     return along_dims(call, lambda tensor: input.batch if tensor is input else tensor, input.ndim)
@@ -314,13 +323,19 @@ def product(call: Call) -> Any:
     return result.squeeze(-1) if dims[1] == 1 else result
 
 
+@rule("linear", takes_sparse=True)
+def affine(call: Call) -> Any:
+    input, weight, bias = call.named.values()
+    return input @ weight.t() if bias is None else input @ weight.t() + bias
+
+
 @rule("tril triu linalg_det linalg_slogdet linalg_inv linalg_inv_ex linalg_cholesky linalg_cholesky_ex linalg_qr")
 @rule("linalg_eigh linalg_eigvalsh linalg_eig linalg_eigvals linalg_svd linalg_svdvals linalg_pinv linalg_lu")
 @rule("linalg_matrix_exp linalg_matrix_power linalg_solve_triangular cholesky_solve cholesky_inverse cdist")
 @rule("det logdet slogdet inverse")
 def on_matrices(call: Call) -> Any:
     ndims = [tensor.ndim for tensor in call.tensors]
-    require(min(ndims) >= 2)
+    require(min(ndims) >= 2 and (call.name != "linalg_pinv" or len(ndims) == 1))  # its others are tolerances
     return call.mapped(lambda tensor: aligned(call, tensor, max(ndims)))
 
 
@@ -337,6 +352,11 @@ def solving(call: Call) -> Any:
 
 @rule("layer_norm rms_norm constant_pad_nd")
 def on_last_dims(call: Call) -> Any:
+    weight, bias = call.named.get("weight"), call.named.get("bias")
+    if call.level.owns(weight) or call.level.owns(bias):  # as for each sample's gradient
+        result = call.func(**{name: None if name in ("weight", "bias") else arg for name, arg in call.named.items()})
+        result = result if weight is None else result * weight
+        return result if bias is None else result + bias
     input, dims = only_input(call), list(call.named.values())[1]
     require(len(int_tuple([dims])) <= input.ndim * (2 if call.name == "constant_pad_nd" else 1))
     return call.mapped(lambda tensor: input.batch if tensor is input else tensor)

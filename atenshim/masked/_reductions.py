@@ -256,7 +256,7 @@ def line_norms(cells: Selection, ord: float) -> Tensor:
     if ord == -math.inf:
         return cells.reduce("amin", sizes)
     if ord == 0:
-        return cells.reduce("sum", sizes.sign().masked_fill(sizes.isnan(), 1))
+        return cells.reduce("sum", sizes.unsqueeze(-1).norm(0, -1))
     total = cells.reduce("sum", cells.only(sizes, 1) ** ord)
     is_flat = (total == 0) & (ord > 0)  # where the root's slope would be infinite
     return (total.masked_fill(is_flat, 1) ** (1 / ord)).masked_fill(is_flat, 0)

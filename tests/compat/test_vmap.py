@@ -85,13 +85,20 @@ BATCHED = [
     lambda a, b: (torch.einsum("ij,kj->ik", a, b), a[0].outer(b[0]), torch.tensordot(a, b), linalg.cross(a, b)),
     lambda a, b: (a.det(), b.inverse(), linalg.solve(a, b), linalg.solve(a, b[0]), linalg.slogdet(b), a.addmm(a, b)),
     lambda a, b: (linalg.cholesky(a @ a.T + EYE), linalg.eigvalsh(b + b.T), linalg.svdvals(a), torch.cdist(a, b)),
-    lambda a, b: (F.linear(a, b, b[0]), F.gelu(a), F.mse_loss(a, b), F.layer_norm(a, [3]), F.log_softmax(b, 1)),
+    lambda a, b: (
+        F.linear(a, b, b[0]),
+        F.gelu(a),
+        F.mse_loss(a, b),
+        F.layer_norm(a, [3], b[0], b[1]),
+        F.log_softmax(b, 1),
+    ),
     lambda a, b: (F.conv1d(a, b.unsqueeze(2), padding=1), F.max_pool1d(a, 2), F.scaled_dot_product_attention(a, b, b)),
     lambda a, b: (COO @ a, CSR @ b[0], torch.sparse.mm(COO, a), a @ COO),
     lambda a, b: written(a + b, b),
 ]
 LOOPED = [
     lambda a, b: (a.quantile(0.3), torch.kron(a, b), F.cross_entropy(a, b.argmax(1)), torch.fft.rfft(a).abs()),
+    lambda a, b: (a.select_scatter(b[0], 0, 1), a[None, None].float(memory_format=torch.channels_last)),
     lambda a, b: (Cube.apply(a) * b, (a + b).fill_diagonal_(0), F.relu(a * b, inplace=True)),
     lambda a, b: ((COO * a).to_dense(), a.to_sparse() @ b, (a.to_sparse_csr() * 2).to_dense()),
     lambda a, b: torch.sparse_coo_tensor(INDEX.expand(2, 3), a[0], (3, 3)) @ b,
@@ -126,7 +133,7 @@ def test_looped_calls(f):
     check_against_a_loop(f)
 
 
-@pytest.mark.parametrize("f", [*BATCHED[:-1], *LOOPED[:2]])
+@pytest.mark.parametrize("f", [*BATCHED[:-1], *LOOPED[:3]])
 def test_nested(f):
     rows = [leaves(f(a, b)) for a, b in itertools.product(A[:2], B)]
     result = torch.vmap(torch.vmap(f, (None, 0)), (0, None))(A[:2], B)
@@ -162,3 +169,9 @@ def test_derivatives_through_sparse_products(matrix):
 
 def test_mapping_over_sparse_matrices():
     assert_close(torch.vmap(torch.sparse.mm, (0, None), chunk_size=3)(A.relu().to_sparse(), B[0]), A.relu() @ B[0])
+
+
+def test_running_statistics_move_once_for_each_sample():
+    means, variances = torch.zeros(4, 3).double(), torch.ones(4, 3).double()
+    torch.vmap(lambda *args: F.batch_norm(*args, training=True))(A, means, variances)
+    assert_close(means, 0.1 * A.mean(1))

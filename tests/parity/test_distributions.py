@@ -51,7 +51,7 @@ LAWS = {
     "MixtureSameFamily": lambda d, x, s: d.MixtureSameFamily(d.Categorical(x.exp()), d.Normal(x, s)),
     "TransformedDistribution": squashed,
 }
-IMPLICIT = ("Gamma", "Beta", "Dirichlet", "Chi2", "StudentT")  # torch has fitted curves for their samples' slopes
+IMPLICIT = ("Gamma", "Beta", "Dirichlet", "Chi2", "StudentT")  # id: implicit-slopes
 
 
 def test_every_law_is_compared():

@@ -86,6 +86,8 @@ LAYERS = [
     layer("Conv2d", 2, 3, 1, groups=2, on=CUBE, raises=ValueError),
     layer("ConvTranspose1d", 4, 2, 2, 3, on=(CUBE, [9])),
     layer("ConvTranspose1d", 4, 2, 2, 3, on=(CUBE, [12]), raises=ValueError),
+    layer("Upsample", scale_factor=2, on=CUBE),
+    layer("Upsample", 5, mode="linear", on=CUBE),
     layer("Unfold", 2, padding=1, on=CUBE),
     layer("Fold", (2, 4), 2, on=CUBE),
     layer("LazyLinear", 2, on=CUBE),
@@ -286,3 +288,15 @@ def test_parameters_as_a_vector():
 )
 def test_a_lazy_parameter_refuses_use(use, error):
     assert_parity(lambda torch: use(torch, torch.nn.LazyLinear(2).weight), raises=error)
+
+
+def test_skipping_initialisation_draws_nothing():
+    def run(torch, weight):
+        layer = torch.nn.utils.skip_init(torch.nn.Linear, 3, 4, bias=False)
+        return (
+            layer.weight.is_meta,
+            torch.nn.utils.stateless.functional_call(layer, {"weight": weight}, weight),
+            torch.rand(1),
+        )
+
+    assert_parity(run, X)

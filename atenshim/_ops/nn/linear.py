@@ -46,6 +46,8 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if _is_usual_layer(input, weight, bias):  # one node in place of three, and no second array for the sum
         result = _addmm(input, weight, bias)
         return recorded_as("mm", result) if bias is None else result
+    if bias is not None and input.dtype is weight.dtype is bias.dtype is not (wide := input.dtype.opmath):
+        return linear(input.to(wide), weight.to(wide), bias.to(wide)).to(input.dtype)  # halves are rounded once
     product = matmul(input, weight.t())
     return product if bias is None else add_product(bias, product, 1, 1)
 

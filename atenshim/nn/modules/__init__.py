@@ -115,6 +115,7 @@ from atenshim.nn.modules.transformer import (
     TransformerEncoder,
     TransformerEncoderLayer,
 )
+from atenshim.nn.modules.upsampling import Upsample
 
 # fmt: off
 __all__ = [  # noqa: RUF022
@@ -134,7 +135,7 @@ __all__ = [  # noqa: RUF022
     "RNNBase", "RNNCell", "RNNCellBase", "ReLU", "ReLU6", "SELU", "Sequential", "SiLU", "Sigmoid", "SmoothL1Loss",
     "SoftMarginLoss", "Softmax", "Softmin", "Softplus", "Softshrink", "Softsign", "Tanh", "Tanhshrink", "Threshold",
     "Transformer", "TransformerDecoder", "TransformerDecoderLayer", "TransformerEncoder", "TransformerEncoderLayer",
-    "TripletMarginLoss", "TripletMarginWithDistanceLoss", "Unflatten", "Unfold",
+    "TripletMarginLoss", "TripletMarginWithDistanceLoss", "Unflatten", "Unfold", "Upsample",
 ]
 # fmt: on
 

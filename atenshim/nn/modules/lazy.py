@@ -65,7 +65,7 @@ class LazyLayer(LazyModuleMixin):
 
     def reset_parameters(self) -> None:
         if hasattr(self, "_load_hook") and not self.has_uninitialized_params():  # not while it is being made
-            super().reset_parameters()
+            super().reset_parameters()  # type: ignore[misc]
 
     @no_grad()
     def initialize_parameters(self, input: Tensor, *_args: Any, **_kwargs: Any) -> None:

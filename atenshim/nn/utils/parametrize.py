@@ -119,7 +119,7 @@ def _computed(name: str) -> property:
 
 
 @functools.cache
-def _class_with(base: type[Module], names: tuple[str, ...]) -> type[Module]:
+def _class_with(base: Any, names: tuple[str, ...]) -> Any:
     """The subclass that has a property for each of these tensors."""
 
     def reduce(module: Module, _protocol: int) -> tuple[Any, ...]:
@@ -129,7 +129,7 @@ def _class_with(base: type[Module], names: tuple[str, ...]) -> type[Module]:
     return type(f"Parametrized{base.__name__}", (base,), members) if names else base
 
 
-def _blank(base: type[Module], names: tuple[str, ...]) -> Module:
+def _blank(base: Any, names: tuple[str, ...]) -> Any:
     return object.__new__(_class_with(base, names))
 
 
@@ -139,7 +139,7 @@ def is_parametrized(module: Module, tensor_name: str | None = None) -> bool:
     return isinstance(table, ModuleDict) and (len(table) > 0 if tensor_name is None else tensor_name in table)
 
 
-def type_before_parametrizations(module: Module) -> type[Module]:
+def type_before_parametrizations(module: Module) -> type:
     """The class that the module was made with."""
     return type(module).__bases__[0] if is_parametrized(module) else type(module)
 
@@ -167,7 +167,7 @@ def register_parametrization(
     if not is_parametrized(module):
         module.parametrizations = ModuleDict()
     module.parametrizations[tensor_name] = steps
-    module.__class__ = _class_with(base, tuple(module.parametrizations))  # type: ignore[assignment]
+    module.__class__ = _class_with(base, tuple(module.parametrizations))
     return module
 
 
@@ -186,7 +186,7 @@ def remove_parametrizations(module: Layer, tensor_name: str, leave_parametrized:
     else:
         raise ValueError(f"'{tensor_name}' is made from several tensors, so there is no one original to go back to")
     del module.parametrizations[tensor_name]
-    module.__class__ = _class_with(base, tuple(module.parametrizations))  # type: ignore[assignment]
+    module.__class__ = _class_with(base, tuple(module.parametrizations))
     if not module.parametrizations:
         del module.parametrizations
     _register(module, tensor_name, tensor)

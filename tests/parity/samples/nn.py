@@ -2,7 +2,7 @@
 
 import torch
 
-from tests.parity.tables import by_name, op_db_call, samples
+from tests.parity.tables import by_name, deliberate, op_db_call, samples
 
 
 def randn(*shape, dtype=torch.float64):
@@ -117,3 +117,10 @@ def with_moderate_scores(torch, name, query, args, kwargs):
     if query.dtype is torch.float32:
         query, *args = (arg / 8 if isinstance(arg, torch.Tensor) else arg for arg in (query, *args))
     return by_name(name)(torch, query, args, kwargs)
+
+
+deliberate(
+    "no-integer-mixing",
+    "nn.functional.interpolate",
+    when=lambda sample, dtype: dtype is torch.uint8 and sample.kwargs["mode"].startswith("bi"),
+)
