@@ -126,6 +126,11 @@ class Batched(Tensor):
     requires_grad = property(lambda self: self.batch.requires_grad)
     data = property(lambda self: Batched(self.batch.data, self.level))
 
+    def numel(self) -> int:
+        return self.shape.numel()
+
+    nelement = numel
+
     def stride(self, dim: int | None = None) -> Any:
         return self.batch.stride()[1:][slice(None) if dim is None else dim]
 

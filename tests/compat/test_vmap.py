@@ -175,3 +175,21 @@ def test_running_statistics_move_once_for_each_sample():
     means, variances = torch.zeros(4, 3).double(), torch.ones(4, 3).double()
     torch.vmap(lambda *args: F.batch_norm(*args, training=True))(A, means, variances)
     assert_close(means, 0.1 * A.mean(1))
+
+
+def test_a_sample_describes_itself():
+    def facts(x):
+        return (
+            x.shape,
+            x.size(-1),
+            x.dim(),
+            x.numel(),
+            len(x),
+            x.stride(),
+            x.is_contiguous(),
+            x.dtype,
+            x.is_sparse,
+            x.is_cpu,
+        )
+
+    assert torch.vmap(lambda x: [str(facts(x))], out_dims=None)(A) == [str(facts(A[0]))]

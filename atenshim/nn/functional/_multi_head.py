@@ -107,8 +107,8 @@ def multi_head_attention_forward(
         mask = atenshim.constant_pad_nd(mask, (0, k.size(2) - mask.size(-1)))  # the added keys are never hidden
     weights, dropout_p = None, dropout_p if training else 0.0
     if need_weights:
-        scores = (q * head_size**-0.5) @ k.mT
-        weights = dropout((scores if mask is None else scores + mask).softmax(-1), dropout_p)
+        scores = (q * head_size**-0.5).to(q.dtype.opmath) @ k.mT.to(q.dtype.opmath)  # halves round once, after the mask
+        weights = dropout((scores if mask is None else scores + mask).to(q.dtype).softmax(-1), dropout_p)
         mixed = weights @ v
         weights = weights.mean(1) if average_attn_weights else weights
         weights = weights.squeeze(0) if query.ndim == 2 else weights
