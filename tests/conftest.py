@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,6 +21,24 @@ def pytest_addoption(parser):
     parser.addoption(
         "--force-loops", action="store_true", help="lower every size threshold, and check the loops' bounds"
     )
+    parser.addoption("--matrices", type=Path, help="a folder of Matrix Market files, such as SuiteSparse's")
+    parser.addoption("--cora", type=Path, help="a folder with the Cora data, as examples/gcn.py reads it")
+    parser.addoption("--used-names", type=Path, help="a table with a header, whose first column is torch's names")
+
+
+@pytest.fixture
+def outside_data(request):
+    """The path that an option gives. The test is skipped without one."""
+    return lambda option: request.config.getoption(option) or pytest.skip(f"needs {option}=PATH")
+
+
+def pytest_generate_tests(metafunc):
+    if "matrix_file" in metafunc.fixturenames:
+        folder = metafunc.config.getoption("--matrices")
+        paths = sorted(folder.rglob("*.mtx")) if folder else []
+        if folder and not paths:
+            raise pytest.UsageError(f"--matrices: there is no .mtx file under {folder}")
+        metafunc.parametrize("matrix_file", paths, ids=lambda path: path.name)
 
 
 def pytest_configure(config):

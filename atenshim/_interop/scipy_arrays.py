@@ -40,6 +40,11 @@ def _private_indices(pattern: Pattern) -> tuple[Array, ...]:
 
 def _checked_parts(array: Any) -> tuple[Pattern, tuple[Array, ...], Array]:
     """The pattern, with the array's own indices and values. SciPy's word for their validity is not taken."""
+    check_shape(array.shape)
+    if array.ndim != 2 and array.format != "coo":
+        array = array.tocoo(copy=True)
+    elif array.format not in _LAYOUTS:
+        array = array.tocsr()
     layout, block = _LAYOUTS[array.format], tuple(array.blocksize) if array.format == "bsr" else ()
     if layout is Layout.Sparse:
         indices, values = tuple(array.coords), array.data
@@ -62,18 +67,22 @@ def from_scipy(array: Any, *, copy: bool = False) -> Tensor:
     """A sorted, duplicate-free tensor. It shares the values of a COO, CSR, CSC or BSR array that is so already."""
     if not is_scipy_sparse(array):
         raise TypeError(f"from_scipy(): expected a SciPy sparse array or matrix, but got {type(array).__name__}")
-    check_shape(array.shape)
-    if array.ndim != 2 and array.format != "coo":
-        array = array.tocoo(copy=True)
-    elif array.format not in _LAYOUTS:
-        array = array.tocsr()
     pattern, indices, data = _checked_parts(array)
-    values = as_tensor(data).reshape(pattern.count)
-    stored = Entries(pattern, values.clone() if copy else values)
-    result = (stored.coalesced() if pattern.layout is Layout.Sparse else stored.canonical()).tensor()
+    result = _canonical(pattern, data.copy() if copy else data)
     if np.may_share_memory(storage_of(result).values, data):
         Loan(result._shared_version(), data, _private_indices(pattern), indices)
     return result
+
+
+def taken_from_scipy(array: Any) -> Tensor:
+    """`from_scipy` for an array that nobody else holds, whose values need neither a copy nor a watch."""
+    pattern, _, data = _checked_parts(array)
+    return _canonical(pattern, data)
+
+
+def _canonical(pattern: Pattern, data: Array) -> Tensor:
+    stored = Entries(pattern, as_tensor(data).reshape(pattern.count))
+    return (stored.coalesced() if pattern.layout is Layout.Sparse else stored.canonical()).tensor()
 
 
 def _as_scipy_holds(stored: Entries) -> Entries:

@@ -1,4 +1,4 @@
-"""Reading and writing matrices as Matrix Market (.mtx, .mtx.gz) and SciPy (.npz) files."""
+"""Matrix files: Matrix Market and .npz to read and write, MATLAB and Harwell-Boeing to read."""
 
 from atenshim.io._formats import read, write
 

@@ -1,95 +1,171 @@
 """Matrix Market text, through SciPy.
 
-SciPy's reader allocates what the header claims, and on each line takes what looks like numbers and drops the rest:
-"1,5" is 1 to it. So the text is held to its header first.
+On each line SciPy's reader takes what looks like numbers and drops the rest: "1,5" is 1 to it, and so is "1e+05" in an
+integer file. So the text is checked, and respelled where need be, on its way there.
 """
 
 from __future__ import annotations
 
-import codecs
 import re
-from collections import Counter
-from collections.abc import Iterable
-from io import BufferedIOBase, BytesIO
-from typing import Any, BinaryIO
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from io import BytesIO
+from itertools import chain
+from types import SimpleNamespace
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import scipy.io
 
 from atenshim._core.tensor import Tensor
 from atenshim.c10 import Layout, ScalarType
+from atenshim.io._plain_lines import Column, count_plain_lines
 
-_HEADER = re.compile(rb"\s*+(%%?MatrixMarket\b[^\r\n]*+)(?:\s++|%[^\r\n]*+)*+([^\r\n]*+)", re.IGNORECASE)
-_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
-_CHUNK = 1 << 18  # bytes, which stay in cache
+_CHUNK = 1 << 19  # bytes, which stay in the cache while they are checked
 
-_INDEX = rb"\+?+\d++"
-_INTEGER = rb"[-+]?+\d++"
-_REAL = rb"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eEdD][-+]?+\d++)?+|(?i:inf(?:inity)?+|nan))"
-_VALUES = {"pattern": [], "integer": [_INTEGER], "unsigned-integer": [_INDEX], "complex": [_REAL, _REAL]}
+BANNER = re.compile(rb"(?:\xef\xbb\xbf)?\s*+%%?MatrixMarket\b([^\r\n]*+)", re.IGNORECASE)
+_SIZES = re.compile(rb"(?:\s++|%[^\r\n]*+)*+([^\r\n%]++)[^\r\n]*+(?:\r\n?|\n)")
+_REAL = rb"(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:inf(?:inity)?+|nan))"
+_SPELLINGS = {"natural": rb"\d++", "integer": rb"-?+\d++", "real": rb"-?+" + _REAL}  # those that SciPy reads right
+_NUMBER = re.compile(rb"[-+]?+" + _REAL)
 _FORTRAN_EXPONENTS = bytes.maketrans(b"dD", b"ee")
+_VALUES: dict[str, list[Column]] = {
+    "pattern": [],
+    "integer": ["integer"],
+    "unsigned-integer": ["natural"],
+    "complex": ["real", "real"],
+}
+_DTYPES = {"integer": np.int64, "unsigned-integer": np.uint64, "complex": np.complex128}
 
 
-def _line_forms(text: bytes, start: int) -> Counter[bytes]:
-    """The lines from `start` on, with each run of digits cut to one 0. A file has few of these, however long it is."""
-
-    def forms_between(start: int, stop: int) -> list[bytes]:
-        codes = np.frombuffer(text[start:stop].translate(_DIGITS_AS_ZERO), np.uint8)
-        is_digit = codes == ord("0")
-        return codes.compress(np.append(True, ~(is_digit[1:] & is_digit[:-1]))).tobytes().split(b"\n")
-
-    forms: Counter[bytes] = Counter()
-    while start < len(text):
-        stop = text.find(b"\n", start + _CHUNK) + 1 or len(text)
-        forms.update(forms_between(start, stop))
-        start = stop
-    return forms
+class _Header(NamedTuple):
+    text: bytes  # with blank lines in place of the comments, which keeps SciPy's line numbers right
+    rows: int
+    columns: int
+    entries: int
+    kind: str
+    field: str
+    symmetry: str
 
 
-def _check_lines(text: bytes, start: int, forms: Iterable[bytes], kind: str, field: str) -> None:
-    numbers = [_INDEX, _INDEX][: 2 * (kind == "coordinate")] + _VALUES.get(field, [_REAL])
-    entries = re.compile(rb"(?:\s*+" + rb"[ \t]++".join(numbers) + rb"[ \t]*+(?:\n|\Z))*+\s*+")
-    if all(map(entries.fullmatch, forms)):
-        return
-    valid = entries.match(text, start)
-    assert valid is not None
-    end = valid.end()
-    number, line = text.count(b"\n", 0, end) + 1, text[end : end + 80].split(b"\n")[0].decode(errors="replace")
-    raise ValueError(f"line {number} is {line!r}, but an entry of this {field} matrix is {len(numbers)} numbers")
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    """Whole lines."""
+    while chunk := file.read(_CHUNK) + file.readline():
+        yield chunk if chunk.endswith(b"\n") else chunk + b"\n"
 
 
-def parse(text: bytes) -> Any:
-    """A COO array, or an ndarray for the `array` format."""
-    text = text.removeprefix(codecs.BOM_UTF8)
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if (found := _HEADER.match(text)) is None:
+def _with_unix_line_ends(text: bytes) -> bytes:
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _respelled(word: bytes, column: Column) -> bytes:
+    """A number as SciPy needs it. ValueError if it is none, or does not suit its column."""
+    if not _NUMBER.fullmatch(plain := word.translate(_FORTRAN_EXPONENTS)):
+        raise ValueError(f"{word[:40].decode(errors='replace')!r} is not a number")
+    if column == "real":
+        return plain.removeprefix(b"+")
+    if not abs(float(plain)) <= 2**64 or (exact := Decimal(plain.decode())) != int(exact):
+        raise ValueError(f"{word[:40].decode()!r} is not a whole number of 64 bits")
+    if exact < 0 and column == "natural":
+        raise ValueError(f"{word[:40].decode()!r} is negative")
+    return b"%d" % int(exact)
+
+
+def _read_header(chunks: Iterator[bytes]) -> tuple[_Header, bytes]:
+    """The header, and the text that was read past it."""
+    if (banner := BANNER.match(text := next(chunks, b""))) is None:
         raise ValueError("it does not start with a '%%MatrixMarket' line in ASCII or UTF-8")
-    header = b"%%MatrixMarket" + found[1].lower().partition(b"matrixmarket")[2] + b"\n" + found[2] + b"\n"
+    while (sizes := _SIZES.match(text, banner.end())) is None:
+        if not (more := next(chunks, b"")):
+            raise ValueError("its header has no line with the matrix's size")
+        text += more
+    first, gap = b"%%MatrixMarket" + banner[1].lower(), _with_unix_line_ends(text[: sizes.start(1)]).count(b"\n")
     try:
-        rows, columns, count, kind, field, symmetry = scipy.io.mminfo(BytesIO(header))
+        clean = first + b"\n" * gap + b" ".join(_respelled(word, "natural") for word in sizes[1].split()) + b"\n"
+        header = _Header(clean, *scipy.io.mminfo(BytesIO(clean)))
     except (ValueError, OverflowError) as error:
-        raise ValueError(f"its header {header[:160].decode(errors='replace')!r} is invalid ({error})") from None
-    if symmetry != "general" and rows != columns:
-        raise ValueError(f"a {symmetry} matrix must be square, but the header says {rows} x {columns}")
-    if kind == "array":
-        count = {"general": rows * columns, "skew-symmetric": rows * (rows - 1) // 2}.get(
-            symmetry, rows * (rows + 1) // 2
+        shown = (first + b"\n" + sizes[1])[:160].decode(errors="replace")
+        raise ValueError(f"its header {shown!r} is invalid ({error})") from None
+    if header.symmetry != "general" and header.rows != header.columns:
+        raise ValueError(
+            f"a {header.symmetry} matrix must be square, but the header says {header.rows} x {header.columns}"
         )
-    forms = _line_forms(text, found.end())
-    _check_lines(text, found.end(), forms, kind, field)
-    if count != (lines := sum(number for form, number in forms.items() if form.strip())):
-        raise ValueError(f"the header claims {count} entries, but the file holds {lines}")
-    if kind == "array" and not rows * columns:
-        return np.zeros((rows, columns))
-    # Blank lines in place of the comments keep SciPy's line numbers right.
-    header = header.replace(b"\n", b"\n" * text.count(b"\n", 0, found.end()), 1)
-    body: bytes | memoryview = memoryview(text)[found.end() + 1 :]
-    if any(re.search(rb"[dD]|(?<![eE])\+", form) for form in forms):
-        body = bytes(body).translate(_FORTRAN_EXPONENTS, delete=b"+")
-    matrix = scipy.io.mmread(BytesIO(b"".join([header, body, b"\n"])), spmatrix=False)
-    if kind == "coordinate" and symmetry != "general":
-        _refuse_both_triangles(matrix, count, symmetry)
+    if header.kind == "array":
+        triangle = header.rows * (header.rows + (-1 if header.symmetry == "skew-symmetric" else 1)) // 2
+        header = header._replace(entries=header.rows * header.columns if header.symmetry == "general" else triangle)
+    return header, text[sizes.end() :]
+
+
+def _mended(text: bytes, columns: Sequence[Column], first_line: int) -> tuple[bytes, int]:
+    """The text with its odd lines respelled and its comments blanked, and its number of entries."""
+    readable = re.compile(rb"(?:[ \t]*+%b[ \t]*+\n)*+" % rb"[ \t]++".join(map(_SPELLINGS.__getitem__, columns)))
+    parts, entries, start = [], text.count(b"\n"), 0
+    while (end := readable.match(text, start).end()) < len(text):  # type: ignore[union-attr]
+        line = text[end : (after := text.index(b"\n", end))]
+        words = line.partition(b"%")[0].split()
+        try:
+            if words and len(words) != len(columns):
+                raise ValueError(f"an entry of this matrix is {len(columns)} numbers")
+            parts += [text[start:end], b" ".join(map(_respelled, words, columns)), b"\n"]
+        except ValueError as error:
+            number = first_line + text.count(b"\n", 0, end)
+            raise ValueError(f"line {number} is {line[:80].decode(errors='replace')!r}, but {error}") from None
+        entries, start = entries - (not words), after + 1
+    return b"".join([*parts, text[start:]]), entries
+
+
+def _checked(header: _Header, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """The file as SciPy may read it. It never gives more entries than the header claims."""
+    indices: list[Column] = ["natural", "natural"] if header.kind == "coordinate" else []
+    columns, line, entries = indices + _VALUES.get(header.field, ["real"]), header.text.count(b"\n") + 1, 0
+    yield header.text
+    for chunk in filter(None, chunks):
+        if (count := count_plain_lines(chunk, columns)) is not None:
+            line += count
+        else:
+            chunk, count = _mended(_with_unix_line_ends(chunk), columns, line)
+            line += chunk.count(b"\n")
+        entries += count
+        if entries <= header.entries:
+            yield chunk
+    if entries != header.entries:
+        raise ValueError(f"the header claims {header.entries} entries, but the file holds {entries}")
+
+
+class _Feed:
+    """A file for SciPy's reader, which takes chunks of any size. An error ends it, so as not to pass through C++."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self.chunks = chunks
+        self.error: BaseException | None = None
+
+    def read(self, _size: int = -1) -> bytes:
+        try:
+            return next(self.chunks, b"")
+        except BaseException as error:
+            self.error = error
+            return b""
+
+    def finish(self) -> None:
+        """Raise what is wrong with the text, which says more than SciPy's error about it would."""
+        while self.read():
+            pass
+        if self.error is not None:
+            raise self.error from None
+
+
+def read(file: IO[bytes]) -> Any:
+    """A COO array, or an ndarray for the `array` format."""
+    header, rest = _read_header(chunks := _chunks(file))
+    feed = _Feed(_checked(header, chain([rest], chunks)))
+    try:
+        if header.kind == "array" and not header.rows * header.columns:
+            return np.zeros((header.rows, header.columns), _DTYPES.get(header.field, np.float64))
+        matrix = scipy.io.mmread(feed, spmatrix=False)
+    finally:
+        feed.finish()
+    if header.kind == "coordinate" and header.symmetry != "general":
+        _refuse_both_triangles(matrix, header.entries, header.symmetry)
     return matrix
 
 
@@ -107,11 +183,17 @@ def _refuse_both_triangles(matrix: Any, count: int, symmetry: str) -> None:
             )
 
 
-def write(file: BinaryIO | BufferedIOBase, tensor: Tensor) -> None:
+def write(file: IO[bytes], tensor: Tensor) -> None:
     if tensor.ndim != 2:
         raise ValueError(f"a Matrix Market file holds a matrix, but the tensor has size {list(tensor.shape)}")
     # The format has no narrower types, so these are the values that a reader will get.
     widest = [ScalarType.Long, ScalarType.Long, ScalarType.Double, ScalarType.ComplexDouble][tensor.dtype.category]
     wide = tensor if tensor.dtype is ScalarType.UInt64 else tensor.to(widest)
     matrix = wide.numpy() if tensor.layout is Layout.Strided else wide.to_sparse_coo().to_scipy()
-    scipy.io.mmwrite(file, matrix, symmetry="general")
+    if matrix.size:
+        # With nothing but `write`, since SciPy would seek, which a compressor cannot.
+        scipy.io.mmwrite(SimpleNamespace(write=file.write), matrix, symmetry="general")
+    else:  # SciPy would lose the field of a matrix without entries, or crash
+        field = next((name for name, dtype in _DTYPES.items() if matrix.dtype == dtype), "real")
+        kind, count = ("array", "") if tensor.layout is Layout.Strided else ("coordinate", " 0")
+        file.write(f"%%MatrixMarket matrix {kind} {field} general\n{len(tensor)} {tensor.size(1)}{count}\n".encode())

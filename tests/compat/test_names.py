@@ -2,7 +2,6 @@
 
 from importlib import import_module
 from operator import attrgetter
-from pathlib import Path
 
 import pytest
 
@@ -10,12 +9,9 @@ import atenshim as torch
 from atenshim._import_only import ANSWERS, REFUSED
 from atenshim._missing import is_stand_in
 
-USED_NAMES = Path(__file__).parents[3] / "shared" / "cases" / "api_names.tsv"
 
-
-@pytest.mark.skipif(not USED_NAMES.exists(), reason="the list of names that public programs use is not here")
-def test_every_name_that_public_programs_use_resolves():
-    names = [line.split("\t")[0] for line in USED_NAMES.read_text().splitlines()[1:]]
+def test_every_name_that_public_programs_use_resolves(outside_data):
+    names = [line.split("\t")[0] for line in outside_data("--used-names").read_text().splitlines()[1:]]
     assert names
     for name in names:
         attrgetter(name.removeprefix("torch."))(torch)

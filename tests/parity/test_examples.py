@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-CORA = ROOT.parent / "shared" / "data" / "cora"
 TORCH_PROGRAMS = sorted(path.name for path in ROOT.glob("examples/*.py") if b"atenshim" not in path.read_bytes())
 NUMBER = re.compile(r"\d+\.\d+(?:e[-+]\d+)?")
 
@@ -35,6 +34,6 @@ def test_example(example):
     assert matching_numbers(f"examples/{example}")
 
 
-@pytest.mark.skipif(not CORA.exists(), reason="needs the Cora data")
-def test_gcn_on_cora():
-    assert matching_numbers("examples/gcn.py", "--data", CORA)[-1] == pytest.approx(0.81, abs=0.015)
+def test_gcn_on_cora(outside_data):
+    cora = outside_data("--cora").absolute()
+    assert matching_numbers("examples/gcn.py", "--data", cora)[-1] == pytest.approx(0.81, abs=0.015)
