@@ -17,13 +17,21 @@ _CPU = (1, 0)  # DLPack's device type and index
 
 
 @attach
-def __dlpack__(self: Tensor, **options: Any) -> Any:
-    """Takes the protocol's stream, max_version, dl_device and copy."""
+def __dlpack__(
+    self: Tensor,
+    /,
+    *,
+    stream: Any = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
+    """A capsule on the tensor's memory, for another library's `from_dlpack`."""
     if self.requires_grad:
         raise BufferError("DLPack would lose this tensor's history; export its detach()")
     if self.layout is not Layout.Strided or self.is_meta or self.dtype is ScalarType.BFloat16:
         raise BufferError(f"Can't export a {self.layout} tensor of {self.dtype} on {self.device} through DLPack")
-    return self.numpy().__dlpack__(**options)
+    return self.numpy().__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
 
 
 @attach

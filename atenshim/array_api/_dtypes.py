@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 import atenshim
 from atenshim import Tensor
 from atenshim.c10 import Device, ScalarType
 from atenshim.c10.device import CPU, DeviceLike, usable_device
+from atenshim.c10.scalar_type import FROM_NUMPY
 
 __all__ = ["DTYPES", "astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 
@@ -41,12 +44,26 @@ def _dtype_of(described: Tensor | ScalarType) -> ScalarType:
     return described.dtype if isinstance(described, Tensor) else described
 
 
+def _promote(first: ScalarType, second: ScalarType) -> ScalarType:
+    """torch promotes no unsigned type but uint8."""
+    if not (first.is_inexact or second.is_inexact):
+        if (common := FROM_NUMPY[np.promote_types(first.numpy, second.numpy)]).is_inexact:
+            raise TypeError(f"no integer dtype holds both {first} and {second}")
+        return common
+    return atenshim.promote_types(*(dtype if dtype.is_inexact else ScalarType.Long for dtype in (first, second)))
+
+
+def accumulation_type(x: Tensor, dtype: ScalarType | None) -> ScalarType | None:
+    """The dtype of a sum or product. torch's default is signed for every integer."""
+    return ScalarType.UInt64 if dtype is None and isdtype(x.dtype, "unsigned integer") else dtype
+
+
 def result_type(*arrays_and_dtypes: Tensor | ScalarType | complex) -> ScalarType:
     """Unlike in torch, a 0-dim tensor counts as much as any other."""
     dtypes = [_dtype_of(item) for item in arrays_and_dtypes if isinstance(item, Tensor | ScalarType)]
     if not dtypes:
         raise ValueError("result_type needs at least one array or dtype")
-    result = reduce(atenshim.promote_types, dtypes)
+    result = reduce(_promote, dtypes)
     for item in arrays_and_dtypes:
         if not isinstance(item, Tensor | ScalarType):
             result = atenshim.result_type(atenshim.empty(1, dtype=result), item)
@@ -60,19 +77,45 @@ def promoted(*operands: Any) -> list[Tensor]:
 
 
 def can_cast(from_: Tensor | ScalarType, to: ScalarType, /) -> bool:
-    return result_type(from_, to) is to
+    """Whether promotion takes `from_` to `to`."""
+    try:
+        return result_type(from_, to) is to
+    except TypeError:
+        return False
 
 
 def astype(x: Tensor, dtype: ScalarType, /, *, copy: bool = True, device: DeviceLike | None = None) -> Tensor:
     return x.to(dtype=dtype, device=device, copy=copy)
 
 
-def finfo(type: Tensor | ScalarType, /) -> atenshim.finfo:
-    return atenshim.finfo(_dtype_of(type))
+class FloatLimits(NamedTuple):
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    tiny: float
+    resolution: float
+    dtype: ScalarType
 
 
-def iinfo(type: Tensor | ScalarType, /) -> atenshim.iinfo:
-    return atenshim.iinfo(_dtype_of(type))
+class IntegerLimits(NamedTuple):
+    bits: int
+    max: int
+    min: int
+    dtype: ScalarType
+
+
+def finfo(type: Tensor | ScalarType, /) -> FloatLimits:
+    """The limits of a floating dtype, or of a complex one's parts. Its `dtype` is a dtype, where torch's is a name."""
+    limits = atenshim.finfo(dtype := _dtype_of(type))
+    return FloatLimits._make([*(getattr(limits, name) for name in FloatLimits._fields[:-1]), dtype.to_real()])
+
+
+def iinfo(type: Tensor | ScalarType, /) -> IntegerLimits:
+    """The limits of an integer dtype."""
+    limits = atenshim.iinfo(dtype := _dtype_of(type))
+    return IntegerLimits(limits.bits, limits.max, limits.min, dtype)
 
 
 class Info:

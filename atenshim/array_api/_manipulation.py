@@ -69,7 +69,7 @@ def permute_dims(x: Tensor, /, axes: Shape) -> Tensor:
 
 
 def repeat(x: Tensor, repeats: int | Tensor, /, *, axis: int | None = None) -> Tensor:
-    return x.repeat_interleave(repeats, axis)
+    return x.repeat_interleave(repeats.long() if isinstance(repeats, Tensor) else repeats, axis)
 
 
 def reshape(x: Tensor, /, shape: int | Shape, *, copy: bool | None = None) -> Tensor:

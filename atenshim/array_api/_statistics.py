@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import atenshim
-from atenshim import Tensor, diff, searchsorted
+from atenshim import Tensor, searchsorted
 from atenshim._core.arguments import wrap_dims
 from atenshim._core.tensor import wrap
 from atenshim._core.types import Dims
 from atenshim._ops.reduction.sums import kept_shape
+from atenshim.array_api._dtypes import accumulation_type
+from atenshim.array_api._naming import standing_for
 from atenshim.c10 import ScalarType
 
 __all__ = [
@@ -42,47 +44,79 @@ __all__ = [
 ]
 
 
-def reduction(op: Callable[..., Tensor], **defaults: Any) -> Callable[..., Tensor]:
+def reduced(op: Callable[..., Tensor], x: Tensor, axis: Dims, keepdims: bool, **options: Any) -> Tensor:
     """For the standard, `axis=()` reduces nothing, where for torch it reduces everything."""
-
-    def reduce(x: Tensor, /, *, axis: Dims = None, keepdims: bool = False, **options: Any) -> Tensor:
-        dims = () if axis == () else wrap_dims(axis, x.ndim)
-        result = op(x, dim=dims, **defaults | options) if dims else op(x.unsqueeze(0), dim=(0,), **defaults | options)
-        return result.reshape(kept_shape(x._shape, dims)) if keepdims else result
-
-    return reduce
+    dims = () if axis == () else wrap_dims(axis, x.ndim)
+    result = op(x, dim=dims, **options) if dims else op(x.unsqueeze(0), dim=(0,), **options)
+    return result.reshape(kept_shape(x._shape, dims)) if keepdims else result
 
 
-def _product(x: Tensor, dim: tuple[int, ...], dtype: ScalarType | None = None) -> Tensor:
+def _plain(op: Callable[..., Tensor], name: str | None = None) -> Callable[..., Tensor]:
+    def reduce(x: Tensor, /, *, axis: Dims = None, keepdims: bool = False) -> Tensor:
+        return reduced(op, x.bool() if op in (atenshim.all, atenshim.any) else x, axis, keepdims)
+
+    return standing_for(op, reduce, name)
+
+
+def _spread(op: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def reduce(x: Tensor, /, *, axis: Dims = None, correction: float = 0.0, keepdims: bool = False) -> Tensor:
+        return reduced(op, x, axis, keepdims, correction=correction)
+
+    return standing_for(op, reduce)
+
+
+def _position(op: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def search(x: Tensor, /, *, axis: int | None = None, keepdims: bool = False) -> Tensor:
+        return op(x, axis, keepdims)
+
+    return standing_for(op, search)
+
+
+all, any, count_nonzero, mean = map(_plain, (atenshim.all, atenshim.any, atenshim.count_nonzero, atenshim.mean))
+max, min = _plain(atenshim.amax, "max"), _plain(atenshim.amin, "min")
+std, var = map(_spread, (atenshim.std, atenshim.var))
+argmax, argmin = map(_position, (atenshim.argmax, atenshim.argmin))
+
+
+def sum(x: Tensor, /, *, axis: Dims = None, dtype: ScalarType | None = None, keepdims: bool = False) -> Tensor:
+    """The sum along some axes. Unsigned integers give uint64."""
+    return reduced(atenshim.sum, x, axis, keepdims, dtype=accumulation_type(x, dtype))
+
+
+def _product(x: Tensor, dim: tuple[int, ...], dtype: ScalarType | None) -> Tensor:
     for axis in reversed(dim):
         x = x.prod(axis, dtype=dtype)
     return x
 
 
-all = reduction(lambda x, dim: x.bool().all(dim))
-any = reduction(lambda x, dim: x.bool().any(dim))
-count_nonzero = reduction(atenshim.count_nonzero)
-max, min = reduction(atenshim.amax), reduction(atenshim.amin)
-sum, prod, mean = reduction(atenshim.sum), reduction(_product), reduction(atenshim.mean)
-std, var = reduction(atenshim.std, correction=0), reduction(atenshim.var, correction=0)
-argmax, argmin = atenshim.argmax, atenshim.argmin
+def prod(x: Tensor, /, *, axis: Dims = None, dtype: ScalarType | None = None, keepdims: bool = False) -> Tensor:
+    """The product along some axes. Unsigned integers give uint64."""
+    return reduced(_product, x, axis, keepdims, dtype=accumulation_type(x, dtype))
 
 
-def _cumulative(op: Callable[..., Tensor], initial: int) -> Callable[..., Tensor]:
+def diff(
+    x: Tensor, /, *, axis: int = -1, n: int = 1, prepend: Tensor | None = None, append: Tensor | None = None
+) -> Tensor:
+    """The n-th differences of neighbours along an axis."""
+    return x.diff(n, axis, prepend, append)
+
+
+def _cumulative(op: Callable[..., Tensor], initial: int, name: str) -> Callable[..., Tensor]:
     def scan(
         x: Tensor, /, *, axis: int | None = None, dtype: ScalarType | None = None, include_initial: bool = False
     ) -> Tensor:
         if axis is None and x.ndim > 1:
             raise ValueError(f"a cumulative function needs an axis for an array of {x.ndim} dimensions")
-        result = op(x, axis := axis or 0, dtype=dtype)
+        result = op(x, axis := axis or 0, dtype=accumulation_type(x, dtype))
         if not include_initial:
             return result
         return atenshim.cat([result.new_full(kept_shape(x._shape, wrap_dims(axis, x.ndim)), initial), result], axis)
 
-    return scan
+    return standing_for(op, scan, name)
 
 
-cumulative_sum, cumulative_prod = _cumulative(atenshim.cumsum, 0), _cumulative(atenshim.cumprod, 1)
+cumulative_sum = _cumulative(atenshim.cumsum, 0, "cumulative_sum")
+cumulative_prod = _cumulative(atenshim.cumprod, 1, "cumulative_prod")
 
 
 def nonzero(x: Tensor, /) -> tuple[Tensor, ...]:

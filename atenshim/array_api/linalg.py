@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import atenshim
 from atenshim import Tensor, linalg
-from atenshim._core.types import Shape
-from atenshim.array_api._dtypes import promoted
-from atenshim.array_api._statistics import reduction
+from atenshim._core.types import Dims, Shape
+from atenshim.array_api._dtypes import accumulation_type, promoted
+from atenshim.array_api._statistics import reduced
 from atenshim.c10 import ScalarType
 from atenshim.linalg import (
     cholesky,
@@ -17,7 +17,6 @@ from atenshim.linalg import (
     eigh,
     eigvalsh,
     inv,
-    matrix_norm,
     matrix_power,
     matrix_rank,
     pinv,
@@ -53,7 +52,15 @@ __all__ = [
     "vector_norm",
 ]
 
-vector_norm = reduction(linalg.vector_norm)
+
+def vector_norm(x: Tensor, /, *, axis: Dims = None, keepdims: bool = False, ord: float = 2) -> Tensor:
+    """The norm of the vectors along some axes, by default all."""
+    return reduced(linalg.vector_norm, x, axis, keepdims, ord=ord)
+
+
+def matrix_norm(x: Tensor, /, *, keepdims: bool = False, ord: float | str = "fro") -> Tensor:
+    """The norm of each matrix in the last two axes."""
+    return linalg.matrix_norm(x, ord, keepdim=keepdims)
 
 
 def cross(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
@@ -69,7 +76,7 @@ def matrix_transpose(x: Tensor, /) -> Tensor:
 
 
 def outer(x1: Tensor, x2: Tensor, /) -> Tensor:
-    return atenshim.outer(x1, x2)
+    return atenshim.outer(*promoted(x1, x2))
 
 
 def solve(x1: Tensor, x2: Tensor, /) -> Tensor:
@@ -84,7 +91,7 @@ def tensordot(x1: Tensor, x2: Tensor, /, *, axes: int | Sequence[Shape] = 2) -> 
 
 
 def trace(x: Tensor, /, *, offset: int = 0, dtype: ScalarType | None = None) -> Tensor:
-    return diagonal(x, offset=offset).sum(-1, dtype=dtype)
+    return diagonal(x, offset=offset).sum(-1, dtype=accumulation_type(x, dtype))
 
 
 def vecdot(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:

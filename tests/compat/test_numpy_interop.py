@@ -115,7 +115,11 @@ xp.arange(3, 1) | xp.arange(5) | xp.eye(2, 3, k=1, dtype=x.dtype) | xp.full(2, 7
 xp.linspace(0, 1, 4, endpoint=False, dtype=x.dtype) | xp.vecdot(x, x, axis=-2) | xp.tensordot(x, x.T, axes=1)
 xp.linalg.solve(x @ x.T, x) | xp.linalg.trace(x, offset=1) | xp.linalg.vector_norm(x, axis=1, ord=1)
 xp.linalg.cross(x, x[0]) | xp.linalg.svdvals(x) | xp.fft.irfftn(xp.fft.rfftn(x, axes=(0,)), axes=(0,))
-xp.fft.fft(x, n=4, axis=0) | xp.fft.fftshift(x, axes=1)
+xp.fft.fft(x, n=4, axis=0) | xp.fft.fftshift(x, axes=1) | xp.linalg.matrix_norm(x, keepdims=True, ord=1)
+xp.sum(xp.astype(x, xp.uint8), axis=0) | xp.prod(xp.astype(x, xp.uint16))
+xp.cumulative_sum(xp.ones(2, dtype=xp.uint8)) | xp.ones_like(x, dtype=xp.iinfo(xp.int8).dtype)
+xp.add(xp.astype(x, xp.uint8), xp.astype(x, xp.uint16)) | xp.subtract(xp.astype(x, xp.int8), xp.astype(x, xp.uint32))
+xp.repeat(x, xp.asarray([1, 2], dtype=xp.int8), axis=0) | xp.zeros(2, dtype=xp.finfo(xp.complex64).dtype)
 """
 
 
@@ -124,6 +128,13 @@ def test_the_namespace_agrees_with_numpys(call):
     ours, theirs = (eval(call, {"x": x, "xp": array_namespace(x)}) for x in (torch.tensor(DENSE), DENSE))
     for mine, expected in zip(*((r if isinstance(r, tuple | list) else [r]) for r in (ours, theirs)), strict=True):
         np.testing.assert_allclose(mine.numpy(), expected, atol=1e-12, strict=True)
+
+
+def test_the_namespace_has_the_standards_special_values():
+    xp, inf = array_namespace(torch.ones(1)), torch.inf
+    assert xp.floor_divide(xp.asarray([inf, 1, 7]), xp.asarray([2, -inf, -2])).tolist() == [inf, 0, -4]
+    assert xp.expm1(xp.asarray([complex(inf, 0), complex(-inf, inf)])).tolist() == [inf, -1]
+    assert not xp.can_cast(xp.uint64, xp.int64)
 
 
 CONSUMERS = """
