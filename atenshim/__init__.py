@@ -33,7 +33,7 @@ pi, e, inf, nan, newaxis = _math.pi, _math.e, _math.inf, _math.nan, None
 _NAMESPACES = (
     *("autograd", "backends", "cuda", "io", "jit", "library", "linalg", "memory", "nn", "ops", "optim", "random"),
     *("serialization", "sparse", "special", "testing", "types", "utils", "version", "_C", "array_api", "dask", "fft"),
-    *("amp", "multiprocessing", "overrides", "return_types", "func", "masked", "distributions"),
+    *("amp", "multiprocessing", "overrides", "return_types", "func", "masked", "distributions", "torch_version"),
     *("__config__", "_dynamo", "_tensor_str", "compiler", "extensions", "futures", "fx"),
 )
 _LAZY_NAMES = {

@@ -38,6 +38,7 @@ from atenshim import serialization as serialization
 from atenshim import sparse as sparse
 from atenshim import special as special
 from atenshim import testing as testing
+from atenshim import torch_version as torch_version
 from atenshim import types as types
 from atenshim import utils as utils
 from atenshim import version as version

@@ -6,20 +6,19 @@ atenshim, and their metadata. It is on no path until `redirect` puts it there, s
 
 from __future__ import annotations
 
-import operator
 import os
-import re
 import sys
-from collections.abc import Callable
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from types import ModuleType
 
 import atenshim
+from atenshim import torch_version
 from atenshim._missing import describe_missing
 from atenshim._python.sharing import share_when_sent
 from atenshim.c10.device import CUDA_AS_CPU
+from atenshim.torch_version import TorchVersion as TorchVersion  # version 0.1's pickles look for it here
 
 BOOT = os.path.join(os.path.dirname(__file__), "boot")
 
@@ -46,7 +45,7 @@ def redirect(*, cuda_as_cpu: bool = False) -> None:
 def alias_torch() -> None:
     if not any(isinstance(finder, _Submodules) for finder in sys.meta_path):
         sys.meta_path.insert(0, _Submodules())
-    atenshim.__version__ = TorchVersion("2.13.0")
+    atenshim.__version__ = torch_version.__version__
     sys.modules["torch"] = atenshim
     share_when_sent()  # as `import torch` does, also for a program that uses Python's own `multiprocessing`
 
@@ -74,27 +73,3 @@ class _Submodules:
 
 def _own_name(torch_name: str) -> str:
     return "atenshim" + torch_name.removeprefix("torch")
-
-
-def _release(version: object) -> tuple[int, ...] | None:
-    text = ".".join(map(str, version)) if isinstance(version, tuple) else str(version)
-    if (match := re.match(r"\d+(\.\d+)*", text)) is None:
-        return None
-    return (*map(int, match[0].split(".")), 0, 0)[:3]
-
-
-def _by_release(compare: Callable[..., bool]) -> Callable[[str, object], bool]:
-    def method(self: str, other: object) -> bool:
-        theirs = _release(other)
-        return compare(str(self), other) if theirs is None else compare(_release(self), theirs)
-
-    return method
-
-
-class TorchVersion(str):
-    """Compares by number, as torch's does: "2.13.0" is above "2.9" and (1, 13)."""
-
-    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = map(
-        _by_release, (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
-    )
-    __hash__ = str.__hash__
