@@ -132,3 +132,24 @@ def test_a_subclass_builds_its_repr_from_torchs_pieces(torch):
     text = torch._tensor_str._tensor_str(torch.eye(2).long(), 2)
     whole = torch._tensor_str._add_suffixes(f"A({text}", ["n=2"], 2, force_newline=False)
     assert whole == "A([[1, 0],\n   [0, 1]], n=2)"
+
+
+def test_a_table_of_limits_may_include_the_float8_types(torch):
+    assert (torch.finfo(torch.float8_e4m3fn).max, torch.finfo(torch.float8_e5m2).eps) == (448, 0.25)
+
+
+def test_an_operator_is_offered_as_its_method_and_can_still_decline(torch):
+    class Lazy:
+        @classmethod
+        def __torch_function__(cls, func, _types, _args, _kwargs=None):
+            return func
+
+    x, tensor = torch.ones(1), torch.Tensor
+    offered = x @ Lazy(), x - Lazy(), x < Lazy(), x // Lazy()
+    assert offered == (
+        tensor.matmul,
+        tensor.sub,
+        tensor.lt,
+        tensor.__floordiv__,
+    )
+    assert x.as_subclass(type("Own", (tensor,), {})).__add__("text") is NotImplemented

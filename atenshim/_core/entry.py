@@ -14,7 +14,6 @@ from atenshim._core.old_signatures import in_current_order
 from atenshim._core.out import call_with_out
 from atenshim._core.overriding import (
     DECLINED,
-    UntakenCallError,
     has_dispatch,
     has_torch_function_type,
     modes_anywhere,
@@ -70,6 +69,7 @@ class Form:
         self.takes_out, self.is_operator = takes_out, is_operator
         self.parameters = Parameters(like, writes_first=name.endswith("_") and not is_operator)
         self.entry = entry = self._entry()
+        self.offered = entry  # the `func` that `__torch_function__` is given
         # `inspect` follows `__wrapped__` to the first `__signature__`, so none is built until it is asked for.
         self.__wrapped__, entry.__wrapped__ = like, self  # type: ignore[attr-defined]
         entry.__name__ = entry.__qualname__ = name
@@ -107,9 +107,9 @@ class Form:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """The entry's long way, for a call with anything but plain arguments."""
         try:
-            if (result := offer(self.entry, operands_of(args, kwargs), args, kwargs)) is not DECLINED:
+            if (result := offer(self.offered, operands_of(args, kwargs), args, kwargs)) is not DECLINED:
                 return result
-        except UntakenCallError:
+        except TypeError:
             if self.is_operator:
                 return NotImplemented
             raise

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+
 import numpy as np
 
 from atenshim._core.registry import export
@@ -36,8 +38,11 @@ class finfo(_Limits):
         dtype = get_default_dtype() if type is None else as_dtype(type).to_real()
         if not dtype.is_floating_point:
             raise TypeError(f"finfo() describes floating dtypes; for {dtype} use iinfo()")
-        limits = float_limits(dtype.numpy)
-        self.bits, self.dtype = dtype.itemsize * 8, dtype.row.python_name
+        if dtype.row.numpy is None:  # a float8 has no storage here, but still has limits
+            limits = import_module("ml_dtypes").finfo(dtype.row.python_name)
+        else:
+            limits = float_limits(dtype.numpy)
+        self.bits, self.dtype = limits.bits, dtype.row.python_name
         self.min, self.max, self.eps = float(limits.min), float(limits.max), float(limits.eps)
         self.tiny = self.smallest_normal = float(limits.smallest_normal)
         self.resolution = 10.0 ** -int(limits.precision)

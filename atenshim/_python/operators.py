@@ -28,6 +28,11 @@ _ARITHMETIC = {
 }
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _UNARY = {"neg": "neg", "pos": "positive", "abs": "abs", "invert": "bitwise_not"}
+# torch offers the other operators to `__torch_function__` as their methods, and libraries register those.
+_OFFERED_AS_THEMSELVES = {
+    *("floordiv", "invert", "and", "or", "xor", "lshift", "rshift"),
+    *("iand", "ior", "ixor", "ilshift", "irshift"),
+}
 
 
 def _attach(symbol: str, form: Form, is_reflected: bool = False) -> None:
@@ -46,6 +51,8 @@ def _attach(symbol: str, form: Form, is_reflected: bool = False) -> None:
     name, like = f"__{symbol}__", unary if symbol in _UNARY else product if "matmul" in symbol else binary
     like.__doc__ = f"The operator for `{form.name}`."
     operator = Form(name, like, ordered(form.strided), ordered(form.sparse), decomposed=like, is_operator=True)
+    if symbol not in _OFFERED_AS_THEMSELVES and (not is_reflected or symbol in ("radd", "rmul")):
+        operator.offered = form.entry
     attach_as(name, operator.entry)
 
 
