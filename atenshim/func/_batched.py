@@ -17,9 +17,9 @@ from typing import Any, NoReturn
 
 import atenshim
 from atenshim._core.entry import Form, has_sparse
-from atenshim._core.size import Size, trusted_size
+from atenshim._core.storage import Placeholder
 from atenshim._core.tensor import Tensor
-from atenshim.c10 import Device, Layout, ScalarType
+from atenshim.c10 import Layout
 from atenshim.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 RULES: dict[str, Callable[[Call], Any]] = {}
@@ -73,11 +73,20 @@ class Level:
         return tree_map(joined, *results)
 
 
-def _needs_one_sample(_tensor: Batched) -> NoReturn:
+def _needs_one_sample(*_tensors: object) -> NoReturn:
     raise NotBatchableError(
         "a tensor under vmap stands for all samples at once, so it has no single value, memory or history: item(), "
         "numpy(), backward() and `if tensor:` cannot be used on it. Try torch.where and torch.func.grad."
     )
+
+
+class _Sample(Placeholder):
+    """Describes one sample of a batch."""
+
+    def __init__(self, batch: Tensor) -> None:
+        self.shape, self.dtype, self.layout, self.device = batch.shape[1:], batch.dtype, batch.layout, batch.device
+
+    bring_back = _needs_one_sample
 
 
 class Batched(Tensor):
@@ -91,45 +100,11 @@ class Batched(Tensor):
 
     def __init__(self, batch: Tensor, level: Level) -> None:
         self.batch, self.level = batch, level
+        self._hold(_Sample(batch))
 
-    _array = _tracked = property(_needs_one_sample)
-    backward = requires_grad_ = retain_grad = register_hook = property(_needs_one_sample)
-
-    @property
-    def _sparse(self) -> None:  # type: ignore[override]
-        return None if self.layout is Layout.Strided else _needs_one_sample(self)
-
-    @property
-    def _shape(self) -> tuple[int, ...]:
-        return self.batch._shape[1:]
-
-    @property
-    def shape(self) -> Size:
-        return trusted_size(self._shape)
-
-    @property
-    def ndim(self) -> int:
-        return self.batch.ndim - 1
-
-    @property
-    def dtype(self) -> ScalarType:
-        return self.batch.dtype
-
-    @property
-    def layout(self) -> Layout:
-        return self.batch.layout
-
-    @property
-    def device(self) -> Device:
-        return self.batch.device
-
+    _tracked = backward = requires_grad_ = retain_grad = register_hook = property(_needs_one_sample)
     requires_grad = property(lambda self: self.batch.requires_grad)
     data = property(lambda self: Batched(self.batch.data, self.level))
-
-    def numel(self) -> int:
-        return self.shape.numel()
-
-    nelement = numel
 
     def stride(self, dim: int | None = None) -> Any:
         return self.batch.stride()[1:][slice(None) if dim is None else dim]
@@ -202,7 +177,8 @@ class Call:
         if is_op and (rule := RULES.get(self.name)) is not None:
             with contextlib.suppress(NotBatchableError):
                 return rule(self)
-        if not self.writes:
+        has_sparse_batch = any(isinstance(t, Batched) and t.layout is not Layout.Strided for t in self.tensors)
+        if not self.writes and not has_sparse_batch:
             with contextlib.suppress(NotBatchableError):
                 return self._composed(body)
         return self.looped()

@@ -157,7 +157,7 @@ def permuting(call: Call) -> Any:
 
 @rule("t_ transpose_ squeeze_ unsqueeze_")
 def reshaping_in_place(call: Call) -> Any:
-    call.args[0].batch = OPS[call.name[:-1]].call(*call.args, **call.kwargs).batch
+    vars(call.args[0]).update(vars(OPS[call.name[:-1]].call(*call.args, **call.kwargs)))
     return call.args[0]
 
 

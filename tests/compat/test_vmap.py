@@ -192,4 +192,5 @@ def test_a_sample_describes_itself():
             x.is_cpu,
         )
 
-    assert torch.vmap(lambda x: [str(facts(x))], out_dims=None)(A) == [str(facts(A[0]))]
+    for batch in (A, A.to_sparse()):
+        assert torch.vmap(lambda x: str(facts(x)), out_dims=None)(batch) == str(facts(batch[0]))
