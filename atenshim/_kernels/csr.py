@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from atenshim._kernels.arrays import Array
+from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.lazy import lazy
-from atenshim._kernels.ordering import expand_pointers
+from atenshim._kernels.ordering import expand_pointers, group_by_row, never_falls
 from atenshim._kernels.rows import take_rows
+from atenshim._kernels.stand_ins import loops_for
+from atenshim._kernels.tuning import SCIPY_FROM
 
 
 class Csr:
@@ -45,6 +47,14 @@ class Csr:
         positions[self.order] = np.arange(len(positions), dtype=positions.dtype)
         return positions
 
+    def transposed(self) -> Csr:
+        """A stable sort by column."""
+        count, shape = len(self.columns), self.shape[::-1]
+        if count < SCIPY_FROM or never_falls(self.columns) or loops_for("ordering.distribute", count):
+            return Csr(shape, *group_by_row(self.columns, self.rows, shape[0], self.order))
+        by_column = self.scipy(np.arange(count, dtype=index_type(count)) if self.order is None else self.order).tocsc()
+        return Csr(shape, by_column.indptr, by_column.indices.astype(index_type(shape[1]), copy=False), by_column.data)
+
     def part(self, start: int, stop: int) -> tuple[Csr, slice]:
         """Some rows, and where their entries are."""
         own = slice(self.pointers[start], self.pointers[stop])
@@ -57,7 +67,7 @@ class Csr:
         return csr_array((np.empty(len(self.columns), bool), self.columns, self.pointers), shape=self.shape)
 
     def scipy(self, arranged: Array) -> Any:
-        """A csr_array for `@`, `+` and indexing only: SciPy's other methods may sort the shared arrays in place."""
+        """A csr_array for `@`, `+`, `tocsc` and indexing only: other methods may sort the shared arrays in place."""
         matrix = copy.copy(self._template)  # a fifth of the constructor's cost
         matrix.data = arranged
         return matrix

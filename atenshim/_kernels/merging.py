@@ -52,18 +52,26 @@ def _by_sorting(a: Csr, b: Csr, payloads: Payloads, union: bool) -> Merged:
 
 
 def _in_scipy(a: Csr, b: Csr, payloads: Payloads, union: bool) -> Merged:
-    """SciPy drops zeros, so it adds the entries' numbers, from 1: one side's in the low half and one's in the high."""
-    low, high = (np.arange(1, len(side.columns) + 1, dtype=np.int64) for side in (a, b))
+    """SciPy adds one side's bits in the low half of a word to the other's in the high half.
+
+    It drops zeros, so a payload that has any, or that is too wide, sends its entries' numbers instead, from 1.
+    """
+    is_direct = all(payload.itemsize == 4 and payload.view(np.uint32).min(initial=1) for payload in payloads)
+    low, high = (
+        payload.view(np.uint32).astype(np.uint64) if is_direct else np.arange(1, len(payload) + 1, dtype=np.uint64)
+        for payload in payloads
+    )
     high <<= 32
     both = a.scipy(low) + b.scipy(high)
-    pointers, columns, numbers = both.indptr, both.indices, (both.data & 0xFFFFFFFF, both.data >> 32)
+    pointers, columns = both.indptr, both.indices
+    halves = [both.data.astype(np.uint32), (both.data >> 32).astype(np.uint32)]
     if not union:
-        shared = np.logical_and(*numbers).nonzero()[0]
+        shared = np.logical_and(halves[0], halves[1]).nonzero()[0]
         pointers, columns = shared.searchsorted(pointers), columns.take(shared)
-        numbers = numbers[0].take(shared), numbers[1].take(shared)
+        halves = [half.take(shared) for half in halves]
     left, right = (
-        np.concatenate([np.zeros(1, payload.dtype), payload]).take(own, mode="wrap")  # "wrap" spares a bounds check
-        for payload, own in zip(payloads, numbers, strict=True)
+        half.view(payload.dtype) if is_direct else np.concatenate([np.zeros(1, payload.dtype), payload]).take(half)
+        for payload, half in zip(payloads, halves, strict=True)
     )
     return Merged(pointers, columns, left, right)
 

@@ -12,6 +12,11 @@ def is_increasing(keys: Array, strictly: bool = True) -> bool:
     return not np.count_nonzero(keys[1:] <= keys[:-1] if strictly else keys[1:] < keys[:-1])
 
 
+def never_falls(keys: Array) -> bool:
+    """A look at the first few spares most unsorted keys the pass."""
+    return is_increasing(keys[:64], strictly=False) and is_increasing(keys, strictly=False)
+
+
 def are_equal(a: Array, b: Array) -> bool:
     """For index arrays of one shape."""
     if not (a.flags.c_contiguous and b.flags.c_contiguous and (loops := loops_for("ordering.compare", a.size))):
@@ -158,7 +163,7 @@ def group_by_row(
     rows: Array, columns: Array, bound: int, origins: Array | None = None
 ) -> tuple[Array, Array, Array | None]:
     """A stable sort by row: pointers, and the columns and `origins` in that order. None stands for 0, 1, 2..."""
-    if is_increasing(rows[:64], strictly=False) and is_increasing(rows, strictly=False):
+    if never_falls(rows):
         return compress_rows(rows, bound), columns, origins
     if not (loops := loops_for("ordering.distribute", len(rows))):
         if len(rows) >= SCIPY_FROM:

@@ -12,7 +12,7 @@ from atenshim._kernels.maps import run_blocks
 from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries
 from atenshim._kernels.rows import upcast_halves
 from atenshim._kernels.stand_ins import loops_for
-from atenshim._kernels.tuning import PARALLEL_SCIPY_FROM, TERMS_AT_ONCE
+from atenshim._kernels.tuning import BLOCK, PARALLEL_SCIPY_FROM
 
 _DOT_LANES = 8  # a dot product keeps this many running sums
 
@@ -84,20 +84,20 @@ def sddmm(matrix: Csr, left: Array, right: Array) -> Array:
         operands = (matrix.pointers, matrix.columns, left.reshape(-1), right.reshape(-1), out)
         run_ranges(loops.sddmm(lanes, pieces * lanes), _bounds(matrix, width), *operands)
         return out.astype(dtype, copy=False)
-    rows, offsets = matrix.rows, np.arange(pieces)[:, None]
-
-    def gathered(side: Array, index: Array) -> Array:
-        return side.reshape(-1, lanes).take(index * np.intp(pieces) + offsets, axis=0)
+    rows, left, right = matrix.rows, left.reshape(-1, lanes), right.reshape(-1, lanes)
 
     def dot_products(block: slice) -> None:
-        terms = gathered(left, rows[block])
-        terms *= gathered(right, matrix.columns[block])
-        sums = np.add.reduce(terms, dtype=terms.dtype, initial=0).reshape(-1)
-        while len(sums) > terms.shape[1]:
+        in_left, in_right = (np.multiply(index[block], pieces, dtype=np.intp) for index in (rows, matrix.columns))
+        sums = np.zeros(len(in_left) * lanes, left.dtype)
+        for piece in range(pieces):
+            terms = left[piece:].take(in_left, axis=0)
+            terms *= right[piece:].take(in_right, axis=0)
+            sums += terms.reshape(-1)
+        while len(sums) > len(in_left):
             sums = sums[::2] + sums[1::2]
         out[block] = sums
 
-    run_blocks(dot_products, count, width)
+    run_blocks(dot_products, count, 2 * lanes)
     return out.astype(dtype, copy=False)
 
 
@@ -130,7 +130,7 @@ def _largest_by_length(matrix: Csr, values: Array, x: Array, out: Array, winners
     lengths, width = matrix.lengths[by_length], x.shape[1]
     boxes, stop = [], len(lengths)
     while stop and (longest := int(lengths[stop - 1])):
-        start = max(int(lengths.searchsorted(longest // 2, "right")), stop - 1 - TERMS_AT_ONCE // (longest * width))
+        start = max(int(lengths.searchsorted(longest // 2, "right")), stop - 1 - 2 * BLOCK // (longest * width))
         boxes.append((slice(start, stop), longest))
         stop = start
 

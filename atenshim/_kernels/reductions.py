@@ -100,7 +100,7 @@ def _sum_rows(rows: Array, out: Array) -> None:
         else:
             run_blocks(in_order, count, length)
     elif length <= 2 * TREE_FAN:  # einsum sums quicker than pairwise, and as well when this short
-        run_blocks(lambda block: np.einsum("ij->i", rows[block], out=out[block]), count, length, cached=False)
+        run_blocks(lambda block: np.einsum("ij->i", rows[block], out=out[block]), count, length)
     elif length == TREE_PIECE:
         pieces = rows.reshape(count, -1, 2 * TREE_FAN)
         run_blocks(lambda block: np.einsum("ijk->ij", pieces[block]).sum(1, out=out[block]), count, length, False)

@@ -60,7 +60,7 @@ class Segments:
         parts = min(get_num_threads(), count // max(self.bound, LIGHT_GRAIN) + 1)
         cuts, by_part = np.arange(parts + 1) * count // parts, np.zeros((parts, self.bound), dtype)
         run_ranges(loops.count, range(parts + 1), cuts, self.slots, by_part)
-        return reduce(np.add, by_part)
+        return np.asarray(reduce(np.add, by_part))
 
     def _compact(self, per_slot: Array) -> Array:
         return per_slot if self.count == self.bound else per_slot.take(self.filled, axis=0)
@@ -145,7 +145,7 @@ class Runs(Segments):
         return expand_pointers(self.pointers)
 
     @lazy
-    def sizes(self) -> Array:  # type: ignore[override]
+    def sizes(self) -> Array:
         return self.pointers[1:] - self.pointers[:-1]
 
     def _in_loop(self, loop: Callable[..., None], values: Array, *options: bool) -> Array:

@@ -45,8 +45,9 @@ def find_cells(matrix: Csr, rows: Array, columns: Array) -> Array:
         operands = (matrix.pointers, matrix.columns, contiguous_1d(rows), contiguous_1d(columns), out)
         run_ranges(loops.find_in_rows, split_evenly(len(out), 16), *operands)
         return out
-    count = len(matrix.columns)
-    if 8 * len(rows) > count:  # for fewer cells SciPy scans each one's row, however long
+    if not (count := len(matrix.columns)):
+        return np.full(len(rows), -1)
+    if len(rows) >= max(SCIPY_FROM, count // 8):  # for fewer cells SciPy scans each one's row, however long
         numbers = np.arange(1, count + 1, dtype=matrix.pointers.dtype)  # from 1, since an absent cell gives 0
         found: Array = matrix.scipy(numbers)[rows, columns] - 1
         return found

@@ -71,8 +71,7 @@ def _in_scipy(a: Csr, a_values: Array, b: Csr, b_values: Array, work: Array) -> 
     right, right_flags = b.scipy(b_values), None if is_positive else b.scipy(np.ones(len(b_values), bool))
 
     def multiply(start: int, stop: int) -> None:
-        own = slice(a.pointers[start], a.pointers[stop])
-        rows = Csr((stop - start, a.shape[1]), a.pointers[start : stop + 1] - own.start, a.columns[own])
+        rows, own = a.part(start, stop)
         product = (rows.scipy(a_values[own]) @ right).tocsc().tocsr()  # quicker than sorting each row
         pointers, columns, values = product.indptr, product.indices, product.data
         if not is_positive and (hits := rows.scipy(np.ones(len(rows.columns), bool)) @ right_flags).nnz > len(values):

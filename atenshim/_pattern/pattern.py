@@ -111,9 +111,9 @@ class Pattern(ABC):
 
     def _coalescing_by_counting(self) -> Rearrangement:
         """A stable sort by column, then one by row."""
-        by_column = self.matrix(transposed=True)
-        pointers, columns, order = group_by_row(by_column.columns, by_column.rows, self.shape[0], by_column.order)
-        rows, is_first = expand_pointers(pointers), np.ones(self.count + 1, bool)
+        by_row = self.matrix(transposed=True).transposed()
+        pointers, rows, columns, order = by_row.pointers, by_row.rows, by_row.columns, by_row.order
+        is_first = np.ones(self.count + 1, bool)
         np.not_equal(columns[1:], columns[:-1], out=is_first[1:-1])
         is_first[pointers] = True
         firsts, run = number_runs(is_first[:-1])
@@ -309,9 +309,10 @@ class Compressed(Pattern):
         return Compressed(self.layout, shape, pointers, indices, (), self.index_dtype, canonical)
 
     def _grouped(self, major: int, minor: int) -> Csr:
-        if self.as_csr_or_csc() is None or self.layout.by_column != (major == -1):
+        if self.as_csr_or_csc() is None:
             return super()._grouped(major, minor)
-        return Csr((self.lines, self.span), self.pointers, self.indices)
+        own = Csr((self.lines, self.span), self.pointers, self.indices)
+        return own if self.layout.by_column == (major == -1) else own.transposed()
 
     def _torch_arrays(self) -> tuple[Array, Array]:
         if not self.batch_dim:

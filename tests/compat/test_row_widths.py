@@ -51,3 +51,12 @@ def test_every_width_is_cut_into_tiles_that_its_vector_can_hold(monkeypatch):
                 assert max(lanes - vector.piece_lanes, vector.piece_lanes) <= span <= lanes
                 covered += span
             assert covered == width
+
+
+@pytest.mark.parametrize(
+    ("dtype", "width"), [("f4", 2), ("f4", 4), ("i8", 2), ("f2", 4), ("u1", 16), ("c16", 1), ("c16", 2)]
+)
+def test_short_rows_are_gathered_whole_wherever_they_start(dtype, width, monkeypatch):
+    monkeypatch.setattr(tuning, "threshold", 0)
+    values, index = np.arange(50 * width + 1).astype(dtype)[1:].reshape(50, width), np.arange(200) * 7 % 50
+    np.testing.assert_array_equal(torch.from_numpy(values)[torch.tensor(index)], values[index])

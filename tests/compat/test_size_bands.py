@@ -5,8 +5,9 @@ import pytest
 import scipy.sparse as sp
 
 import atenshim as torch
-from atenshim._kernels import tuning
+from atenshim._kernels import pool, tuning
 from atenshim._kernels.maps import map_arrays
+from tests.compat import large_work
 
 CALLS = {
     "add": (lambda a, b: a + b, lambda a, b: a + b),
@@ -70,3 +71,22 @@ def test_a_large_scatter_adds_every_row_to_what_was_there(width):
     result = torch.tensor(expected).index_add(0, torch.tensor(index), torch.tensor(rows))
     np.add.at(expected, index, rows)
     np.testing.assert_array_equal(result, expected)
+
+
+@pytest.mark.parametrize("threshold", [0, 2**60])
+def test_a_product_keeps_the_entries_that_cancel(threshold, monkeypatch):
+    monkeypatch.setattr(tuning, "threshold", threshold)
+    left, right = torch.ones(100, 2), torch.tensor([[1.0], [-1.0]]).repeat(1, 100)
+    right[1, ::3] = 2
+    product = left.to_sparse_csr() @ right.to_sparse_csr()
+    assert product.col_indices().tolist() == list(range(100)) * 100
+    assert product.values().tolist() == (left @ right).view(-1).tolist()
+    tiny = torch.full((100, 2), 1e-30)  # positive, but its products round to zero
+    assert (tiny.to_sparse_csr() @ tiny.t().to_sparse_csr()).values().tolist() == [0] * 10_000
+
+
+def test_a_large_product_on_scipy_is_the_same_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(tuning, "threshold", 2**60)
+    monkeypatch.setattr(pool._pool, "threads", 3)
+    matrix, x = large_work.matrix(whole=False).to_sparse_csr(), large_work.operand()
+    np.testing.assert_array_equal(matrix @ x, matrix.to_scipy() @ x.numpy())

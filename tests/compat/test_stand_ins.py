@@ -30,8 +30,11 @@ class Operands:
     def coo(self):
         return torch.sparse_coo_tensor(torch.stack([self.index(), self.index()]), self.dense(ENTRIES), (NODES, NODES))
 
-    def csr(self):
-        return self.coo().to_sparse_csr()
+    def csr(self, least=None):
+        matrix = self.coo().to_sparse_csr()
+        if least:
+            matrix.values().clamp_(min=least)
+        return matrix
 
 
 def with_gradients(o, function, *inputs):
@@ -68,7 +71,7 @@ CALLS = {
     ],
     "largest term": lambda o: with_gradients(o, lambda x: torch.sparse.mm(o.csr(), x, "amax"), o.dense(NODES, 13)),
     "sparse product": lambda o: [o.csr() @ o.csr(), (a := o.csr().abs().nan_to_num(1, 1)) @ a],
-    "union": lambda o: o.csr() + o.csr(),
+    "union": lambda o: [o.csr() + o.csr(), o.csr(least=0.1) - o.csr(least=0.1)],
     "intersection": lambda o: o.coo() * o.coo(),
     "rows": lambda o: [o.csr()[o.index()], o.coo().index_select(0, o.index(100))],
     "cells": lambda o: [o.csr()[o.index(count), o.index(count)] for count in (200, ENTRIES)],

@@ -189,7 +189,7 @@ def _in_pairs(builder: Any, vector: Vector, whole: Any, combine: Callable[[Any, 
 
 
 def _sum_in_pairs(_typing: Any, vector: Vector) -> Any:
-    return vector.element(vector), lambda _context, builder, _, args: _in_pairs(builder, vector, *args, builder.fadd)
+    return vector.element(vector), lambda _context, builder, _, args: _in_pairs(builder, vector, args[0], builder.fadd)
 
 
 def _largest_lane(_typing: Any, vector: Vector) -> Any:
