@@ -10,7 +10,7 @@ from typing import Any
 
 from atenshim import _ops
 from atenshim._core.registry import ATTACHED, EXPORTED, OPS
-from atenshim._ops.linalg.matrices import LinAlgError
+from atenshim._kernels.solvers import LinAlgError
 from atenshim._primitives.meta import meta_tensor
 from atenshim._primitives.picks import ValuesIndices
 from atenshim._python.pickling import from_array, from_components, restore_tensor

@@ -17,14 +17,15 @@ from atenshim._core.registry import OPS
 from atenshim._import_only import ANSWERS, REFUSED
 from atenshim._missing import is_stand_in
 from atenshim.testing._neutral import from_neutral, is_tensor, leaves, map_leaves, to_neutral
+from tests.compat import every_op
 from tests.parity.op_db import ENTRIES, caller
-from tools.markdown import DOCS, code, filled, table
+from tools.markdown import DOCS, filled, name_lists, table
 
 PAGE = DOCS / "coverage.md"
 LAYOUTS = {name: getattr(torch, f"sparse_{name.lower()}") for name in ("COO", "CSR", "CSC", "BSR", "BSC")}
 SUBMODULES = (
     *("array_api.fft", "array_api.linalg", "autograd.functional", "cuda.amp", "nn.functional", "nn.init", "nn.utils"),
-    *("optim.lr_scheduler", "utils.checkpoint", "utils.data"),
+    *("optim.lr_scheduler", "sparse.linalg", "utils.checkpoint", "utils.data"),
 )
 SQUARE = torch.tensor([[2.0, 0, 1], [0, 3, 0], [1, 0, 4]])
 
@@ -120,23 +121,45 @@ def spelled(flags):
     return "all" if all(flags) else " ".join(name for name, flag in zip(LAYOUTS, flags, strict=True) if flag) or "none"
 
 
+def refused_when_huge():
+    """The ops that the test of huge shapes saw refused, and those that it found no call for."""
+    verdicts = {
+        name: verdict for name, verdict in every_op.verdicts().items() if name not in OPS or is_offered_op(name)
+    }
+    found = (
+        [name for name in sorted(verdicts) if verdicts[name] == wanted]
+        for wanted in (every_op.REFUSED, every_op.UNTRIED)
+    )
+    return len(verdicts), *found
+
+
 def layout_sections():
+    count, refused, untried = refused_when_huge()
     results, groups = list(measured()), defaultdict(list)
     for name, ours, theirs in results:
-        groups[ours, theirs].append(name.replace("nn.functional.", "F."))
+        name = name.replace("nn.functional.", "F.")
+        is_dense = any(ours) and not {name, name.removeprefix("F.").replace(".", "_")}.isdisjoint(refused)
+        groups[ours, theirs].append(name + "†" * is_dense)
     totals = [
         (library, *map(sum, zip(*(result[side] for result in results), strict=True)))
         for side, library in ((1, "atenshim"), (2, "torch"))
     ]
-    rows = [(spelled(ours), spelled(theirs), code(groups[ours, theirs])) for ours, theirs in sorted(groups)[::-1]]
+    lists = {f"Here {spelled(key[0])}, in torch {spelled(key[1])}": groups[key] for key in sorted(groups)[::-1]}
+    huge = name_lists({"Refused": refused, "Not tried": untried})
     return {
         "totals": table([f"Of {len(results)} ops", *LAYOUTS], totals),
-        "layouts": table(["atenshim", "torch", "Ops"], rows),
+        "layouts": name_lists(lists),
+        "huge": f"Of {count} ops, {count - len(refused) - len(untried)} give a result. The others are:\n\n{huge}",
     }
 
 
 def is_public(name):
     return name[0] != "_"
+
+
+def is_offered_op(name):
+    """Some ops are only steps of others."""
+    return is_public(name) and (OPS[name].is_function or OPS[name].is_method or hasattr(torch.ops.aten, name))
 
 
 def public_names(module):
@@ -146,6 +169,8 @@ def public_names(module):
     def is_offered(name, value):
         home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
         is_op = getattr(value, "__name__", None) in OPS
+        if value is atenshim.Tensor and module is not atenshim:
+            return False
         is_own = home.startswith(module.__name__) or (home.startswith("atenshim") and (is_op or name in counterpart))
         return is_own and not is_stand_in(value)
 
@@ -157,7 +182,7 @@ def public_names(module):
 
 def name_sections():
     functions, methods = (
-        {name for op in OPS.values() if getattr(op, form) for name in op.spellings()}
+        {name for op in OPS.values() if getattr(op, form) for name in filter(is_public, op.spellings())}
         for form in ("is_function", "is_method")
     )
     functions, methods = functions | public_names(atenshim), methods | set(filter(is_public, dir(atenshim.Tensor)))
@@ -165,15 +190,14 @@ def name_sections():
         "Functions and methods": functions & methods,
         "`torch` alone": functions - methods,
         "`Tensor` alone": methods - functions,
-        "`ops.aten`, which also has the ops above": OPS.keys() - functions - methods,
+        "`ops.aten`, which also has the ops above": set(filter(is_offered_op, OPS)) - functions - methods,
     }
-    for name in sorted({*atenshim._NAMESPACES, *SUBMODULES} - {"_C", "ops", "utils"}):
+    for name in sorted(filter(is_public, {*atenshim._NAMESPACES, *SUBMODULES} - {"ops", "utils"})):
         listed[f"`{name}`"] = public_names(import_module(f"atenshim.{name}"))
     return {
-        "names": table(["Namespace", "Names"], [(key, code(sorted(names))) for key, names in listed.items() if names]),
-        "import-only": table(
-            ["Subject", "Names"],
-            [*((subject.capitalize(), code(names)) for subject, names in REFUSED.items()), ("Queries", code(ANSWERS))],
+        "names": name_lists({heading: sorted(names) for heading, names in listed.items()}),
+        "import-only": name_lists(
+            {subject.capitalize(): names for subject, names in REFUSED.items()} | {"Queries": ANSWERS}
         ),
     }
 

@@ -1,6 +1,7 @@
 """Generated parts of the docs' pages."""
 
 import re
+import textwrap
 from pathlib import Path
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -12,7 +13,13 @@ def table(header, rows):
 
 
 def code(names):
-    return " ".join(f"`{name}`" for name in names)
+    return " ".join(f"`{name.rstrip('†')}`{'†' * name.endswith('†')}" for name in names)
+
+
+def name_lists(lists):
+    """A bullet for each heading that has names, wrapped as the rest of a page is."""
+    bullets = (f"- **{heading}:** {code(names)}" for heading, names in lists.items() if names)
+    return "\n".join(textwrap.fill(bullet, 120, subsequent_indent="  ", break_on_hyphens=False) for bullet in bullets)
 
 
 def filled(page, sections):

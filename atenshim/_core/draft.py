@@ -39,9 +39,8 @@ class DraftStorage(SparseStorage):
             self.__dict__.pop("draft", None)
         return self
 
-    values, pattern = (
-        property(lambda self, name=name: getattr(self.current(), name)) for name in ("values", "pattern")
-    )
+    values = property(lambda self: self.current().values)
+    pattern = property(lambda self: self.current().pattern)
 
     @property
     def dtype(self) -> ScalarType:

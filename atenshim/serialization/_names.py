@@ -16,8 +16,8 @@ import atenshim
 from atenshim import _stored, sparse
 from atenshim._core.size import Size
 from atenshim._core.tensor import Tensor
+from atenshim._kernels.solvers import LinAlgError
 from atenshim._missing import describe_missing
-from atenshim._ops.linalg.matrices import LinAlgError
 from atenshim._primitives.generator import Generator
 from atenshim._python.legacy import TensorType
 from atenshim._tables import MapTensor, Rows, Snapshot, restore_table

@@ -19,12 +19,15 @@ from pathlib import Path
 
 import atenshim as torch
 from atenshim._core.registry import OPS
+from atenshim.nn import functional as F
 
 SPARSE, REFUSED, UNTRIED = "sparse", "refused", "untried"
-SMALL, HUGE = 6, 50_000  # the square of HUGE is past the limit for densifying, and a byte for each cell past the cap
+SMALL, HUGE = 6, 70_000  # half of the cells are past the limit for densifying, and a byte for each is past the cap
 CAP_BYTES, CAP_SECONDS = 2**30, 5
 MOST_GUESSES = 150
 WAY_OUT = re.compile(r"for densifying implicitly; \w|\bvalues\b|strided tensors only")
+FUNCTIONS = {name: declared.call for name, declared in OPS.items()}
+FUNCTIONS |= {f"F.{name}": getattr(F, name) for name in F.__all__ if name.rstrip("_") not in OPS}
 
 
 def few_entries(values, n):
@@ -81,18 +84,20 @@ GUESSES["Operand"] = GUESSES["Any"] = [*GUESSES["Tensor"], *GUESSES["Number"]]
 
 # In place of the guesses, where those miss an op's sparse form or ask it for a huge result by name.
 OWN_CALLS = {
+    "F.pad": [lambda x, _: F.pad(x, (1, 1)), lambda x, _: F.pad(x[None], (1, 1), "reflect")],
     "_assign": [lambda x, _: x.clone().__setitem__(2, 0), lambda x, _: x.clone().__setitem__((..., 3), 1)],
     "_sparse_addmm": [lambda x, n: torch.sparse.addmm(torch.ones(n, 1), x, torch.ones(n, 1))],
     "addbmm": [lambda x, _: x.addbmm(x[None], x[None])],
     "addmm": [lambda x, n: torch.addmm(torch.ones(n, 1), x, torch.ones(n, 1)), lambda x, _: x.addmm(x, x)],
     "addr": [lambda x, _: x.addr(x[1], x[2])],
     "basic_index": [lambda x, _: x[1:, ::2]],
-    "batch_norm": [lambda x, _: torch.nn.functional.batch_norm(x, None, None, training=True)],
+    "batch_norm": [lambda x, _: F.batch_norm(x, None, None, training=True)],
     "cdist": [
         lambda x, _: torch.cdist(x[:9], x[:9]),
         lambda x, _: torch.cdist(x[:9], x[:9], 1),
         lambda x, _: torch.cdist(x, x),
     ],
+    "cholesky_solve": [lambda x, n: torch.ones(n, 1).cholesky_solve(regular(x, n))],
     "clamp": [lambda x, _: x.clamp(0, 0.5)],
     "combinations": [lambda x, _: torch.combinations(x[2], 1)],
     "cosine_similarity": [lambda x, n: torch.cosine_similarity(x, torch.ones(1, n))],
@@ -103,7 +108,7 @@ OWN_CALLS = {
     "fill_diagonal_": [lambda x, _: x.clone().fill_diagonal_(0), lambda x, _: x.clone().fill_diagonal_(1)],
     "index": [lambda x, n: x[torch.arange(n)[:, None], torch.arange(n)]],
     "index_put": [lambda x, n: x.index_put((torch.arange(n)[:, None], torch.arange(n)), torch.tensor(0.0))],
-    "instance_norm": [lambda x, _: torch.nn.functional.instance_norm(x[None])],
+    "instance_norm": [lambda x, _: F.instance_norm(x[None])],
     "linalg_lu_factor": [regular_factors],
     "linalg_lu_factor_ex": [lambda x, n: torch.linalg.lu_factor_ex(regular(x, n))],
     "linalg_lu": [lambda x, n: torch.linalg.lu(regular(x, n))],
@@ -125,7 +130,9 @@ OWN_CALLS = {
     "sspaddmm": [lambda x, n: x[:, :1].to_sparse().sspaddmm(x.to_sparse(), torch.ones(n, 1))],
     "tensor_split": [lambda x, _: x.tensor_split(2)],
     "to_dense": [lambda x, _: x[:9].to_dense()],
+    "triangular_solve": [lambda x, n: torch.ones(n, 1).triangular_solve(x, unitriangular=True)],
     "unbind": [lambda x, _: x[:9].unbind()],
+    "where": [lambda x, _: x.where(x > 0.5, 0), lambda x, _: x.where(x > 0.5, 1)],
     "unbind_copy": [lambda x, _: torch.unbind_copy(x[:9])],
 }
 
@@ -137,7 +144,7 @@ def guesses_for(parameter):
     return [guess for kind in kinds for guess in GUESSES[kind]]
 
 
-def called(declared, operand, arguments, x, n):
+def called(function, operand, arguments, x, n):
     """The op on `operand` of the matrix, in the place of the argument that has no guess."""
     x, args, kwargs = operand(x, n), [], {}
     for parameter, guess in arguments:
@@ -146,19 +153,20 @@ def called(declared, operand, arguments, x, n):
             kwargs[parameter.name] = value
         else:
             args.append(value)
-    return declared.call(*args, **kwargs)
+    return function(*args, **kwargs)
 
 
-def guessed_calls(declared, parameters):
-    """Functions of the matrix and its size, which give it as the first tensor, and guess the other `parameters`."""
+def guessed_calls(function, parameters, all_sparse):
+    """Functions of the matrix and its size, which give it as the first tensor or as all, and guess the rest."""
     options = [guesses_for(parameter) for parameter in parameters]
     if tensors := [at for at, guesses in enumerate(options) if GUESSES["Tensor"][0] in guesses]:
-        options[tensors[0]] = [None]
+        for at in tensors[: None if all_sparse else 1]:
+            options[at] = [None]
     elif not any("Tensor" in str(parameter.annotation) for parameter in parameters):
         return
     for operand in FIRST_OPERANDS:
         for choice in islice(product(*options), MOST_GUESSES):
-            yield partial(called, declared, operand, list(zip(parameters, choice, strict=True)))
+            yield partial(called, function, operand, list(zip(parameters, choice, strict=True)))
 
 
 @cache
@@ -175,14 +183,16 @@ def works(call, layout):
     return True
 
 
-def calls_of(declared):
-    """The first guess that works on a small matrix, and one more with `dim` where that is optional."""
-    signature = inspect.signature(declared.strided).parameters
+def calls_of(function):
+    """Of each kind, the first guess that works on a small matrix: with or without an optional `dim`, and with one
+    tensor sparse or all."""
+    signature, body = inspect.signature(function).parameters, inspect.unwrap(function)
     required = [each for each in signature.values() if each.default is each.empty and each.kind is not each.VAR_KEYWORD]
-    layouts = (torch.sparse_csr, torch.sparse_coo) if ".sparse." in declared.strided.__module__ else (torch.strided,)
-    has_optional_dim = "dim" in signature and signature["dim"] not in required
-    for parameters in [required, [*required, signature["dim"]]] if has_optional_dim else [required]:
-        calls = guessed_calls(declared, parameters)
+    layouts = (torch.sparse_csr, torch.sparse_coo) if ".sparse." in body.__module__ else (torch.strided,)
+    with_dim = [[*required, signature["dim"]]] if "dim" in signature and signature["dim"] not in required else []
+    has_several = sum(GUESSES["Tensor"][0] in guesses_for(each) for each in required) > 1
+    for parameters, all_sparse in product([required, *with_dim], {False, has_several}):
+        calls = guessed_calls(function, parameters, all_sparse)
         yield from islice((call for call in calls if any(works(call, layout) for layout in layouts)), 1)
 
 
@@ -206,11 +216,11 @@ def outcome(call, make):
     return SPARSE
 
 
-def verdict(declared):
+def verdict(name):
     """Any fault; or else SPARSE if a call gave a result."""
     outcomes = {
         outcome(call, make)
-        for call in OWN_CALLS.get(declared.name) or calls_of(declared)
+        for call in OWN_CALLS.get(name) or calls_of(FUNCTIONS[name])
         for make in (few_entries, full_row)
     }
     faults = sorted(outcomes - {SPARSE, REFUSED, UNTRIED})
@@ -218,8 +228,9 @@ def verdict(declared):
 
 
 def takes_tensors(name):
-    annotations = (str(each.annotation) for each in inspect.signature(OPS[name].strided).parameters.values())
-    return name in OWN_CALLS or any(re.search(r"Tensor|Operand", annotation) for annotation in annotations)
+    parameters = inspect.signature(FUNCTIONS[name]).parameters.values()
+    annotations = [str(each.annotation) for each in parameters if each.name != "out"]
+    return name in OWN_CALLS or getattr(OPS.get(name), "is_method", False) or "Tensor" in " ".join(annotations)
 
 
 def verdicts():
@@ -239,4 +250,4 @@ if __name__ == "__main__":
     torch.linalg.matrix_exp(small_matrix(torch.sparse_csr))  # loads SciPy, which the cap is not meant for
     in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (in_use + CAP_BYTES,) * 2)
-    print(json.dumps({name: verdict(OPS[name]) for name in sys.argv[1:] or filter(takes_tensors, OPS)}, indent=0))
+    print(json.dumps({name: verdict(name) for name in sys.argv[1:] or filter(takes_tensors, FUNCTIONS)}, indent=0))

@@ -22,7 +22,8 @@ def test_the_dtype_and_layout_tables_are_fresh():
 
 def test_the_coverage_page_names_every_op():
     named = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "coverage.md").read_text()))
-    assert not OPS.keys() - named, "run python -m tools.coverage --names"
+    public = {name for name, declared in OPS.items() if name[0] != "_" and (declared.is_function or declared.is_method)}
+    assert not public - named, "run python -m tools.coverage --names"
 
 
 def test_every_difference_that_a_test_allows_is_listed():

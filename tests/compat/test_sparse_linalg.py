@@ -280,6 +280,7 @@ class TestEachIterativeSolver:
         solver, A, b = getattr(solvers, name), chain(4), torch.ones(4).double()
         for error, message, call in [
             (linalg.LinAlgError, "non-finite", lambda: solver(A, b * torch.nan)),
+            (linalg.LinAlgError, "non-finite", lambda: solver(A * torch.inf, b)),
             (RuntimeError, "of length 4", lambda: solver(A, b[1:])),
             (RuntimeError, "one dtype", lambda: solver(A, b.float())),
             (RuntimeError, "one matrix", lambda: solver(torch.stack([A, A]), b)),
@@ -303,6 +304,12 @@ def test_a_callback_gets_each_iterate_and_scipy_can_precondition():
     x = solvers.cg(A, torch.full((64,), 1000.0).double(), M=M, callback=seen.append)
     assert 0 < len(seen) < 5
     assert torch.equal(seen[-1], x)
+
+
+def test_an_absolute_tolerance_does_not_swallow_a_small_gradient():
+    A, b = chain(50, 3.0), torch.ones(50).double().requires_grad_()
+    (1e-9 * solvers.cg(A, b, rtol=0, atol=1e-8)).sum().backward()
+    torch.testing.assert_close(b.grad * 1e9, linalg.solve(A, b.detach()))
 
 
 def test_factors_outlive_writes_and_backward_passes():

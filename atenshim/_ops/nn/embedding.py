@@ -13,6 +13,7 @@ from atenshim._kernels import rows as kernels
 from atenshim._kernels.arrays import Array, index_type
 from atenshim._pattern.pattern import Coo
 from atenshim._primitives.checks import require_dims
+from atenshim._primitives.densifying import dense_result
 from atenshim._primitives.entries import assemble
 from atenshim._primitives.rows import add_rows, take_rows
 from atenshim.c10 import ScalarType
@@ -74,7 +75,7 @@ def embedding(
 def _embedding_of_sparse(
     weight: Tensor, indices: Tensor, padding_idx: int = -1, scale_grad_by_freq: bool = False, sparse: bool = False
 ) -> Tensor:
-    indices = indices.to_dense()
+    indices = dense_result(indices, "the indices of embedding()")
     if weight._sparse is None:
         return embedding(weight, indices, padding_idx, scale_grad_by_freq, sparse)
     if is_recorded((weight,)) and (padding_idx >= 0 or scale_grad_by_freq):

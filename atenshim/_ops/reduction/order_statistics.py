@@ -46,7 +46,7 @@ def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> ValuesIndices:
 def middle_rank(name: str, length: int, nans: Array) -> Array:
     """The rank of the lower of two middle values. NaN ranks last, and one is enough to be the `median`."""
     if name == "nanmedian":
-        return np.maximum(length - nans - 1, 0) // 2
+        return np.asarray(np.maximum(length - nans - 1, 0) // 2)
     return np.where(nans, length - nans, (length - 1) // 2)
 
 

@@ -187,7 +187,8 @@ def _linalg_lu_factor_ex(A: Tensor, *, pivot: bool = True, check_errors: bool = 
 
 @sparse_kernel(linalg_lu)
 def _linalg_lu(A: Tensor, *, pivot: bool = True) -> tuple[Tensor, ...]:
-    return lu_unpack(*_lu_factors(A, pivot, check_errors=False, may_swap_columns=False)[:2])
+    LU, pivots, _ = _lu_factors(A, pivot, check_errors=False, may_swap_columns=False)
+    return lu_unpack(LU, pivots)
 
 
 @sparse_kernel(lu_unpack)

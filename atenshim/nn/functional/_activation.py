@@ -10,6 +10,7 @@ import atenshim
 from atenshim._core.registry import declaration_of
 from atenshim._core.tensor import Tensor
 from atenshim._ops.nn import activations as ops
+from atenshim._primitives.densifying import dense_result
 from atenshim.c10 import ScalarType
 
 
@@ -107,6 +108,7 @@ def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: floa
     """A soft sample, or with `hard` a one-hot one that has the soft one's gradient."""
     if eps != 1e-10:
         warnings.warn("gumbel_softmax() does not use its deprecated eps", stacklevel=2)
+    logits = dense_result(logits, "the logits of gumbel_softmax()")
     noise = atenshim.empty(logits.shape, dtype=logits.dtype).exponential_().log()
     soft = ((logits - noise) / tau).softmax(dim)
     if not hard:

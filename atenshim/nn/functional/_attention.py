@@ -7,6 +7,7 @@ from math import inf
 import atenshim
 from atenshim._core.tensor import Tensor
 from atenshim.c10 import ScalarType
+from atenshim.c10.limits import check_implicit_dense
 from atenshim.nn.functional._dropout import dropout
 
 
@@ -35,6 +36,8 @@ def scaled_dot_product_attention(
     if any(operand.dtype is not dtype or operand.ndim < 2 for operand in operands):
         found = ", ".join(f"{operand.dtype} {list(operand.shape)}" for operand in operands)
         raise RuntimeError(f"query, key and value need one dtype and at least 2 dims, but are {found}")
+    if any(operand._sparse is not None for operand in operands):
+        check_implicit_dense((*query.shape[:-1], key.size(-2)), "the scores", "sparse.attention scores a pattern alone")
     if is_causal:
         if attn_mask is not None:
             raise RuntimeError("is_causal=True sets the mask, so attn_mask cannot be given too")

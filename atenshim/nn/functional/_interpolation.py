@@ -11,6 +11,7 @@ import numpy as np
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._ops.nn.pooling import adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d
+from atenshim._primitives.densifying import dense_result
 
 _RANKS = {"linear": (1,), "bilinear": (2,), "bicubic": (2,), "trilinear": (3,)}
 _RANKS |= dict.fromkeys(("nearest", "nearest-exact", "area"), (1, 2, 3))
@@ -86,7 +87,7 @@ def interpolate(
         return (adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d)[len(grid) - 1](input, counts)
     if is_mixed and not input.is_floating_point():
         raise NotImplementedError(f"mode {mode!r} mixes cells, so it needs floating point input, not {input.dtype}")
-    result = input.to_dense().to(input.dtype.opmath)
+    result = dense_result(input, "the input of interpolate()").to(input.dtype.opmath)
     for dim, (length, count) in enumerate(zip(grid, counts, strict=True), 2):
         step = length / count if factors is None or recompute_scale_factor else 1 / factors[dim - 2]
         if not is_mixed:

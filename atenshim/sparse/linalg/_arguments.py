@@ -8,10 +8,17 @@ from atenshim._primitives.densifying import dense_result
 from atenshim._primitives.linear_operator import Operator
 
 
+def _require_tensor(name: str, given: object) -> None:
+    """These functions are no ops, so the entry does not check them."""
+    if not isinstance(given, Tensor):
+        raise TypeError(
+            f"{name}(): expected a Tensor, but got {type(given).__name__}; from_scipy and as_tensor make one"
+        )
+
+
 def checked_matrix(name: str, A: Tensor, square: bool = True, like: Operator | None = None) -> Operator:
     """One matrix, of the size and dtype of `like` if that is given."""
-    if not isinstance(A, Tensor):
-        raise TypeError(f"{name}(): expected a Tensor, but got {type(A).__name__}; from_scipy and as_tensor make one")
+    _require_tensor(name, A)
     check_matrices(name, A, square=square)
     if A.ndim != 2:
         raise RuntimeError(f"{name}: expected one matrix, but got a batch of size {list(A.shape)}")
@@ -24,6 +31,7 @@ def checked_matrix(name: str, A: Tensor, square: bool = True, like: Operator | N
 
 def checked_columns(name: str, argument: str, b: Tensor, matrix: Operator, side: int = 0) -> Tensor:
     """A vector or several as strided columns, as long as that `side` of the matrix."""
+    _require_tensor(name, b)
     require_same_dtype(name, matrix.values, b)
     if b.ndim not in (1, 2) or len(b) != matrix.shape[side]:
         raise RuntimeError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import accumulate
-from math import ceil
+from math import ceil, sqrt
 
 import numpy as np
 
@@ -46,7 +46,7 @@ def _advanced(matrix: Operator, time: float, adjoint: bool, x: Tensor, trace: co
 def _norm_bound(matrix: Operator) -> float:
     magnitudes = matrix._replace(values=matrix.values.detach().abs())
     ones = magnitudes.values.new_ones(matrix.shape[0])
-    return float(magnitudes.times(ones).max() * magnitudes.times(ones, adjoint=True).max()) ** 0.5
+    return sqrt(magnitudes.times(ones).max() * magnitudes.times(ones, adjoint=True).max())
 
 
 def _matrix_gradient(matrix: Operator, time: float, x: Tensor, g: Tensor) -> Tensor:

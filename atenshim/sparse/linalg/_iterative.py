@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels import krylov
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.krylov import by_column, iterate, scipy_operator
+from atenshim._kernels.solvers import LinAlgError
 from atenshim._ops.shape.joining import cat
 from atenshim._primitives.entries import Entries
 from atenshim._primitives.identity import identity_entries
@@ -21,7 +23,7 @@ from atenshim.sparse.linalg._preconditioners import Preconditioner, as_linear_ma
 
 Callback = Callable[[Any], object]
 
-_DEFAULT_RESTART = 20
+_DEFAULT_RESTART, _DEFAULT_RTOL = 20, 1e-5  # SciPy's
 
 
 def _checked_problem(
@@ -34,9 +36,18 @@ def _checked_problem(
         raise RuntimeError(f"{name}: x0 has {start.size(1)} columns, but b has {columns.size(1)}")
     if maxiter is not None and maxiter < 1:
         raise ValueError(f"{name}: maxiter must be at least 1, but is {maxiter}")
-    for operand in (matrix, Operator(None, columns), Operator(None, columns if start is None else start)):
-        operand.require_finite(name)
+    Operator(None, columns).require_finite(name)
     return columns, start
+
+
+@contextmanager
+def _blaming_non_finite(name: str, matrix: Operator) -> Iterator[None]:
+    """Such a value ends a solve within two steps. Looking for one beforehand would cost as much as those."""
+    try:
+        yield
+    except LinAlgError:
+        matrix.require_finite(name)
+        raise
 
 
 def _solve(
@@ -58,31 +69,27 @@ def _solve(
     # These two test the true residual, which single precision seldom brings down to the default tolerance.
     dtype = np.promote_types(own, np.float64) if method in ("gmres", "minres") else own
     blas_work = size * (options["restart"] or _DEFAULT_RESTART) if method == "gmres" else 0
-    used: list[float] = []
 
-    def run(b: Array, transposed: bool, x0: Array | None, tolerance: Callable[[Array], float], **more: Any) -> Array:
+    def run(b: Array, transposed: bool, x0: Array | None, rtol: float, atol: float, **more: Any) -> Array:
+        def solve_one(b: Array, x0: Array | None) -> Array:
+            tolerance = max(rtol, atol / float(np.linalg.norm(b))) if atol and b.any() else rtol
+            return iterate(method, operator, b, x0, tolerance, M=preconditioner, **options, **more)
+
         with matrix.products(dtype, blas_work) as product, as_linear_map(method, M, matrix, dtype) as inverse:
             shifted = (lambda x, flip: product(x, flip) - shift * x) if shift else product
-            operator, more["M"] = (
-                apply and scipy_operator(apply, matrix.shape, dtype, transposed) for apply in (shifted, inverse)
-            )
-            return by_column(
-                lambda one, x0: iterate(method, operator, one, x0, tolerance(one), **options, **more),
-                size,
-                *(None if array is None else array.astype(dtype, copy=False) for array in (b, x0)),
-            )
+            operator = scipy_operator(shifted, matrix.shape, dtype, transposed)
+            preconditioner = inverse and scipy_operator(inverse, matrix.shape, dtype, transposed)
+            x = by_column(solve_one, size, b.astype(dtype, copy=False), None if x0 is None else x0.astype(dtype))
+        return x.astype(own, copy=False)
 
-    def relative_tolerance(b: Array) -> float:
-        used.append(max(rtol, atol / float(np.linalg.norm(b))) if atol and b.any() else rtol)
-        return used[-1]
-
-    def inverse(g: Array, transposed: bool) -> Array:
-        """For backward, to the same relative residual, since `atol` is in the units of b."""
-        return run(g, transposed, None, lambda _: min(max(used), max(rtol, 1e-5))).astype(own, copy=False)
+    def adjoint_solve(g: Array, transposed: bool) -> Array:
+        """`atol` is in the units of b, so it counts only where `rtol` is 0, and then as a share of b."""
+        return run(g, transposed, None, rtol or min(atol / (float(columns.detach().norm()) or 1), _DEFAULT_RTOL), 0)
 
     report = callback and (lambda x: callback(wrap(x.astype(own)) if np.ndim(x) else float(x)))
-    x = run(columns._array, False, None if start is None else start._array, relative_tolerance, callback=report)
-    return shaped_like(b, solve(matrix, inverse, columns, x=x.astype(own, copy=False)))
+    with _blaming_non_finite(method, matrix):
+        x = run(columns._array, False, None if start is None else start._array, rtol, atol, callback=report)
+    return shaped_like(b, solve(matrix, adjoint_solve, columns, x=x))
 
 
 def cg(
@@ -177,6 +184,7 @@ def lsmr(
     """
     matrix = checked_matrix("lsmr", A, square=False)
     columns, start = _checked_problem("lsmr", matrix, b, x0, maxiter)
+    matrix.require_finite("lsmr")
     dtype, width = A.dtype.numpy, A.size(1)
     options = {"atol": atol, "btol": btol, "conlim": conlim, "maxiter": maxiter or 10 * min(A.shape) + 1}
     scaling = None if M is None else checked_matrix("lsmr", M, like=Operator(*identity_entries(A.dtype, width)))
