@@ -27,6 +27,12 @@ class Singular(LinAlgError):
     """A factorisation found no pivot."""
 
 
+def require_finite(name: str, array: Array) -> None:
+    """Before an iteration, which might otherwise never end."""
+    if not np.isfinite(array).all():
+        raise LinAlgError(f"{name}: the input holds non-finite values, so the iteration cannot converge.")
+
+
 def _has_full_structural_rank(matrix: Any) -> bool:
     """Whether each row can be given an entry in a column of its own.
 

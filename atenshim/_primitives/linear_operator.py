@@ -15,7 +15,14 @@ from atenshim._core.graph import Gradients, Saved
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.krylov import repeated_products
-from atenshim._kernels.solvers import LinAlgError, LinearMap, Singular, factorize_general, factorize_strided
+from atenshim._kernels.solvers import (
+    LinAlgError,
+    LinearMap,
+    Singular,
+    factorize_general,
+    factorize_strided,
+    require_finite,
+)
 from atenshim._pattern.pattern import Pattern
 from atenshim._primitives.products import matrix_entries, sddmm, spmm
 
@@ -44,8 +51,7 @@ class Operator(NamedTuple):
         return left @ right.mT if self.pattern is None else sddmm(self.pattern, left, right)
 
     def require_finite(self, name: str) -> None:
-        if not np.isfinite(self.values._array).all():
-            raise LinAlgError(f"{name}: the algorithm cannot converge because the input contains non-finite values.")
+        require_finite(name, self.values._array)
 
     def products(self, dtype: np.dtype[Any], blas_work: int = 0) -> AbstractContextManager[LinearMap]:
         """For the many products of one solve, on arrays of `dtype`. See `repeated_products`."""

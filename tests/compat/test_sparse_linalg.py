@@ -342,7 +342,7 @@ def test_cholesky_names_the_first_bad_minor(value):
     A = diagonal(torch.ones(N)).to_dense()
     A[40, 40] = value
     assert linalg.cholesky_ex(A.to_sparse()).info == linalg.cholesky_ex(A).info == 41
-    with pytest.raises(linalg.LinAlgError, match="order 41"):
+    with pytest.raises(linalg.LinAlgError, match="first 41 rows"):
         linalg.cholesky(A.to_sparse_csr())
 
 

@@ -95,7 +95,7 @@ def test_multinomial(layout):
     assert (many[:, 0].bincount() / 500).tolist() == pytest.approx([0, 1, 0, 3, 4], abs=0.15)
     with pytest.raises(RuntimeError, match="no positive weight"):
         uneven().abs().to_sparse(layout=layout).multinomial(1)
-    with pytest.raises(RuntimeError, match="element < 0"):
+    with pytest.raises(RuntimeError, match="negative"):
         (-sparse).multinomial(1)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels.arrays import Array
-from atenshim._kernels.solvers import LinAlgError
+from atenshim._kernels.solvers import LinAlgError, require_finite
 from atenshim._primitives.densifying import dense_result
 from atenshim.c10 import ScalarType
 from atenshim.c10.limits import check_implicit_dense
@@ -71,8 +71,7 @@ def differences(values: Tensor) -> Tensor:
 
 def iterated(name: str, routine: Callable[..., Any], array: Array, **options: Any) -> Any:
     """The result of one of NumPy's iterative decompositions."""
-    if not np.isfinite(array).all():  # LAPACK may never return
-        raise LinAlgError(f"{name}: the algorithm cannot converge because the input contains non-finite values.")
+    require_finite(name, array)
     try:
         return routine(array, **options)
     except np.linalg.LinAlgError:

@@ -62,7 +62,7 @@ def _topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bo
     check_category("topk", input.dtype, "bif")
     dim = wrap_dim(dim, input.ndim)
     if not 0 <= k <= input._shape[dim]:
-        raise RuntimeError(f"k is {k}, which is out of range for a dim of size {input._shape[dim]}")
+        raise RuntimeError(f"topk(): k is {k}, which is out of range for a dim of size {input._shape[dim]}")
     shape = (*input._shape[:dim], k, *input._shape[dim + 1 :])
     check_implicit_dense(shape, "the result of topk()", "pick the lines that have entries first, with index_select")
     return picked(input, dim, _Ranking(input, dim).indices(np.arange(k), np.arange(k), bool(largest)))

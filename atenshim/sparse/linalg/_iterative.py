@@ -13,7 +13,7 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels import krylov
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.krylov import by_column, iterate, scipy_operator
-from atenshim._kernels.solvers import LinAlgError
+from atenshim._kernels.solvers import LinAlgError, require_finite
 from atenshim._ops.shape.joining import cat
 from atenshim._primitives.entries import Entries
 from atenshim._primitives.identity import identity_entries
@@ -36,7 +36,7 @@ def _checked_problem(
         raise RuntimeError(f"{name}: x0 has {start.size(1)} columns, but b has {columns.size(1)}")
     if maxiter is not None and maxiter < 1:
         raise ValueError(f"{name}: maxiter must be at least 1, but is {maxiter}")
-    Operator(None, columns).require_finite(name)
+    require_finite(name, columns._array)
     return columns, start
 
 
