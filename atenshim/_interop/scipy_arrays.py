@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,12 @@ from atenshim._primitives.entries import Entries, entries, owned, storage_of
 from atenshim.c10 import Layout
 from atenshim.c10.limits import check_shape
 
-_LAYOUTS = {"coo": Layout.Sparse, "csr": Layout.SparseCsr, "csc": Layout.SparseCsc, "bsr": Layout.SparseBsr}
-_FORMATS = {layout: name for name, layout in _LAYOUTS.items()}
+# By SciPy's name for a format, which starts the name of its class.
+_LAYOUTS = {
+    container.removeprefix("scipy.sparse.").removesuffix("_array"): layout
+    for layout in Layout
+    if (container := layout.row.container or "").startswith("scipy.") and not layout.row.transposed
+}
 
 
 def is_scipy_sparse(candidate: object) -> bool:
@@ -90,17 +95,15 @@ def _as_scipy_holds(stored: Entries) -> Entries:
     pattern = stored.pattern
     if pattern.layout is Layout.Sparse or pattern.batch_dim or stored.dense_shape:
         stored = stored.scalars().coalesced()
-    elif pattern.layout is Layout.SparseBsc:
-        stored = stored.moved(convert(pattern, Layout.SparseBsr, pattern.block, pattern.index_dtype))
+    elif pattern.layout.row.transposed:
+        stored = stored.moved(convert(pattern, pattern.transposed().layout, pattern.block, pattern.index_dtype))
     pattern, values = stored.canonical()
-    return Entries(pattern, values.to(values.dtype.opmath).contiguous())
+    return Entries(pattern, (values if values.dtype.row.in_scipy else values.to(values.dtype.opmath)).contiguous())
 
 
 @attach
 def to_scipy(self: Tensor, *, copy: bool = False) -> Any:
     """A canonical SciPy sparse array. It shares the values of a COO, CSR, CSC or BSR tensor that is so already."""
-    import scipy.sparse
-
     if self.layout is Layout.Strided or not self.ndim:
         raise TypeError(
             f"to_scipy() needs a sparse tensor with at least one dim, not {self.layout} of size {list(self.shape)}; "
@@ -114,6 +117,6 @@ def to_scipy(self: Tensor, *, copy: bool = False) -> Any:
     if np.may_share_memory(data, storage_of(self).values):
         indices = Loan(self._shared_version(), data, ours, indices).handles()
     parts = (data, tuple(indices)) if pattern.layout is Layout.Sparse else (data, *indices[::-1])
-    result = getattr(scipy.sparse, f"{_FORMATS[pattern.layout]}_array")(parts, shape=pattern.shape)
+    result = resolve_name(str(pattern.layout.row.container))(parts, shape=pattern.shape)
     result.data, result.has_canonical_format = data, True  # the constructor copies a small part of a large array
     return result
