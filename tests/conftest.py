@@ -18,6 +18,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--force-bases", action="store_true", help="lower every size threshold, and run no loop")
     parser.addoption(
         "--force-loops", action="store_true", help="lower every size threshold, and check the loops' bounds"
     )
@@ -44,5 +45,7 @@ def pytest_generate_tests(metafunc):
 def pytest_configure(config):
     if config.getoption("--force-loops"):
         os.environ.update(ATENSHIM_LOWER_THRESHOLDS="1", NUMBA_BOUNDSCHECK="1")
+    elif config.getoption("--force-bases"):
+        os.environ.update(ATENSHIM_LOWER_THRESHOLDS="1", ATENSHIM_TUNED_THRESHOLD=str(2**60))
     else:  # size alone decides, so that the way a test takes does not depend on the tests before it
         os.environ.setdefault("ATENSHIM_TUNED_THRESHOLD", str(1 << 20))

@@ -1,7 +1,8 @@
-"""Memory is freed without the cycle collector."""
+"""Memory is freed without the cycle collector, and messages take none."""
 
 import gc
 import sys
+import tracemalloc
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -74,3 +75,22 @@ def test_sparse_ops_leave_no_cycles(name, layout):
     with collector_off():
         use()
         assert gc.collect() == 0
+
+
+@pytest.mark.parametrize("reduce", ["sum", "amax"])
+def test_a_step_takes_less_memory_than_its_messages(reduce):
+    nodes, edges, width = 1000, 200_000, 64
+    x, (source, target) = torch.randn(nodes, width, requires_grad=True), torch.randint(nodes, (2, edges))
+
+    def step():
+        messages = torch.rand(edges, 1) * x[source]
+        x.new_zeros(nodes, width).scatter_reduce_(
+            0, target[:, None].expand_as(messages), messages, reduce
+        ).sum().backward()
+
+    step()
+    tracemalloc.start()
+    step()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < edges * width * 4 / 2

@@ -3,7 +3,6 @@
 import copy
 import io
 import pickle
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -236,22 +235,3 @@ def test_an_equal_index_is_copied_once_and_dies_with_its_source():
     assert shared_index.shared_index(second, 7) is not shared
     del first
     assert shared not in shared_index._kept
-
-
-@pytest.mark.parametrize("reduce", ["sum", "amax"])
-def test_a_step_takes_less_memory_than_its_messages(reduce):
-    nodes, edges, width = 1000, 200_000, 64
-    x, (source, target) = torch.randn(nodes, width, requires_grad=True), torch.randint(nodes, (2, edges))
-
-    def step():
-        messages = torch.rand(edges, 1) * x[source]
-        x.new_zeros(nodes, width).scatter_reduce_(
-            0, target[:, None].expand_as(messages), messages, reduce
-        ).sum().backward()
-
-    step()
-    tracemalloc.start()
-    step()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < edges * width * 4 / 2
