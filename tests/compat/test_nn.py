@@ -112,3 +112,24 @@ def test_a_subclass_may_extend_a_loss():
 
     target = torch.tensor([0, 2, 1])
     assert_close(Doubled()(DENSE, target), 2 * F.cross_entropy(DENSE, target, reduction="sum"))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda nn: nn.LazyConv1d(2, 2),
+        lambda nn: nn.LazyBatchNorm1d(),
+        lambda nn: nn.Sequential(nn.MaxPool1d(1), nn.TransformerEncoderLayer(4, 2, 4, activation="gelu")),
+        lambda nn: nn.utils.prune.l1_unstructured(nn.Linear(4, 2), "weight", 0.5),
+        lambda nn: nn.utils.spectral_norm(nn.Linear(4, 2)),
+        lambda nn: nn.utils.parametrizations.weight_norm(nn.Linear(4, 2)),
+    ],
+)
+def test_a_layer_works_alike_after_saving(make, tmp_path):
+    layer, input = make(torch.nn), torch.randn(2, 3, 4)
+    torch.save(layer, tmp_path / "layer.pt")
+    outputs = []
+    for version in (torch.load(tmp_path / "layer.pt", weights_only=False), pickle.loads(pickle.dumps(layer)), layer):
+        torch.manual_seed(0)
+        outputs.append(version(input).tolist())
+    assert outputs[0] == outputs[1] == outputs[2]

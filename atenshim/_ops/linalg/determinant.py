@@ -27,6 +27,8 @@ def _scaled(matrices: Tensor, factors: Tensor) -> Tensor:
 
 
 def _cofactors(A: Tensor, determinant: Tensor) -> Tensor:
+    if A._shape[-1] == 3:  # finite elements have many of these, and LAPACK would take them one at a time
+        return A.roll(-1, -2).cross(A.roll(1, -2), -1)
     inverse, info = linalg_inv_ex(A)
     if not info.any() or not A.isfinite().all():
         return _scaled(inverse.mT, determinant)

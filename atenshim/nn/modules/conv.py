@@ -89,14 +89,10 @@ class _Conv(_ConvNd):
         each = _ntuple(self._rank)
         window = each(kernel_size), each(stride), padding if isinstance(padding, str) else each(padding), each(dilation)
         super().__init__(in_channels, out_channels, *window, False, each(0), groups, bias, padding_mode, device, dtype)
-
-    @property
-    def _reversed_padding_repeated_twice(self) -> list[int]:
-        """The padding as `F.pad` takes it."""
-        padding = 0 if isinstance(self.padding, str) else self.padding
-        moves = slides(self._rank, self.kernel_size, self.stride, padding, self.dilation)
-        moves = list(map(same_padding, moves)) if self.padding == "same" else moves
-        return [amount for move in reversed(moves) for amount in (move.before, move.after)]
+        moves = slides(self._rank, kernel_size, stride, 0 if isinstance(padding, str) else padding, dilation)
+        moves = list(map(same_padding, moves)) if padding == "same" else moves
+        # The padding as `F.pad` takes it, under the name that torch's pickles and subclasses use.
+        self._reversed_padding_repeated_twice = [side for move in moves[::-1] for side in (move.before, move.after)]
 
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         padding: Sizes | str = self.padding

@@ -106,6 +106,11 @@ class RNNBase(_Recurrent):
         """The parameters of each direction of each layer."""
         return [[getattr(self, name) for name in names] for names in self._all_weights]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """With the flat lists that torch needs in order to load the layer."""
+        names = [name for group in self._all_weights for name in group]
+        return vars(self) | {"_flat_weights_names": names, "_flat_weights": [self._parameters.get(n) for n in names]}
+
     def flatten_parameters(self) -> None:
         """Does nothing, as in torch on a CPU: only cuDNN wants the weights in one block."""
 
