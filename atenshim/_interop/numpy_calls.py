@@ -26,7 +26,7 @@ def _as_array(value: Any) -> Any:
 
 def _reflected(ufunc: np.ufunc, left: Array | np.generic, right: Tensor) -> Any:
     """`array + tensor` and its kind, which torch answers as the tensor's operator, in its own dtypes."""
-    first = as_tensor(left) if isinstance(left, np.ndarray) else left
+    first: Any = as_tensor(left) if isinstance(left, np.ndarray) else left
     if ufunc is np.matmul:  # which promotes, unlike torch's
         common = result_dtype(first, right)
         return as_tensor(first, common) @ right.to(common)

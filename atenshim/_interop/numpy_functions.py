@@ -49,6 +49,11 @@ def _einsum(subscripts: str, *operands: Any, dtype: Any = None) -> Tensor:
     return einsum(subscripts, *promoted).to(promoted[0].dtype)
 
 
+def _tensordot(a: Any, b: Any, axes: Any = 2) -> Tensor:
+    left, right = _promoted((a, b))
+    return tensordot(left, right, axes)
+
+
 def _dot(a: Any, b: Any) -> Tensor:
     left, right = _promoted((a, b))
     return tensordot(left, right, ([-1], [max(right.ndim - 2, 0)])) if left.ndim and right.ndim else left * right
@@ -91,7 +96,7 @@ FUNCTIONS: dict[Any, Callable[..., Tensor]] = {
     np.ravel: lambda a: a.flatten(),
     np.squeeze: _squeeze,
     np.take: _take,
-    np.tensordot: lambda a, b, axes=2: tensordot(*_promoted((a, b)), axes),
+    np.tensordot: _tensordot,
     np.dot: _dot,
     np.einsum: _einsum,
     np.where: _where,

@@ -105,7 +105,11 @@ class KeyedColumns:
             self._loops.repoint(*self._index(), movers, gaps)
             close_gaps()
 
-        self._journal.run(unlink, repair=lambda: (close_gaps(), self._reindex()))
+        def finish() -> None:
+            close_gaps()
+            self._reindex()
+
+        self._journal.run(unlink, repair=finish)
         self._trim()
 
     def write(self, column: str, slots: Array, rows: Array) -> None:

@@ -33,7 +33,7 @@ concatenate_lookup.register(Tensor, FUNCTIONS[np.concatenate])
 tensordot_lookup.register(Tensor, FUNCTIONS[np.tensordot])
 sizeof.register(Tensor, stored_bytes)
 sizeof.register(Block, lambda block: stored_bytes(block.tensor))
-_dasks_postcompute = dask.array.Array.__dask_postcompute__
+_dasks_postcompute: Callable[..., Any] = dask.array.Array.__dask_postcompute__
 
 
 def _finalize(blocks: Any, finalize: Callable[..., Any], *args: Any) -> Any:
@@ -47,7 +47,7 @@ def _postcompute(array: dask.array.Array) -> tuple[Any, ...]:
 
 
 # So that `compute()` gives a tensor. Dask has no hook by which a type of block could ask for this last step.
-dask.array.Array.__dask_postcompute__ = _postcompute  # type: ignore[method-assign,assignment]
+dask.array.Array.__dask_postcompute__ = _postcompute  # type: ignore[method-assign]
 
 
 def _loaded(load: Callable[[], Tensor], shape: tuple[int, ...], dtype: ScalarType) -> Block:

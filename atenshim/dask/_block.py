@@ -157,13 +157,16 @@ class Block(NDArrayOperatorsMixin):
         self.tensor = dense_result(self.tensor, "a Dask block that is written to")
 
     def astype(self, dtype: Any, casting: Any = "unsafe", copy: bool = True) -> Block:
+        """The block in another of NumPy's dtypes."""
         np.empty(0, self.dtype).astype(dtype, casting=casting)  # raises where NumPy would
         return Block(self.tensor.to(scalar_type(dtype), copy=copy))
 
     def copy(self) -> Block:
+        """A block on memory of its own."""
         return Block(self.tensor.clone())
 
     def reshape(self, *shape: Any) -> Any:
+        """The same cells in another shape."""
         return np.reshape(self, shape[0] if len(shape) == 1 else shape)
 
     def _call(self, function: Callable[..., Any], *args: Any, **options: Any) -> Any:

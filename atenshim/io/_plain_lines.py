@@ -24,7 +24,7 @@ def _step(cursors: Array) -> Array:
 
 def _skip_one(cursors: Array, optional: Array) -> Array:
     skipping = cursors & optional
-    return cursors ^ skipping | _step(skipping)  # type: ignore[no-any-return]
+    return cursors ^ skipping | _step(skipping)
 
 
 def _skip_run(cursors: Array, run: Array) -> Array:

@@ -163,8 +163,14 @@ def rebuild_wrapper_subclass(
     cls: Any, dtype: Any, size: Any, stride: Any, offset: Any, layout: Any, device: Any, requires_grad: Any
 ) -> Tensor:
     check_shape(shape := _sizes(size))
-    described = (_expect(dtype, ScalarType), _expect(layout, Layout), _expect(device, Device))
-    return make_wrapper_subclass(cls, shape, _sizes(stride), *_sizes((offset,)), None, *described, False, requires_grad)
+    options: dict[str, Any] = {
+        "dtype": _expect(dtype, ScalarType),
+        "layout": _expect(layout, Layout),
+        "device": _expect(device, Device),
+        "requires_grad": requires_grad,
+    }
+    wrapper: Tensor = make_wrapper_subclass(cls, shape, _sizes(stride), _sizes((offset,))[0], **options)
+    return wrapper
 
 
 def rebuild_from_type_v2(rebuild: Any, cls: Any, args: Any, state: Any) -> Tensor:

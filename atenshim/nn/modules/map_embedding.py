@@ -55,7 +55,7 @@ class MapParameter(Parameter):
         parameter.table, table._parameter = table, weakref.ref(parameter)
         return parameter.requires_grad_(requires_grad)
 
-    def __repr__(self) -> str:
+    def __repr__(self) -> str:  # type: ignore[override]
         return f"Parameter containing:\n{self.table!r}"
 
     def __reduce_ex__(self, _protocol: SupportsIndex) -> tuple[Any, ...]:
