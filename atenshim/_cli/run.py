@@ -33,7 +33,9 @@ class _Command(NamedTuple):
 
 def _split(words: Sequence[str]) -> _Command:
     """By hand, since argparse would go on reading options among the program's own arguments."""
-    own, python, rest = [], [], list(words)
+    own: list[str] = []
+    python: list[str] = []
+    rest = list(words)
     while rest and rest[0].startswith("-") and rest[0] != "-":
         if (word := rest.pop(0)) == "--":
             return _Command(own, python, ["--", *rest] if rest else [])

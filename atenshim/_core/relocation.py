@@ -22,9 +22,9 @@ def _references_to_counter(tensor: Tensor) -> int:
 _ALONE = _references_to_counter(object.__new__(Tensor))
 
 
-def _with_subclasses(kind: type) -> Iterator[type]:
+def _with_subclasses(kind: type[Tensor]) -> Iterator[type[Tensor]]:
     yield kind
-    for subclass in type.__subclasses__(kind):
+    for subclass in kind.__subclasses__():
         yield from _with_subclasses(subclass)
 
 

@@ -93,7 +93,7 @@ class UntypedStorage:
         self._elements()[position] = value
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.tolist())
+        yield from self.tolist()
 
     def tolist(self) -> Any:
         return self._elements().tolist()

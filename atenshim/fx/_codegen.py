@@ -84,11 +84,11 @@ class _Writer:
     def parameter(self, node: Node) -> str:
         if not _is_identifier(node.target.lstrip("*")):
             raise RuntimeError(f"the name of an input must be an identifier, not {node.target!r}")
-        return f"{node.target}={self.expression(node.args[0])}" if node.args else node.target  # type: ignore[no-any-return]
+        return f"{node.target}={self.expression(node.args[0])}" if node.args else node.target
 
     def value(self, node: Node) -> str:
         if node.op == "placeholder":
-            return node.target.lstrip("*")  # type: ignore[no-any-return]
+            return str(node.target).lstrip("*")
         if node.op == "call_function":
             return self.call(self.constant(node.target), node.args, node.kwargs)
         if node.op == "call_method":

@@ -44,7 +44,7 @@ class IterableWrapper(IterDataPipe[Any]):
 
     def __iter__(self) -> Iterator[Any]:
         is_copied = self.deepcopy and not isinstance(self.iterable, Iterator)
-        return iter(copy.deepcopy(self.iterable) if is_copied else self.iterable)
+        yield from copy.deepcopy(self.iterable) if is_copied else self.iterable
 
     def __len__(self) -> int:
         return len(self.iterable)
