@@ -203,7 +203,7 @@ class Saved:
 
     def unpack(self, node: Node | None = None, output: int = 0) -> Tensor:
         """An output is saved before it has its history, and is given `node` here."""
-        tensor = self.kept.tensor() if type(self.kept) is _Packed else self.kept
+        tensor = self.kept.tensor() if isinstance(self.kept, _Packed) else self.kept
         is_replaced = (
             self.values is not None and tensor._sparse is not None and tensor._sparse.values is not self.values
         )

@@ -53,7 +53,8 @@ class Wrapped(Placeholder):
     dtype: ScalarType
     layout: Layout
     device: Device
-    strides: tuple[int, ...] | None
+    strides: tuple[int, ...] | None = None
+    offset: int = 0
 
     def bring_back(self, tensor: TensorBase) -> None:
         raise NotImplementedError(
@@ -82,10 +83,9 @@ def make_wrapper_subclass(
     if memory_format not in (None, MemoryFormat.Contiguous) and strides is None:
         raise NotImplementedError(f"_make_wrapper_subclass(): give strides in place of {memory_format}")
     request = resolve({"dtype": dtype, "layout": layout, "device": device, "pin_memory": pin_memory})
-    wrapper = object.__new__(cls)
-    steps = None if strides is None else int_tuple((), strides)
-    wrapper._placeholder = Wrapped(Size(int_tuple((), size)), request.dtype, request.layout, request.device, steps)
-    wrapper._placeholder.offset = storage_offset or 0
+    shape, steps = Size(int_tuple((), size)), None if strides is None else int_tuple((), strides)
+    described = Wrapped(shape, request.dtype, request.layout, request.device, steps, storage_offset or 0)
+    wrapper = object.__new__(cls)._hold(described)
     with DisableTorchFunction():
         return wrapper.requires_grad_(requires_grad)
 

@@ -118,9 +118,13 @@ _true_divide = Elementwise(
 )
 
 
+class IntegerDivisionError(RuntimeError):
+    """torch's type for a division of integers by zero is RuntimeError."""
+
+
 def _divisor(input: Any, other: Any) -> Any:
     if other.dtype.kind != "f" and input.size and not other.all():
-        raise RuntimeError("ZeroDivisionError")
+        raise IntegerDivisionError("ZeroDivisionError: an integer was divided by zero")
     return other
 
 

@@ -12,6 +12,7 @@ from atenshim._core.derivative import is_recorded
 from atenshim._core.grad_mode import no_grad
 from atenshim._core.registry import OPS, PICKS, Op, sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
+from atenshim._ops.pointwise.arithmetic import IntegerDivisionError
 from atenshim._primitives.broadcasting import on_union, padded_to
 from atenshim._primitives.densifying import dense_result
 from atenshim._primitives.entries import Entries, assemble_like, entries, is_sparse, values_at
@@ -71,10 +72,8 @@ def _on_absent_cells(name: str, apply: Callable[..., Tensor], operands: Sequence
     try:
         with no_grad():
             absent = apply(*zeroed)
-    except RuntimeError as error:
-        if str(error) == "ZeroDivisionError":  # an error only if a divisor really has an absent cell
-            return None
-        raise
+    except IntegerDivisionError:  # an error only if a divisor really has an absent cell
+        return None
     return None if np.count_nonzero(absent._array) else absent
 
 
