@@ -87,10 +87,8 @@ def in_one_pass(kernel: Kernel, operands: Sequence[Any], dtype: np.dtype[Any], o
             return None
     if out is not None and (out.shape != plan.shape or out.dtype != dtype or not out.flags.c_contiguous):
         return None
-    form, width = (
-        (per_element, plan.row_shape, plan.steps, tuple([array is out for array in arrays])),
-        prod(plan.row_shape),
-    )
+    form = per_element, plan.row_shape, plan.steps, tuple([array is out for array in arrays])
+    width = prod(plan.row_shape)
     if not (loops := loops_for("formulas.mapping", plan.rows, dtype, width, form=form)):
         return None
     result = aligned_empty(plan.shape, dtype) if out is None else out

@@ -35,7 +35,7 @@ def at_least_zero(input: Array) -> Array:
     """NumPy's maximum is vectorised only for two arrays."""
     if input.size < ARRANGE_FROM:
         return np.maximum(input, 0, out=...)
-    out = np.zeros_like(input)
+    out = np.zeros_like(input, order="C" if 0 in input.strides else "K")
     return np.maximum(input, out, out=out)
 
 

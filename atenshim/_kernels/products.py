@@ -12,7 +12,7 @@ from atenshim._kernels.maps import run_blocks
 from atenshim._kernels.pool import get_num_threads, run_ranges, split_by_entries
 from atenshim._kernels.rows import upcast_halves
 from atenshim._kernels.stand_ins import loops_for
-from atenshim._kernels.tuning import BLOCK, PARALLEL_SCIPY_FROM
+from atenshim._kernels.tuning import BLOCK, PARALLEL_SCIPY_FROM, SCIPY_FROM, UNGROUPED_UP_TO
 
 _DOT_LANES = 8  # a dot product keeps this many running sums
 
@@ -50,6 +50,11 @@ def spmm(matrix: Csr, values: Array, x: Array) -> Array:
 
         run_ranges(multiply, _bounds(matrix, width))
     return out.astype(dtype, copy=False)
+
+
+def may_stay_ungrouped(values: Array, x: Array) -> bool:
+    """Whether one such product is quicker without a sort, and would round as the later ones do."""
+    return len(values) >= SCIPY_FROM and x.size <= UNGROUPED_UP_TO * len(x) and scipy_rounds_each_term()
 
 
 def ungrouped_spmm(matrix: Any, x: Array) -> Array:

@@ -31,7 +31,7 @@ class _Ledger:
         self.all_forgone += saving
         self.forgone[variant] = forgone = self.forgone.get(variant, 0) + saving
         return (
-            self.all_forgone >= tuning.NUMBA_PRICE
+            (self.all_forgone >= tuning.NUMBA_PRICE or self.compiling > 0)  # or Numba is loaded already
             and forgone >= tuning.LOOP_PRICE
             and self.compiling <= tuning.COMPILE_ALLOWANCE + tuning.COMPILE_SHARE * (monotonic_ns() - self.opened)
         )

@@ -104,7 +104,7 @@ SAVINGS: dict[str, float] = {
     "rows.take": 0.6,
     "rows.take_wide": 0.05,
     "segments.extreme_of_runs": 1.5,
-    "sparse_products.fill": 15,
+    "sparse_products.fill": 8,
     "stream.below": 3,
     "stream.swap": 50,
 }

@@ -12,7 +12,6 @@ from atenshim._kernels import sparse_products
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.csr import Csr
 from atenshim._kernels.rows import upcast_halves
-from atenshim._kernels.tuning import SCIPY_FROM, UNGROUPED_UP_TO
 from atenshim._pattern.pattern import Compressed, Pattern
 from atenshim._primitives.broadcasting import broadcast_entries
 from atenshim._primitives.checks import check_product
@@ -29,7 +28,7 @@ from atenshim.c10 import Layout
 def spmm(pattern: Pattern, transposed: bool, values: Tensor, x: Tensor) -> Array:
     """The pattern's matrix, or its transpose, times a strided matrix or vector. Batches are stacked by rows."""
     a, b = values._array, x._array
-    if len(a) >= SCIPY_FROM and b.size <= UNGROUPED_UP_TO * len(b) and pattern.is_first_grouping(transposed):
+    if kernels.may_stay_ungrouped(a, b) and pattern.is_first_grouping(transposed):
         return kernels.ungrouped_spmm(pattern.ungrouped(transposed, upcast_halves(a)), b)
     matrix = pattern.matrix(transposed)
     return kernels.spmm(matrix, matrix.arrange(a), b)

@@ -5,6 +5,7 @@ import pytest
 
 import atenshim as torch
 from atenshim._kernels import stand_ins, tuning
+from atenshim._kernels.products import scipy_rounds_each_term
 from tests.compat.processes import printed_by
 
 pytest.importorskip("numba")
@@ -95,6 +96,7 @@ CALLS = {
     "broadcasts": lambda o: [
         with_gradients(o, torch.mul, o.dense(NODES, 4, 16), o.dense(NODES, 4, 1)),
         o.dense(ENTRIES, 6)[:, 1:4] / o.dense(3),
+        o.dense(13).expand(NODES, 13).relu(),
         o.dense(ENTRIES, 3).sub_(o.dense(ENTRIES, 1)),
         torch.where(o.dense(ENTRIES, 1) > 0, o.dense(ENTRIES, 2), 0.1),
     ],
@@ -159,6 +161,16 @@ def test_middling_calls_earn_a_loop_which_then_serves_every_size_at_which_it_win
     assert calls_until_started(int(tuning.CALL_PRICE)) == 0
     assert calls_until_started(int(tuning.CALL_PRICE) - 1) is None
     assert not stand_ins.loops_for("rows.another", 100_000)
+
+
+def test_a_product_keeps_its_bits_when_its_loop_starts(ledger):
+    operands, results = Operands(torch.float32), set()
+    matrix, x = operands.coo(), operands.dense(NODES, 13)
+    ledger.all_forgone = tuning.NUMBA_PRICE
+    for _ in range(300):
+        results.add(bits(matrix @ x))
+    assert len(results) == 1
+    assert ("products.spmm" in {kernel for kernel, *_ in ledger.started}) == scipy_rounds_each_term()
 
 
 def test_no_loop_starts_while_compiling_has_taken_more_than_its_share(ledger):
