@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec
@@ -43,6 +44,8 @@ def alias_extension(name: str) -> None:
         sys.modules[name] = module_from_spec(port)
         port.loader.exec_module(sys.modules[name])
         return
+    if name == "pyg_lib":  # PyG imports this, and then scolds a user who never installed torch_cluster for having it
+        warnings.filterwarnings("ignore", "'torch-cluster' is no longer necessary", DeprecationWarning)
     own_name, folded = EXTENSIONS[name]
     package = import_module(f"atenshim.extensions.{own_name}")
     submodules = dict.fromkeys(folded.split(), package) | {"testing": import_module("atenshim.extensions.testing")}

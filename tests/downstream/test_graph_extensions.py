@@ -14,7 +14,8 @@ def test_graphsage_learns_from_sampled_neighbours():
 
 def test_layers_agree_on_every_form_of_a_graph(tmp_path):
     script = """if True:
-        import torch
+        import warnings, torch
+        warnings.filterwarnings("error", ".*torch-cluster")
         from torch_geometric import EdgeIndex, nn
         from torch_sparse import SparseTensor
 

@@ -13,6 +13,8 @@ from atenshim.extensions._indices import UNBOUNDED, ascending, indices, long_ten
 def _pointers(name: str, batch: Tensor | None, points: Tensor, batch_size: int | None) -> Tensor | None:
     if batch is None:
         return None
+    if batch.is_floating_point() and batch.equal(batch.floor()):  # programs pass `torch.zeros(n)` for one example
+        batch = batch.long()
     examples = ascending(name, indices(name, batch, UNBOUNDED if batch_size is None else batch_size))
     if len(examples) != len(points):
         raise ValueError(f"{name} has {len(examples)} entries, for {len(points)} points")

@@ -129,7 +129,7 @@ def hetero_neighbor_sample(
     node_types = list(dict.fromkeys([*seed_dict, *(kind for edge_type in rowptr_dict for kind in edge_type[::2])]))
     graph = node_types, {edge_type: edge_type for edge_type in rowptr_dict}, rowptr_dict, col_dict
     extras = node_time_dict, edge_time_dict, seed_time_dict, edge_weight_dict
-    flags = csc, replace, directed, disjoint, temporal_strategy, return_edge_id
+    flags: tuple[Any, ...] = csc, replace, directed, disjoint, temporal_strategy, return_edge_id
     return sample_typed(*graph, seed_dict, num_neighbors_dict, *extras, *flags)
 
 

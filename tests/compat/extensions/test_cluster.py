@@ -59,7 +59,7 @@ def test_cosine(clouds):
 
 def test_nearest(clouds):
     x, y = clouds
-    assert cluster.nearest(x, y, BATCH_X, BATCH_Y).equal(distances(y, x, BATCH_Y, BATCH_X).argmin(1))
+    assert cluster.nearest(x, y, BATCH_X, BATCH_Y.float()).equal(distances(y, x, BATCH_Y, BATCH_X).argmin(1))
     with pytest.raises(ValueError, match="point 10 of x"):
         cluster.nearest(y, x, BATCH_Y, BATCH_X)
 
