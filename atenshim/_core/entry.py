@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
 from typing import Any, TypeVar, cast
 
-from atenshim._core.cpp_signatures import in_python_order
 from atenshim._core.diagnosis import diagnose
 from atenshim._core.old_signatures import in_current_order
 from atenshim._core.out import call_with_out
@@ -25,6 +24,7 @@ from atenshim._core.overriding import (
 from atenshim._core.parameters import TENSOR, VALUE, Parameters, refusal
 from atenshim._core.tensor import Tensor
 from atenshim._kernels.arrays import FLOAT_ERRORS, IGNORED, ignoring_float_errors_in
+from atenshim.c10 import TensorOptions
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -136,11 +136,16 @@ class Form:
 
     def respelled(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         own, positional = self.parameters.by_name, self.parameters.positional
+        if self.parameters.is_factory and args and isinstance(args[-1], TensorOptions):  # as C++ passes them
+            args, kwargs = args[:-1], args[-1].keywords() | kwargs
         if self.parameters.rest is None and len(args) > len(positional):
             args, kwargs = in_current_order(self.name, args, kwargs)
-        args, kwargs = in_python_order(self.parameters, args, kwargs)
-        if self.parameters.rest is None and len(args) > len(positional):
-            raise TypeError(f"{self.name}() takes at most {len(positional)} positional arguments, not {len(args)}")
+            if len(args) > len(positional):
+                keywords = ", ".join(name for name in own if name not in positional)
+                raise TypeError(
+                    f"{self.name}() takes at most {len(positional)} positional arguments, not {len(args)}"
+                    + (keywords and f"; pass {keywords} by keyword")
+                )
         renamed = {key if key in own else _KEYWORD_ALIASES.get(key, key): arg for key, arg in kwargs.items()}
         if len(renamed) < len(kwargs):
             raise TypeError(f"{self.name}() got one argument under two names, among {', '.join(kwargs)}")

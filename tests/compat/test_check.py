@@ -219,8 +219,8 @@ def test_cpp_that_cannot_be_copied_as_it_stands(check):
           auto sizes = t.sizes().vec();
           auto saved = ctx->get_saved_variables(); auto dim = ctx->saved_data["dim"].toInt();
           float low = std::numeric_limits<scalar_t>::lowest();
-          t.add(u, 2); t.div(u, "floor"); t.cumsum(0, at::kLong); t.new_zeros({1, 2}, t.options()); t.view({1, 2});
-          t.narrow(0, std::min<int64_t>(1, 2), g(1, 2)); t.to(at::kLong); t.sum({0}, true, at::kDouble);
+          t.add(u, 2); t.div(u, "floor"); t.cumsum(0, at::kLong); t.clone(format);
+          t.narrow(0, std::min<int64_t>(1, 2), g(1, 2)); t.to(at::kLong); t.new_zeros({1, 2}, t.options());
           t.sum(at::kDouble);
           t.new_empty({2}, at::kLong);
           t.var({0}, 1, false, true);
@@ -235,6 +235,7 @@ def test_cpp_that_cannot_be_copied_as_it_stands(check):
         (3, ".saved_data"),
         (3, ".toInt"),
         (4, "std::numeric_limits"),
+        *((5, f"Tensor::{name}(...)") for name in ("add", "clone", "cumsum", "div")),
         (7, "Tensor::sum(...)"),
         (8, "Tensor::new_empty(...)"),
         (9, "Tensor::var(...)"),

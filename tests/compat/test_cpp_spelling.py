@@ -246,16 +246,18 @@ def test_a_subclass_of_options_is_options():
     assert at.zeros([2], Options(at.kDouble)).scalar_type() == at.kDouble
 
 
-def test_methods_take_by_position_what_cpp_does(x):
-    assert x.add(x, 2).equal(x * 3) and x.clone().addcmul_(x, x, 2).equal(x + 2 * x * x)
-    assert x.div(2, "floor").equal((x / 2).floor())
-    assert x.cumsum(0, at.kDouble).dtype == x.sum([0], True, at.kDouble).dtype == at.kDouble
-    assert x.t().clone(at.MemoryFormat.Contiguous).is_contiguous()
+def test_functions_take_by_position_what_cpps_methods_do(x):
+    assert at.add(x, x, 2).equal(x * 3) and at.addcmul_(x.clone(), x, x, 2).equal(x + 2 * x * x)
+    assert at.div(x, 2, "floor").equal((x / 2).floor())
+    assert at.cumsum(x, 0, at.kDouble).dtype == at.sum(x, at.kDouble).dtype == at.kDouble
+    assert at.clone(x.t(), at.MemoryFormat.Contiguous).is_contiguous()
+    with pytest.raises(TypeError, match="pass alpha by keyword"):
+        x.add(x, 2)
+
+
+def test_methods_take_options(x):
     options = x.options().dtype(at.kLong)
     assert x.new_zeros([2], options).equal(x.new_full([2], 0, options)) and x.new_ones([1], options).dtype == at.kLong
-    for slip in (lambda: x.add(x, 2, 3), lambda: x.cumsum(0, 1), lambda: x.add(x, 2, alpha=2)):
-        with pytest.raises(TypeError, match="positional"):
-            slip()
 
 
 @pytest.mark.parametrize(

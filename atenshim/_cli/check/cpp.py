@@ -13,7 +13,6 @@ from atenshim._cli.check.counterparts import MEMBERS, METHODS, NAMES, PROPERTIES
 from atenshim._cli.check.findings import Place, Survey, Verdict
 from atenshim._cli.check.lookup import ABSENT, find, judge_method, missing
 from atenshim._cli.check.tensor_names import TENSOR_NAMES
-from atenshim._core.cpp_signatures import trailing_keywords
 from atenshim._core.parameters import Parameters
 from atenshim.ops._declared import SPELLINGS
 
@@ -91,7 +90,7 @@ def _arguments(code: str, start: int) -> list[str]:
 def _fits_method(name: str, arguments: list[str]) -> bool:
     """Whether Python's method takes these arguments by position, as far as their text shows."""
     parameters, last = Parameters(SPELLINGS[name].declared.strided), arguments[-1]
-    names = [*parameters.positional[1:], *trailing_keywords(parameters)]
+    names = parameters.positional[1:]
     if parameters.is_factory:
         return not _DTYPE.fullmatch(last) and (parameters.rest is not None or len(arguments) <= len(names) + 1)
     if parameters.rest is not None:
