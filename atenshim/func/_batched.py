@@ -16,6 +16,7 @@ from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import atenshim
+from atenshim._core.base import TensorBase
 from atenshim._core.entry import Form, has_sparse
 from atenshim._core.storage import Placeholder
 from atenshim._core.tensor import Tensor
@@ -73,7 +74,7 @@ class Level:
         return tree_map(joined, *results)
 
 
-def _needs_one_sample(*_tensors: object) -> NoReturn:
+def _needs_one_sample(_tensor: TensorBase) -> NoReturn:
     raise NotBatchableError(
         "a tensor under vmap stands for all samples at once, so it has no single value, memory or history: item(), "
         "numpy(), backward() and `if tensor:` cannot be used on it. Try torch.where and torch.func.grad."
@@ -86,7 +87,8 @@ class _Sample(Placeholder):
     def __init__(self, batch: Tensor) -> None:
         self.shape, self.dtype, self.layout, self.device = batch.shape[1:], batch.dtype, batch.layout, batch.device
 
-    bring_back = _needs_one_sample
+    def bring_back(self, tensor: TensorBase) -> None:
+        _needs_one_sample(tensor)
 
 
 class Batched(Tensor):

@@ -90,7 +90,8 @@ class Trace:
             self._results = list(map(self._whole_batch, self.outputs))
         _retire(self._variables)
         result = tree_map_only(Tensor, _released, result)
-        self.value, self.aux = (result[0], result[1:]) if has_aux else (result, ())
+        self.value = result[0] if has_aux else result
+        self.aux: tuple[Any, ...] = result[1:] if has_aux else ()
         self._is_nested = any(output.requires_grad for output in tree_leaves(self.value))
 
     def _whole_batch(self, tensor: Tensor) -> Tensor:

@@ -13,18 +13,19 @@ from atenshim._kernels.arrays import Array
 from atenshim._ops.nn.pooling import adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d
 from atenshim._primitives.densifying import dense_result
 
-_RANKS = {"linear": (1,), "bilinear": (2,), "bicubic": (2,), "trilinear": (3,)}
+_RANKS: dict[str, tuple[int, ...]] = {"linear": (1,), "bilinear": (2,), "bicubic": (2,), "trilinear": (3,)}
 _RANKS |= dict.fromkeys(("nearest", "nearest-exact", "area"), (1, 2, 3))
 
 
 def _tent(distance: Array) -> Array:
-    return np.maximum(1 - distance, 0)
+    return (1 - distance).clip(0)
 
 
 def _cubic(a: float, distance: Array) -> Array:
     """The cubic convolution kernel of Keys (1981), whose slope at distance 1 is `a`."""
     near, far = (distance - 1) * ((a + 2) * distance**2 - distance - 1), a * (distance - 1) * (distance - 2) ** 2
-    return np.select([distance < 1, distance < 2], [near, far])
+    weights: Array = np.select([distance < 1, distance < 2], [near, far])
+    return weights
 
 
 def _nearest(size: int, count: int, step: float, is_exact: bool) -> Array:
