@@ -48,7 +48,9 @@ def test_ranks(name, layout, density):
     for x in (dense, with_nan, with_nan.bfloat16(), torch.stack([dense, -dense])):
         for dim in (-1, -2):
             got, expected = RANKS[name](x.to_sparse().to_sparse(layout=layout), dim), RANKS[name](x, dim)
-            torch.testing.assert_close(got, expected, equal_nan=True)
+            torch.testing.assert_close(got.values, expected.values, equal_nan=True)
+            if got.indices.ndim == x.ndim:  # ties may give any of their positions, but none twice
+                assert got.indices.sort(dim).values.diff(dim=dim).all()
 
 
 CALLS = {
