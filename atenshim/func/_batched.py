@@ -114,7 +114,7 @@ class Batched(Tensor):
     def is_contiguous(self, *args: Any, **kwargs: Any) -> bool:
         return self.batch[0].is_contiguous(*args, **kwargs)
 
-    def __repr__(self) -> str:
+    def __repr__(self) -> str:  # type: ignore[override]
         return f"BatchedTensor({self.batch!r})"
 
     @classmethod

@@ -29,7 +29,7 @@ class Parameter(_Registered):
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         return cls._on(data, requires_grad)
 
-    def __repr__(self) -> str:
+    def __repr__(self) -> str:  # type: ignore[override]
         return f"Parameter containing:\n{super().__repr__()}"
 
     def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
@@ -91,7 +91,7 @@ class UninitializedTensorMixin(_Registered):
     def share_memory_(self) -> NoReturn:
         raise RuntimeError(f"{self!r} has no memory to share yet: call its module once first")
 
-    def __repr__(self) -> str:
+    def __repr__(self) -> str:  # type: ignore[override]
         return f"<{type(self).__name__}>"
 
     def __reduce_ex__(self, _protocol: SupportsIndex, /) -> tuple[Any, ...]:

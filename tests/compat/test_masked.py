@@ -50,5 +50,6 @@ def test_a_huge_shape(name):
 
 def test_only_sum_takes_a_sparse_tensor_with_no_mask():
     assert torch.masked.sum(COO(DATA), 1).to_dense().tolist() == [0, 4, 8]
+    assert torch.masked.sum(torch.sparse_coo_tensor([[1], [2**40]], [2], (2, 2**41)), 1).to_dense().tolist() == [0, 2]
     with pytest.raises(ValueError, match="whether absent cells count"):
         torch.masked.amin(COO(DATA), 1)
