@@ -153,3 +153,8 @@ def test_an_operator_is_offered_as_its_method_and_can_still_decline(torch):
         tensor.__floordiv__,
     )
     assert x.as_subclass(type("Own", (tensor,), {})).__add__("text") is NotImplemented
+
+
+def test_growing_a_dense_dim_keeps_the_values_in_memory_order(torch):
+    a = torch.sparse_coo_tensor([[0]], [[[1.0, 2.0], [3.0, 4.0]]], (1, 2, 2), check_invariants=True)
+    assert a.sparse_resize_((1, 2, 3), 1, 2)._values().flatten()[:4].tolist() == [1, 2, 3, 4]

@@ -26,7 +26,7 @@ LAYOUTS = {name: getattr(torch, f"sparse_{name.lower()}") for name in ("COO", "C
 SUBMODULES = (
     *("array_api.fft", "array_api.linalg", "autograd.functional", "cuda.amp", "nn.functional", "nn.init", "nn.utils"),
     *("nn.utils.prune", "nn.utils.rnn"),
-    *("optim.lr_scheduler", "sparse.linalg", "utils.checkpoint", "utils.data"),
+    *("optim.lr_scheduler", "sparse.linalg", "utils.checkpoint", "utils.data", "utils.data.datapipes.iter"),
 )
 SQUARE = torch.tensor([[2.0, 0, 1], [0, 3, 0], [1, 0, 4]])
 

@@ -116,7 +116,7 @@ def _resized(input: Tensor, shape: tuple[int, ...], sparse_dim: int) -> Tensor:
         )
     if values._shape[1:] != shape[sparse_dim:]:
         grown = values.new_zeros(pattern.count, *shape[sparse_dim:])
-        grown[tuple(map(slice, values.shape))] = values
+        grown.view(-1)[: values.numel()] = values.reshape(-1)  # in memory order, as a strided `resize_` keeps them
         values = grown
     return assemble(Coo(shape[:sparse_dim], pattern.coords, pattern.count, pattern.coalesced), values)
 
