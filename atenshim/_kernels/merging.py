@@ -61,8 +61,7 @@ def _in_scipy(a: Csr, b: Csr, payloads: Payloads, union: bool) -> Merged:
         payload.view(np.uint32).astype(np.uint64) if is_direct else np.arange(1, len(payload) + 1, dtype=np.uint64)
         for payload in payloads
     )
-    high <<= 32
-    both = a.scipy(low) + b.scipy(high)
+    both = a.scipy(low) + b.scipy(np.left_shift(high, 32, out=high))
     pointers, columns = both.indptr, both.indices
     halves = [both.data.astype(np.uint32), (both.data >> 32).astype(np.uint32)]
     if not union:
