@@ -59,6 +59,14 @@ class RemovableHandle:
         for hooks in (self._hooks, *self._extras):
             hooks.pop(self.id, None)
 
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._hooks, self.id, tuple(self._extras)  # torch's form, so that each library loads the other's
+
+    def __setstate__(self, state: Any) -> None:
+        self._hooks, self.id, *extras = (state["_hooks"], state["id"]) if isinstance(state, dict) else state
+        self._extras = extras[0] if extras else ()
+        RemovableHandle._ids = itertools.count(max(next(self._ids), self.id + 1))  # a new hook must not take this id
+
     def __enter__(self) -> RemovableHandle:
         return self
 

@@ -4,7 +4,9 @@ import copy
 from importlib import import_module
 
 import pytest
+import torch
 
+import atenshim
 from atenshim.testing import assert_parity
 from tests.parity.samples.nn import randn
 
@@ -133,3 +135,26 @@ def test_own_parametrizations(leave):
         return seen, parametrize.is_parametrized(layer, "weight"), trained(torch, layer, input)
 
     assert_parity(run, INPUT, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda nn: nn.LazyLinear(2),
+        lambda nn: nn.Conv1d(4, 2, 2, padding=1, padding_mode="reflect"),
+        lambda nn: nn.GRU(5, 2, 2),
+        lambda nn: nn.utils.spectral_norm(nn.Linear(5, 2)),
+        lambda nn: nn.utils.weight_norm(nn.Linear(5, 2)),
+    ],
+)
+@pytest.mark.parametrize("writer", [atenshim, torch], ids=["atenshim", "torch"])
+def test_either_library_loads_a_whole_layer(make, writer, tmp_path):
+    writer.save(make(writer.nn), tmp_path / "layer.pt")
+
+    def run(torch, input):
+        layer = torch.load(tmp_path / "layer.pt", weights_only=False)
+        output = layer(input)
+        layer.load_state_dict(layer.state_dict())
+        return output
+
+    assert_parity(run, INPUT)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any, NamedTuple
 
 from atenshim._core.grad_mode import no_grad
@@ -27,8 +26,16 @@ class _IncompatibleKeys(NamedTuple):
         return f"_IncompatibleKeys(missing_keys={self.missing_keys}, unexpected_keys={self.unexpected_keys})"
 
 
-def _without_module(hook: Hook, _module: Tree, *args: Any) -> None:
-    hook(*args)
+class _WrappedHook:
+    """A load pre-hook that may not want the module. torch's pickles hold all theirs in a class of this name."""
+
+    __module__ = "atenshim.nn.modules.module"
+
+    def __init__(self, hook: Hook, with_module: bool) -> None:
+        self.hook, self.with_module = hook, with_module
+
+    def __call__(self, module: Tree, *args: Any) -> None:
+        self.hook(*[module] * self.with_module, *args)
 
 
 class Stateful(Tree):
@@ -165,7 +172,7 @@ class Stateful(Tree):
         return add_hook(self._load_state_dict_pre_hooks, hook)
 
     def _register_load_state_dict_pre_hook(self, hook: Hook, with_module: bool = False) -> RemovableHandle:
-        return self.register_load_state_dict_pre_hook(hook if with_module else partial(_without_module, hook))
+        return self.register_load_state_dict_pre_hook(hook if with_module else _WrappedHook(hook, False))
 
     def register_load_state_dict_post_hook(self, hook: Hook) -> RemovableHandle:
         """Call `hook(module, incompatible_keys)`, which may edit the keys."""

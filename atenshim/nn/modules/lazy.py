@@ -25,8 +25,8 @@ class LazyModuleMixin(_Base):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._load_hook = self.register_load_state_dict_pre_hook(type(self)._lazy_load_hook)
-        self._initialize_hook = self.register_forward_pre_hook(type(self)._infer_parameters, with_kwargs=True)
+        self._load_hook = self._register_load_state_dict_pre_hook(self._lazy_load_hook)
+        self._initialize_hook = self.register_forward_pre_hook(self._infer_parameters, with_kwargs=True)
 
     def initialize_parameters(self, *_args: Any, **_kwargs: Any) -> None:
         raise NotImplementedError(f"{type(self).__name__} does not define initialize_parameters()")
@@ -35,8 +35,8 @@ class LazyModuleMixin(_Base):
         """Whether any of the layer's own parameters and buffers still has no shape."""
         return any(map(is_lazy, (*self._parameters.values(), *self._buffers.values())))
 
-    def _infer_parameters(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self.initialize_parameters(*args, **kwargs)
+    def _infer_parameters(self, _module: Module, args: tuple[Any, ...], kwargs: dict[str, Any] | None = None) -> None:
+        self.initialize_parameters(*args, **(kwargs or {}))
         if self.has_uninitialized_params():
             raise RuntimeError(f"initialize_parameters() of {type(self).__name__} left a tensor without a shape")
         for name in ("_initialize_hook", "_load_hook"):

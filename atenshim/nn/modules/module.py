@@ -12,6 +12,7 @@ from atenshim.c10 import ScalarType
 from atenshim.c10.device import DeviceLike
 from atenshim.nn.modules._hooks import Hooked
 from atenshim.nn.modules._state import Stateful
+from atenshim.nn.modules._state import _WrappedHook as _WrappedHook  # where pickles look for it
 from atenshim.nn.modules._tree import Tree
 from atenshim.nn.parameter import is_lazy
 

@@ -62,9 +62,22 @@ class SpectralNorm:
     def __call__(self, module: Module, _inputs: object) -> None:
         setattr(module, self.name, self.compute_weight(module, module.training))
 
-    def mark_version(self, _module: Module, _state: object, _prefix: str, metadata: dict[str, Any]) -> None:
-        """Without this mark torch takes a state dict for one of an older format."""
-        metadata.setdefault("spectral_norm", {})[f"{self.name}.version"] = 1
+
+class SpectralNormStateDictHook:
+    """Marks a state dict with its format, without which torch takes it for an older one."""
+
+    def __init__(self, fn: SpectralNorm) -> None:
+        self.fn = fn
+
+    def __call__(self, _module: Module, _state: object, _prefix: str, metadata: dict[str, Any]) -> None:
+        metadata.setdefault("spectral_norm", {})[f"{self.fn.name}.version"] = 1
+
+
+class SpectralNormLoadStateDictPreHook:
+    """Found in layers that torch pickled, where it converts the state of torch 0.4. Here such state lacks a key."""
+
+    def __call__(self, *_args: object) -> None:
+        """State in the present format needs no conversion."""
 
 
 def spectral_norm(
@@ -80,14 +93,14 @@ def spectral_norm(
     module.register_buffer(f"{name}_v", right)
     setattr(module, name, weight.data)  # so that an initialiser still reaches it
     module.register_forward_pre_hook(hook)
-    module.register_state_dict_post_hook(hook.mark_version)
+    module.register_state_dict_post_hook(SpectralNormStateDictHook(hook))
     return module
 
 
 def remove_spectral_norm(module: Layer, name: str = "weight") -> Layer:
     """Make the weight an ordinary parameter again, with its present value."""
     hook = pop_hook(module, SpectralNorm, name, lambda hook: hook.name == name)
-    for key in [key for key, marker in module._state_dict_hooks.items() if marker == hook.mark_version]:
+    for key in [key for key, marker in module._state_dict_hooks.items() if getattr(marker, "fn", None) is hook]:
         del module._state_dict_hooks[key]
     make_permanent(module, name, hook.compute_weight(module, do_power_iteration=False), "orig", "u", "v")
     return module
