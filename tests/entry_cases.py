@@ -241,3 +241,9 @@ def test_trees_come_apart_and_together(torch):
 def test_a_function_in_a_model_pickles(torch):
     for function in (torch.tanh, torch.nn.functional.gelu, torch.nn.functional.relu, torch.linalg.norm):
         assert pickle.loads(pickle.dumps(function)) is function
+
+
+@pytest.mark.parametrize("name", ["var", "std", "var_mean", "std_mean"])
+def test_a_bool_in_place_of_a_moments_dim_is_unbiased(torch, name):
+    x = torch.tensor([[0.0, 2.0], [4.0, 6.0]])
+    torch.testing.assert_close(getattr(torch, name)(x, False), getattr(torch, name)(x, correction=0))

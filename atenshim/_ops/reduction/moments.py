@@ -45,7 +45,7 @@ def in_double(input: Tensor) -> Tensor:
 @op(overloads=_OVERLOADS)
 def var(
     input: Tensor,
-    dim: Dims = None,
+    dim: Dims | bool = None,
     unbiased: bool | None = None,
     keepdim: bool = False,
     *,
@@ -64,7 +64,7 @@ def var(
 @op(overloads=_OVERLOADS)
 def std(
     input: Tensor,
-    dim: Dims = None,
+    dim: Dims | bool = None,
     unbiased: bool | None = None,
     keepdim: bool = False,
     *,
@@ -77,7 +77,7 @@ def std(
 @function(overloads="default dim correction correction_out")
 def var_mean(
     input: Tensor,
-    dim: Dims = None,
+    dim: Dims | bool = None,
     unbiased: bool | None = None,
     keepdim: bool = False,
     *,
@@ -90,7 +90,7 @@ def var_mean(
 @function(overloads="default dim correction correction_out")
 def std_mean(
     input: Tensor,
-    dim: Dims = None,
+    dim: Dims | bool = None,
     unbiased: bool | None = None,
     keepdim: bool = False,
     *,
