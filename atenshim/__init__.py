@@ -34,7 +34,7 @@ _NAMESPACES = (
     *("autograd", "backends", "cuda", "io", "jit", "library", "linalg", "memory", "nn", "ops", "optim", "random"),
     *("serialization", "sparse", "special", "testing", "types", "utils", "version", "_C", "array_api", "dask", "fft"),
     *("amp", "multiprocessing", "overrides", "return_types", "func", "masked", "distributions", "torch_version"),
-    *("__config__", "_dynamo", "_tensor_str", "compiler", "extensions", "futures", "fx"),
+    *("__config__", "_dynamo", "_tensor_str", "compiler", "extensions", "futures", "fx", "storage"),
 )
 _LAZY_NAMES = {
     "save": "serialization",
@@ -43,6 +43,7 @@ _LAZY_NAMES = {
     "compile": "compiler",
     "vmap": "func",
     "redirect": "_cli.redirect",
+    "OutOfMemoryError": "cuda",
     "autocast": "amp",
     "GradScaler": "amp",
 }

@@ -37,6 +37,7 @@ from atenshim import return_types as return_types
 from atenshim import serialization as serialization
 from atenshim import sparse as sparse
 from atenshim import special as special
+from atenshim import storage as storage
 from atenshim import testing as testing
 from atenshim import torch_version as torch_version
 from atenshim import types as types
@@ -113,6 +114,7 @@ from atenshim.c10.layout import Layout as _Layout
 from atenshim.c10.layout import MemoryFormat as _MemoryFormat
 from atenshim.c10.scalar_type import ScalarType as _ScalarType
 from atenshim.compiler import compile as compile
+from atenshim.cuda import OutOfMemoryError as OutOfMemoryError
 from atenshim.func import vmap as vmap
 from atenshim.serialization import load as load
 from atenshim.serialization import save as save

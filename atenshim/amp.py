@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from contextlib import ContextDecorator
 from typing import Any, Self, TypeVar
 
 from atenshim.c10 import Device, ScalarType
 
-__all__ = ["GradScaler", "autocast"]
+__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
 
 Outputs = TypeVar("Outputs")
 
@@ -72,3 +73,11 @@ class GradScaler:
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         pass
+
+
+def custom_fwd(fwd: Callable[..., Any] | None = None, **_autocast_options: Any) -> Any:
+    """Decorates a method of an autograd Function. Its options apply only under autocast, which is never on."""
+    return custom_fwd if fwd is None else fwd
+
+
+custom_bwd = custom_fwd

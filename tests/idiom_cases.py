@@ -158,3 +158,13 @@ def test_an_operator_is_offered_as_its_method_and_can_still_decline(torch):
 def test_growing_a_dense_dim_keeps_the_values_in_memory_order(torch):
     a = torch.sparse_coo_tensor([[0]], [[[1.0, 2.0], [3.0, 4.0]]], (1, 2, 2), check_invariants=True)
     assert a.sparse_resize_((1, 2, 3), 1, 2)._values().flatten()[:4].tolist() == [1, 2, 3, 4]
+
+
+def test_a_function_marked_for_autocast_runs_as_it_is(torch):
+    class Double(torch.autograd.Function):
+        forward = staticmethod(torch.amp.custom_fwd(device_type="cuda", cast_inputs=torch.half)(lambda _, x: x * 2))
+        backward = staticmethod(torch.amp.custom_bwd(lambda _, grad: grad * 2, device_type="cuda"))
+
+    x = torch.ones((), requires_grad=True)
+    y = Double.apply(x)
+    assert torch.autograd.grad(y, x) == (2,) and y.dtype is torch.float32

@@ -3,9 +3,10 @@
 from typing import Any
 
 from atenshim import amp
+from atenshim.amp import custom_bwd, custom_fwd
 from atenshim.c10 import ScalarType
 
-__all__ = ["GradScaler", "autocast"]
+__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
 
 
 class autocast(amp.autocast):

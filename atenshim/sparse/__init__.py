@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from atenshim._core.registry import publish as _publish
 from atenshim._core.tensor import Tensor as Tensor
-from atenshim._missing import missing_name as _missing_name
+from atenshim._missing import stand_in as _stand_in
 from atenshim._ops.sparse import diagonals as _diagonals
 from atenshim._ops.sparse import mm_family as _mm_family
 from atenshim._ops.sparse import sampling as _sampling
@@ -34,4 +34,4 @@ _publish(globals())
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        raise _missing_name("torch.sparse", name)
+        return _stand_in("torch.sparse", name)

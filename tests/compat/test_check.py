@@ -46,7 +46,7 @@ def test_aliases_are_followed(check):
         sp = th.sparse
         sp.mm, sp.nothing, layers.AbsentA, F.relu
         getattr(F, "absent3"), getattr(th, "absent3", None), hasattr(th, "compile")
-        importlib.import_module("torch.package").Graph
+        importlib.import_module("torch.unknown").Graph
         th.ops.aten.add.Tensor, th.ops.aten.add.Nope
         def shadowed(F, *sp):
             return F.absent2, sp.nothing, [layers.x for layers in F], layers.AbsentB
@@ -65,7 +65,7 @@ def test_aliases_are_followed(check):
         (10, "torch.nn.AbsentA"),
         (10, "torch.sparse.nothing"),
         (11, "torch.nn.functional.absent3"),
-        (12, "torch.package.Graph"),
+        (12, "torch.unknown.Graph"),
         (13, "torch.ops.aten.add.Nope"),
         (15, "torch.nn.AbsentB"),
         (19, "torch.nn.functional.absent4"),
@@ -271,7 +271,7 @@ def test_an_unreadable_source_is_never_a_pass(check, name, content, message):
 
 
 def test_what_is_read(check):
-    bad = "import torch.package"
+    bad = "import torch.unknown"
     files = {"a.py": "import torch.sparse", ".hidden/b.py": bad, "env/pyvenv.cfg": "", "env/c.py": bad, "tool": bad}
     assert check(files)[0] == 0
     assert check({}, "tool")[0] == 1

@@ -149,8 +149,8 @@ def test_torch_is_atenshim_under_every_name(run):
         assert not hasattr(torch, "nonsense")
         import torch.distributed.rpc
         assert torch.distributed.rpc is sys.modules["atenshim.distributed.rpc"]
-        with raises(ModuleNotFoundError, match="torch.distributed.fsdp.*leaves out distributed"):
-            import torch.distributed.fsdp
+        with raises(ModuleNotFoundError, match="torch.distributed.elastic.*leaves out distributed"):
+            import torch.distributed.elastic
         with raises(ModuleNotFoundError, match="does not provide torch.nn.nonsense"):
             import torch.nn.nonsense
         with raises(ImportError, match="Nonsense"):

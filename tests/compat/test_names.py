@@ -26,7 +26,8 @@ def test_dir_and_star_import_include_the_lazy_names():
 
 
 @pytest.mark.parametrize(
-    ("name", "reason"), [("_inductor", "compilation"), ("distributed.fsdp", "distributed"), ("nonsense", "not provide")]
+    ("name", "reason"),
+    [("onnx.utils", "compilation"), ("distributed.elastic", "distributed"), ("nonsense", "not provide")],
 )
 def test_a_missing_name_says_why(name, reason):
     with pytest.raises(AttributeError, match=reason):

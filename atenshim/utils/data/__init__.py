@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from atenshim._missing import missing_name
+from atenshim._missing import stand_in
 from atenshim.utils.data.dataloader import DataLoader, default_collate, default_convert, get_worker_info
 from atenshim.utils.data.datapipes.iter import IterDataPipe, functional_datapipe
 from atenshim.utils.data.dataset import (
@@ -50,4 +50,4 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        raise missing_name("torch.utils.data", name)
+        return stand_in("torch.utils.data", name)
