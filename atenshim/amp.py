@@ -22,6 +22,8 @@ def _require_off(name: str, device_type: str, enabled: bool) -> None:
 
 
 class autocast(ContextDecorator):
+    """A mixed-precision block that changes no dtype. Enabled, it warns for a GPU and raises for the CPU."""
+
     def __init__(
         self, device_type: str, dtype: ScalarType | None = None, enabled: bool = True, cache_enabled: bool | None = None
     ) -> None:
@@ -51,28 +53,33 @@ class GradScaler:
         self._schedule = init_scale, growth_factor, backoff_factor, growth_interval
 
     def scale(self, outputs: Outputs) -> Outputs:
+        """Return `outputs` as they are."""
         return outputs
 
     def unscale_(self, optimizer: object) -> None:
-        pass
+        """Do nothing, since the gradients were never scaled."""
 
     def step(self, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+        """Take the optimizer's step, and return its result."""
         return optimizer.step(*args, **kwargs)
 
     def update(self, new_scale: object = None) -> None:
-        pass
+        """Do nothing: the scale stays at one."""
 
     def get_scale(self) -> float:
+        """The factor on the loss, which is always 1.0."""
         return 1.0
 
     def is_enabled(self) -> bool:
+        """Always False."""
         return False
 
     def state_dict(self) -> dict[str, Any]:
+        """An empty dict, since there is no scale to remember."""
         return {}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        pass
+        """Accept a saved scaler's state. A disabled scaler has no use for it."""
 
 
 def custom_fwd(fwd: Callable[..., Any] | None = None, **_autocast_options: Any) -> Any:

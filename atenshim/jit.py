@@ -72,6 +72,7 @@ def ignore(drop: Any = False, **_hints: Any) -> Callable[..., Any]:
 
 
 def annotate(_the_type: object, the_value: Target) -> Target:
+    """Return the value as it is. The type matters only to a compiler."""
     return the_value
 
 
@@ -102,6 +103,7 @@ def wait(future: Future[Target]) -> Target:
 
 
 def is_scripting() -> bool:
+    """Always False, since scripted code runs as plain Python."""
     return False
 
 

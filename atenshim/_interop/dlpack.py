@@ -43,6 +43,7 @@ def __dlpack_device__(self: Tensor) -> tuple[int, int]:
 
 @export
 def to_dlpack(tensor: Tensor) -> Any:
+    """A DLPack capsule on a strided tensor's memory."""
     return __dlpack__(tensor.detach())
 
 

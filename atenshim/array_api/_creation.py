@@ -110,12 +110,15 @@ def linspace(
 
 
 def meshgrid(*arrays: Tensor, indexing: str = "xy") -> list[Tensor]:
+    """One coordinate grid for each vector. With "xy" indexing, the first two axes are swapped."""
     return list(atenshim.meshgrid(*arrays, indexing=indexing)) if arrays else []
 
 
 def tril(x: Tensor, /, *, k: int = 0) -> Tensor:
+    """A copy of each matrix with zeros above diagonal `k`."""
     return x.tril(k)
 
 
 def triu(x: Tensor, /, *, k: int = 0) -> Tensor:
+    """A copy of each matrix with zeros below diagonal `k`."""
     return x.triu(k)

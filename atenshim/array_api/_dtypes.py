@@ -31,6 +31,7 @@ _KINDS = {
 
 
 def isdtype(dtype: ScalarType, kind: ScalarType | str | tuple[ScalarType | str, ...]) -> bool:
+    """Whether `dtype` is of a kind such as "integral", or of any kind in a tuple."""
     if isinstance(kind, tuple):
         return any(isdtype(dtype, one) for one in kind)
     if not isinstance(kind, str):
@@ -85,10 +86,13 @@ def can_cast(from_: Tensor | ScalarType, to: ScalarType, /) -> bool:
 
 
 def astype(x: Tensor, dtype: ScalarType, /, *, copy: bool = True, device: DeviceLike | None = None) -> Tensor:
+    """`x` in another dtype. With `copy=False`, `x` itself if it has that dtype already."""
     return x.to(dtype=dtype, device=device, copy=copy)
 
 
 class FloatLimits(NamedTuple):
+    """The size, precision and range of a floating-point dtype."""
+
     bits: int
     eps: float
     max: float
@@ -100,6 +104,8 @@ class FloatLimits(NamedTuple):
 
 
 class IntegerLimits(NamedTuple):
+    """The size and range of an integer dtype."""
+
     bits: int
     max: int
     min: int
@@ -119,20 +125,27 @@ def iinfo(type: Tensor | ScalarType, /) -> IntegerLimits:
 
 
 class Info:
+    """Answers the standard's questions about this namespace."""
+
     def capabilities(self) -> dict[str, bool | int]:
+        """Which optional parts of the standard are supported."""
         return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 64}
 
     def default_device(self) -> Device:
+        """The device on which new arrays are made."""
         return CPU
 
     def devices(self) -> list[Device]:
+        """The devices that can hold arrays."""
         return [CPU]
 
     def default_dtypes(self, *, device: DeviceLike | None = None) -> dict[str, ScalarType]:
+        """The dtype that each kind of number gets when none is given."""
         usable_device(device or CPU)
         real, index = atenshim.get_default_dtype(), ScalarType.Long
         return {"real floating": real, "complex floating": real.to_complex(), "integral": index, "indexing": index}
 
     def dtypes(self, *, device: DeviceLike | None = None, kind: Any = None) -> dict[str, ScalarType]:
+        """The standard's dtypes by name, or just those of one kind."""
         usable_device(device or CPU)
         return {name: dtype for name, dtype in DTYPES.items() if kind is None or isdtype(dtype, kind)}

@@ -25,10 +25,12 @@ def _promoting(op: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def _sign(x: Tensor, /) -> Tensor:
+    """-1, 0 or 1 for real numbers, and x / |x| for complex ones. NaN stays NaN."""
     return x.sgn().where(~x.isnan(), nan) if x.is_floating_point() else x.sgn()
 
 
 def _round(x: Tensor, /) -> Tensor:
+    """The nearest whole numbers, with halves going to the even one. Complex parts are rounded separately."""
     return atenshim.complex(x.real.round(), x.imag.round()) if x.is_complex() else x.round()
 
 
@@ -56,11 +58,13 @@ def _floor_divide(x1: Tensor | complex, x2: Tensor | complex, /) -> Tensor:
 
 
 def _clip(x: Tensor, /, min: Tensor | float | None = None, max: Tensor | float | None = None) -> Tensor:
+    """`x` held between `min` and `max`, in its own dtype."""
     result = x.clone() if min is None else x.clamp(min=min)
     return (result if max is None else result.clamp(max=max)).to(x.dtype)
 
 
 def _where(condition: Tensor, x1: Tensor | complex, x2: Tensor | complex, /) -> Tensor:
+    """`x1` where the condition holds, and `x2` elsewhere."""
     chosen, otherwise = promoted(x1, x2)
     return chosen.where(condition, otherwise)
 

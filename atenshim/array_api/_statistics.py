@@ -120,20 +120,25 @@ cumulative_prod = _cumulative(atenshim.cumprod, 1, "cumulative_prod")
 
 
 def nonzero(x: Tensor, /) -> tuple[Tensor, ...]:
+    """The coordinates of the elements that are not zero, as one array for each axis."""
     if not x.ndim:
         raise ValueError("nonzero needs an array of at least one dimension")
     return tuple(x.nonzero(as_tuple=True))
 
 
 def sort(x: Tensor, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Tensor:
+    """The values of `x` in order along `axis`."""
     return x.sort(dim=axis, descending=descending, stable=stable)[0]
 
 
 def argsort(x: Tensor, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Tensor:
+    """The positions that put `x` in order along `axis`."""
     return x.argsort(dim=axis, descending=descending, stable=stable)
 
 
 class UniqueAll(NamedTuple):
+    """What `unique_all` returns."""
+
     values: Tensor
     indices: Tensor
     inverse_indices: Tensor
@@ -141,27 +146,35 @@ class UniqueAll(NamedTuple):
 
 
 class UniqueCounts(NamedTuple):
+    """What `unique_counts` returns."""
+
     values: Tensor
     counts: Tensor
 
 
 class UniqueInverse(NamedTuple):
+    """What `unique_inverse` returns."""
+
     values: Tensor
     inverse_indices: Tensor
 
 
 def unique_all(x: Tensor, /) -> UniqueAll:
+    """The distinct values, where each first occurs, which of them each element is, and their counts."""
     return UniqueAll(*(wrap(np.asarray(part)) for part in np.unique_all(x._array)))
 
 
 def unique_counts(x: Tensor, /) -> UniqueCounts:
+    """The distinct values, and how often each occurs."""
     return UniqueCounts(*x.unique(return_counts=True))
 
 
 def unique_inverse(x: Tensor, /) -> UniqueInverse:
+    """The distinct values, and the position of each element of `x` among them."""
     return UniqueInverse(*x.unique(return_inverse=True))
 
 
 def unique_values(x: Tensor, /) -> Tensor:
+    """The distinct values, as a vector."""
     values: Tensor = x.unique()
     return values

@@ -64,18 +64,22 @@ def matrix_norm(x: Tensor, /, *, keepdims: bool = False, ord: float | str = "fro
 
 
 def cross(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
+    """The cross products of the 3-vectors that lie along `axis`."""
     return linalg.cross(*atenshim.broadcast_tensors(*promoted(x1, x2)), dim=axis)
 
 
 def matmul(x1: Tensor, x2: Tensor, /) -> Tensor:
+    """The matrix product, with batch axes broadcast and dtypes promoted."""
     return atenshim.matmul(*promoted(x1, x2))
 
 
 def matrix_transpose(x: Tensor, /) -> Tensor:
+    """A view with the last two axes swapped."""
     return x.mT
 
 
 def outer(x1: Tensor, x2: Tensor, /) -> Tensor:
+    """The matrix of each element of `x1` times each element of `x2`."""
     return atenshim.outer(*promoted(x1, x2))
 
 
@@ -86,15 +90,18 @@ def solve(x1: Tensor, x2: Tensor, /) -> Tensor:
 
 
 def tensordot(x1: Tensor, x2: Tensor, /, *, axes: int | Sequence[Shape] = 2) -> Tensor:
+    """The sum of products over pairs of axes. A number n pairs the last n of `x1` with the first n of `x2`."""
     a, b = promoted(x1, x2)
     return atenshim.tensordot(a, b, axes)
 
 
 def trace(x: Tensor, /, *, offset: int = 0, dtype: ScalarType | None = None) -> Tensor:
+    """The sum of each matrix's diagonal, or of the one `offset` places above it."""
     return diagonal(x, offset=offset).sum(-1, dtype=accumulation_type(x, dtype))
 
 
 def vecdot(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
+    """The dot products along `axis`, with `x1` conjugated."""
     a, b = (x.movedim(axis, -1) for x in promoted(x1, x2))
     if a.size(-1) != b.size(-1):
         raise ValueError(f"vecdot needs equal sizes along axis {axis}, but got {a.size(-1)} and {b.size(-1)}")

@@ -34,6 +34,7 @@ class FunctionCtx:
         def __setattr__(self, name: str, value: Any) -> None: ...
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors for backward, which raises if one has been written to since."""
         for position, tensor in enumerate(tensors):
             if tensor is not None and not isinstance(tensor, Tensor):
                 raise TypeError(
@@ -43,6 +44,7 @@ class FunctionCtx:
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
+        """The tensors that were given to `save_for_backward`."""
         return tuple(unpack() for unpack in self._unpackers)
 
     saved_variables = saved_tensors
@@ -52,6 +54,7 @@ class FunctionCtx:
         self.dirty_tensors = tensors
 
     def mark_non_differentiable(self, *tensors: Tensor) -> None:
+        """Declare outputs that have no gradient, such as positions."""
         self.non_differentiable = tensors
 
     def set_materialize_grads(self, value: bool) -> None:
@@ -70,20 +73,24 @@ class Function:
 
     @staticmethod
     def forward(*_args: Any, **_kwargs: Any) -> Any:
+        """Override this to compute the result. It takes `ctx` first, unless the class has a `setup_context`."""
         raise NotImplementedError("You must implement the forward function for custom autograd.Function.")
 
     @staticmethod
     def setup_context(*_args: Any, **_kwargs: Any) -> Any:
+        """Override this to save on `ctx` what backward needs, when `forward` does not take `ctx`."""
         raise NotImplementedError("setup_context is not implemented.")
 
     @staticmethod
     def backward(*_args: Any, **_kwargs: Any) -> Any:
+        """Override this to turn the gradient of each output into a gradient, or None, for each input."""
         raise NotImplementedError("You must implement either the backward or vjp method for your autograd.Function.")
 
     vjp = backward
 
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
+        """Run `forward`, and record `backward` as its derivative."""
         for arg in args:
             if hasattr(type(arg), "_apply_function"):  # a tensor under vmap
                 return arg._apply_function(cls, args, kwargs)

@@ -19,7 +19,7 @@ __all__ = ["GradcheckError", "gradcheck", "gradgradcheck"]
 
 
 class GradcheckError(RuntimeError):
-    pass
+    """A gradient from autograd disagrees with finite differences."""
 
 
 def as_arguments(value: Any) -> tuple[Any, ...]:

@@ -6,4 +6,5 @@ matmul = SimpleNamespace(allow_tf32=False)
 
 
 def is_built() -> bool:
+    """Always False: atenshim has no CUDA code."""
     return False

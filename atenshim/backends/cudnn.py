@@ -5,8 +5,9 @@ benchmark = deterministic = False
 
 
 def is_available() -> bool:
+    """Always False: atenshim does not use cuDNN."""
     return False
 
 
 def version() -> None:
-    return None
+    """None, since there is no cuDNN."""

@@ -2,6 +2,7 @@
 
 
 def is_available() -> bool:
+    """Always False: atenshim does not use Apple's GPUs."""
     return False
 
 

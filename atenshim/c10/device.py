@@ -12,6 +12,8 @@ CUDA_AS_CPU = "ATENSHIM_CUDA_AS_CPU"  # an environment variable, so that child p
 
 
 class DeviceType(Enum):
+    """The kinds of device that ATen names."""
+
     CPU = 0
     CUDA = 1
     HIP = 6
@@ -25,6 +27,8 @@ _TYPES = {member.name.lower() for member in DeviceType}
 
 
 class Device:
+    """Where a tensor lives: a type such as "cpu" or "meta", and an optional index."""
+
     __slots__ = ("index", "type")
     type: str
     index: int | None
@@ -52,12 +56,15 @@ class Device:
         self.type, self.index = match[1], None if match[2] is None else int(match[2])
 
     def is_cpu(self) -> bool:
+        """Whether this names the CPU."""
         return self.type == "cpu"
 
     def is_cuda(self) -> bool:
+        """Whether this names a CUDA GPU."""
         return self.type == "cuda"
 
     def is_meta(self) -> bool:
+        """Whether this is the meta device, whose tensors have no data."""
         return self.type == "meta"
 
     def __enter__(self) -> Device:

@@ -15,15 +15,19 @@ _ALL = _INTEGRAL + _FLOATING
 
 
 class Case(NamedTuple):
+    """One branch of `AT_DISPATCH_SWITCH`: some dtypes, and the function to call for them."""
+
     dtypes: tuple[ScalarType, ...]
     body: Callable[[ScalarType], Any]
 
 
 def AT_DISPATCH_CASE(dtype: ScalarType, body: Callable[[ScalarType], Any]) -> Case:
+    """A branch that calls `body` for one dtype."""
     return Case((dtype,), body)
 
 
 def AT_DISPATCH_SWITCH(dtype: ScalarType, name: str, *cases: Case) -> Any:
+    """Call the first case that takes `dtype`. If none does, raise NotImplementedError with `name`."""
     if not isinstance(dtype, ScalarType):
         raise TypeError(f"{name}: dispatch needs a dtype, such as tensor.scalar_type(), not {dtype!r}")
     for case in cases:
@@ -46,7 +50,11 @@ def _macro(dtypes: tuple[ScalarType, ...], extras: int = 0) -> Callable[..., Any
 
 
 def _case(dtypes: tuple[ScalarType, ...]) -> Callable[[Callable[[ScalarType], Any]], Case]:
-    return lambda body: Case(dtypes, body)
+    def case(body: Callable[[ScalarType], Any]) -> Case:
+        """A branch of `AT_DISPATCH_SWITCH` that calls `body` for this macro's family of dtypes."""
+        return Case(dtypes, body)
+
+    return case
 
 
 AT_DISPATCH_ALL_TYPES = _macro(_ALL)
@@ -89,16 +97,20 @@ toOpMathType = opmath_type
 
 
 def isFloatingType(dtype: ScalarType) -> bool:
+    """Whether the dtype holds real floating-point numbers."""
     return dtype.is_floating_point
 
 
 def isComplexType(dtype: ScalarType) -> bool:
+    """Whether the dtype holds complex numbers."""
     return dtype.is_complex
 
 
 def isIntegralType(dtype: ScalarType, includeBool: bool) -> bool:
+    """Whether the dtype holds integers. bool counts only if asked for."""
     return dtype.is_integer or (includeBool and dtype is ScalarType.Bool)
 
 
 def elementSize(dtype: ScalarType) -> int:
+    """The bytes that one element of the dtype takes."""
     return dtype.itemsize

@@ -14,6 +14,7 @@ def _joined(parts: tuple[object, ...]) -> str:
 
 def _check(kind: type[Exception], default: str = "Expected a condition to be true") -> Callable[..., None]:
     def check(condition: object, *message: object) -> None:
+        """Unless the condition holds, raise this macro's type of error with the message."""
         if not condition:
             raise kind(_joined(message) or default)
 
@@ -22,6 +23,7 @@ def _check(kind: type[Exception], default: str = "Expected a condition to be tru
 
 def _comparison(holds: Callable[[Any, Any], Any], sign: str) -> Callable[[Any, Any], None]:
     def check(left: Any, right: Any) -> None:
+        """Unless this macro's comparison holds, raise RuntimeError with both values."""
         if not holds(left, right):
             raise RuntimeError(f"Check failed: {left} {sign} {right}")
 
@@ -44,8 +46,10 @@ TORCH_CHECK_GE = _comparison(operator.ge, ">=")
 
 
 def AT_ERROR(*message: object) -> NoReturn:
+    """Raise RuntimeError with the parts of the message run together."""
     raise RuntimeError(_joined(message))
 
 
 def TORCH_WARN(*message: object) -> None:
+    """Issue a warning with the parts of the message run together."""
     warnings.warn(_joined(message), stacklevel=2)

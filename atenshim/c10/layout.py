@@ -8,6 +8,8 @@ from atenshim.c10.mapping import LAYOUTS, LayoutRow
 
 
 class Layout(Enum):
+    """How a tensor's elements are stored: strided, or in one of the sparse formats."""
+
     Strided = 0
     Sparse = 1
     SparseCsr = 2
@@ -27,6 +29,7 @@ class Layout(Enum):
         self.is_compressed = self.is_blocked or self.name in ("SparseCsr", "SparseCsc")
 
     def require_storage(self) -> Layout:
+        """Raise if atenshim cannot make tensors of this layout."""
         if self.row.container is None:
             raise NotImplementedError(f"atenshim has no storage for layout {self} (Layout.{self.name})")
         return self
@@ -38,6 +41,8 @@ class Layout(Enum):
 
 
 class MemoryFormat(Enum):
+    """The order in which a strided tensor's dims lie in memory."""
+
     Contiguous = 0
     Preserve = 1
     ChannelsLast = 2

@@ -38,6 +38,7 @@ class TensorOptions:
     @overload
     def dtype(self, value: ScalarType) -> TensorOptions: ...
     def dtype(self, value: ScalarType | None = None) -> Any:
+        """With an argument, new options that have this dtype. With none, the dtype."""
         return self._access("dtype", value, get_default_dtype())
 
     @overload
@@ -45,6 +46,7 @@ class TensorOptions:
     @overload
     def layout(self, value: Layout) -> TensorOptions: ...
     def layout(self, value: Layout | None = None) -> Any:
+        """With an argument, new options that have this layout. With none, the layout."""
         return self._access("layout", value, Layout.Strided)
 
     @overload
@@ -52,6 +54,7 @@ class TensorOptions:
     @overload
     def device(self, value: DeviceLike) -> TensorOptions: ...
     def device(self, value: DeviceLike | None = None) -> Any:
+        """With an argument, new options that have this device. With none, the device."""
         return self._access("device", None if value is None else Device(value), CPU)
 
     @overload
@@ -59,6 +62,7 @@ class TensorOptions:
     @overload
     def requires_grad(self, value: bool) -> TensorOptions: ...
     def requires_grad(self, value: bool | None = None) -> Any:
+        """With an argument, new options that have this flag. With none, the flag."""
         return self._access("requires_grad", value, False)
 
     @overload
@@ -66,24 +70,31 @@ class TensorOptions:
     @overload
     def pinned_memory(self, value: bool) -> TensorOptions: ...
     def pinned_memory(self, value: bool | None = None) -> Any:
+        """With an argument, new options that do or do not pin. With none, whether these do."""
         return self._access("pin_memory", value, False)
 
     def has_dtype(self) -> bool:
+        """Whether a dtype was set, and not left to the default."""
         return "dtype" in self._settings
 
     def has_layout(self) -> bool:
+        """Whether a layout was set, and not left to the default."""
         return "layout" in self._settings
 
     def has_device(self) -> bool:
+        """Whether a device was set, and not left to the default."""
         return "device" in self._settings
 
     def is_sparse(self) -> bool:
+        """Whether the layout is COO."""
         return self.layout() is Layout.Sparse
 
     def is_sparse_csr(self) -> bool:
+        """Whether the layout is CSR."""
         return self.layout() is Layout.SparseCsr
 
     def is_sparse_compressed(self) -> bool:
+        """Whether the layout is CSR, CSC, BSR or BSC."""
         return self.layout().is_compressed
 
     def keywords(self) -> dict[str, Any]:

@@ -22,6 +22,7 @@ class Rank(IntEnum):
 
 @cache
 def promote_types(type1: ScalarType, type2: ScalarType) -> ScalarType:
+    """The dtype in which tensors of these two dtypes are combined."""
     if type1 is type2:
         return type1
     low, high = sorted((type1, type2), key=lambda dtype: dtype.category)
@@ -35,6 +36,7 @@ def promote_types(type1: ScalarType, type2: ScalarType) -> ScalarType:
 
 
 def can_cast(from_: ScalarType, to: ScalarType) -> bool:
+    """Whether a cast keeps or raises the category, which rises from bool to integer, floating and complex."""
     return from_.category <= to.category
 
 

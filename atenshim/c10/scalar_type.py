@@ -13,6 +13,8 @@ from atenshim.c10.mapping import DTYPES, DTypeRow
 
 
 class ScalarType(Enum):
+    """A tensor's dtype, with ATen's name and value. `torch.float32` is `ScalarType.Float`."""
+
     Byte = 0
     Char = 1
     Short = 2
@@ -76,6 +78,7 @@ class ScalarType(Enum):
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
+        """The NumPy dtype that stores these elements."""
         if self.row.numpy is None:
             raise NotImplementedError(f"atenshim has no storage for dtype {self} (ScalarType.{self.name})")
         module, name = self.row.numpy.split(".")
@@ -84,6 +87,7 @@ class ScalarType(Enum):
 
     @property
     def itemsize(self) -> int:
+        """The bytes that one element takes."""
         return self.numpy.itemsize
 
     @cached_property
@@ -92,9 +96,11 @@ class ScalarType(Enum):
         return ScalarType.Float if self in (ScalarType.Half, ScalarType.BFloat16) else self
 
     def to_real(self) -> ScalarType:
+        """The dtype of a complex dtype's parts. Any other dtype gives itself."""
         return _REAL_PARTS.get(self, self)
 
     def to_complex(self) -> ScalarType:
+        """The complex dtype that can hold this one's numbers as its parts."""
         if not self.is_inexact:
             raise RuntimeError(f"{self} has no complex counterpart")
         return next((whole for whole, part in _REAL_PARTS.items() if self in (whole, part)), ScalarType.ComplexFloat)

@@ -24,10 +24,12 @@ class OutOfMemoryError(RuntimeError):
 
 
 def is_available() -> bool:
+    """Always False, even under `--cuda-as-cpu`: there is no GPU."""
     return False
 
 
 def device_count() -> int:
+    """The number of GPUs, which is 0."""
     return 0
 
 
@@ -37,6 +39,7 @@ def manual_seed(seed: int) -> None:
 
 
 def get_rng_state_all() -> list[Any]:
+    """An empty list, since there is no GPU generator."""
     return []
 
 
@@ -50,6 +53,7 @@ def empty_cache() -> None:
 
 
 def memory_allocated(device: DeviceLike | None = None) -> int:  # noqa: ARG001 - no device holds any
+    """The bytes in use on a GPU, which is 0."""
     return 0
 
 
@@ -65,6 +69,7 @@ def set_device(device: DeviceLike | None) -> None:
 
 
 def synchronize(device: DeviceLike | None = None) -> None:
+    """There is no work to wait for. Refused without `--cuda-as-cpu`."""
     set_device(device)
 
 
@@ -72,17 +77,20 @@ reset_peak_memory_stats = reset_max_memory_allocated = synchronize
 
 
 def current_device() -> int:
+    """Index 0 under `--cuda-as-cpu`, and refused without it."""
     set_device(None)
     return 0
 
 
 def get_device_name(device: DeviceLike | None = None) -> str:
+    """The name "cpu" under `--cuda-as-cpu`, and refused without it."""
     set_device(device)
     return "cpu"
 
 
 @contextmanager
 def device(device: DeviceLike | None) -> Iterator[None]:
+    """A block that selects a GPU. Anything but None or a negative index needs `--cuda-as-cpu`."""
     set_device(-1 if device is None else device)
     yield
 

@@ -95,14 +95,17 @@ class Block(NDArrayOperatorsMixin):
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The tensor's dtype, as NumPy names it."""
         return self.tensor.dtype.numpy
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The tensor's sizes, as a plain tuple."""
         return tuple(self.tensor.shape)
 
     @property
     def size(self) -> int:
+        """The number of cells, stored or not."""
         return self.tensor.numel()
 
     def __len__(self) -> int:

@@ -35,6 +35,7 @@ class _Chances(Distribution):
 
     @property
     def param_shape(self) -> Size:
+        """The shape of `probs` and of `logits`."""
         return self._param.shape
 
 

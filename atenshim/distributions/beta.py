@@ -32,10 +32,12 @@ class Beta(Distribution):
 
     @property
     def concentration1(self) -> Tensor:
+        """The parameter alpha, which pulls samples towards 1."""
         return self._dirichlet.concentration[..., 0]
 
     @property
     def concentration0(self) -> Tensor:
+        """The parameter beta, which pulls samples towards 0."""
         return self._dirichlet.concentration[..., 1]
 
     @property

@@ -20,6 +20,7 @@ class Constraint:
     event_dim = 0
 
     def check(self, value: Tensor) -> Tensor:
+        """A bool tensor that says which events of `value` are allowed."""
         raise NotImplementedError(f"{self!r} cannot check a tensor of size {list(value.shape)}")
 
     def __repr__(self) -> str:
@@ -87,6 +88,8 @@ class _Boolean(Constraint):
 
 
 class _GreaterThanEq(Constraint):
+    """The numbers at or above a bound."""
+
     def __init__(self, lower_bound: Real) -> None:
         self.lower_bound = lower_bound
 
@@ -95,6 +98,8 @@ class _GreaterThanEq(Constraint):
 
 
 class _GreaterThan(_GreaterThanEq):
+    """The numbers above a bound."""
+
     def check(self, value: Tensor) -> Tensor:
         return value > self.lower_bound
 
@@ -107,6 +112,8 @@ class _IntegerGreaterThan(_GreaterThanEq):
 
 
 class _LessThan(Constraint):
+    """The numbers below a bound."""
+
     def __init__(self, upper_bound: Real) -> None:
         self.upper_bound = upper_bound
 
@@ -115,6 +122,8 @@ class _LessThan(Constraint):
 
 
 class _Interval(Constraint):
+    """The numbers between two bounds, both included."""
+
     def __init__(self, lower_bound: Real = -math.inf, upper_bound: Real = math.inf) -> None:
         self.lower_bound, self.upper_bound = lower_bound, upper_bound
 
@@ -123,11 +132,15 @@ class _Interval(Constraint):
 
 
 class _HalfOpenInterval(_Interval):
+    """The numbers from a lower bound up to, but not including, an upper one."""
+
     def check(self, value: Tensor) -> Tensor:
         return (value >= self.lower_bound) & (value < self.upper_bound)
 
 
 class _IntegerInterval(_Interval):
+    """The whole numbers between two bounds, both included."""
+
     is_discrete = True
 
     def check(self, value: Tensor) -> Tensor:
@@ -149,6 +162,8 @@ class _OneHot(Constraint):
 
 
 class _Multinomial(Constraint):
+    """Vectors of counts whose total is at most a bound."""
+
     is_discrete, event_dim = True, 1
 
     def __init__(self, upper_bound: Real) -> None:

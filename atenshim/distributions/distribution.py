@@ -74,10 +74,12 @@ class Distribution:
 
     @property
     def batch_shape(self) -> Size:
+        """The shape over which the parameters vary, with one independent law in each cell."""
         return self._batch_shape
 
     @property
     def event_shape(self) -> Size:
+        """The shape of one draw from one law."""
         return self._event_shape
 
     def _get_checked_instance(self, _cls: type, _instance: Self | None = None) -> Self:
@@ -116,6 +118,7 @@ class Distribution:
 
     @property
     def stddev(self) -> Tensor:
+        """The square root of the variance."""
         variance: Tensor = self.variance
         return variance.sqrt()
 
@@ -125,9 +128,11 @@ class Distribution:
         return self.rsample(sample_shape)
 
     def sample_n(self, n: int) -> Tensor:
+        """`n` draws, along a new first dim."""
         return self.sample((n,))
 
     def perplexity(self) -> Tensor:
+        """The exponential of the entropy."""
         return self.entropy().exp()
 
     def _enumerated(self, values: Tensor, expand: bool) -> Tensor:

@@ -22,10 +22,12 @@ class LogNormal(TransformedDistribution):
 
     @property
     def loc(self) -> Tensor:
+        """The mean of a sample's logarithm."""
         return self.base_dist.loc
 
     @property
     def scale(self) -> Tensor:
+        """The standard deviation of a sample's logarithm."""
         return self.base_dist.scale
 
     @property

@@ -27,10 +27,12 @@ class OneHotCategorical(Distribution):
 
     @property
     def probs(self) -> Tensor:
+        """The probability of each class."""
         return self._categorical.probs
 
     @property
     def logits(self) -> Tensor:
+        """The log-probability of each class."""
         return self._categorical.logits
 
     @property

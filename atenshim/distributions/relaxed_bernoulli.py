@@ -63,8 +63,10 @@ class RelaxedBernoulli(TransformedDistribution):
 
     @property
     def probs(self) -> Tensor:
+        """The probability of a sample above one half."""
         return self.base_dist.probs
 
     @property
     def logits(self) -> Tensor:
+        """The log-odds of a sample above one half."""
         return self.base_dist.logits

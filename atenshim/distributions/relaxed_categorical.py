@@ -64,8 +64,10 @@ class RelaxedOneHotCategorical(TransformedDistribution):
 
     @property
     def probs(self) -> Tensor:
+        """The probability that each class has a sample's largest share."""
         return self.base_dist.probs
 
     @property
     def logits(self) -> Tensor:
+        """The logarithms of `probs`."""
         return self.base_dist.logits

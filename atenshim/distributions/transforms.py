@@ -41,10 +41,12 @@ class Transform:
 
     @property
     def event_dim(self) -> int:
+        """How many trailing dims the map treats as one event."""
         return int(self.domain.event_dim)
 
     @property
     def inv(self) -> Transform:
+        """The transform that undoes this one."""
         return _InverseTransform(self)
 
     def __call__(self, x: Tensor) -> Tensor:
@@ -58,6 +60,7 @@ class Transform:
         return x
 
     def forward_shape(self, shape: Sequence[int]) -> Sequence[int]:
+        """The shape of the result for an input of this shape."""
         return shape
 
     def _settings(self) -> dict[str, Any]:

@@ -50,6 +50,7 @@ class Node:
 
     @property
     def args(self) -> tuple[Any, ...]:
+        """The call's positional arguments. Assigning to them updates which nodes this one uses."""
         return self._args
 
     @args.setter
@@ -58,6 +59,7 @@ class Node:
 
     @property
     def kwargs(self) -> dict[str, Any]:
+        """The call's keyword arguments. Assigning to them updates which nodes this one uses."""
         return self._kwargs
 
     @kwargs.setter

@@ -66,6 +66,7 @@ class Attribute(Proxy):
 
     @cached_property
     def node(self) -> Node:  # type: ignore[override]
+        """The `getattr` node, which is recorded only once the attribute is used as a value."""
         return self.tracer.create_proxy("call_function", getattr, (self.root, self.attr), {}).node
 
     def __call__(self, *args: Any, **kwargs: Any) -> Proxy:

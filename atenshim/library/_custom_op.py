@@ -62,6 +62,8 @@ class CustomOpDef:
         return run
 
     def register_kernel(self, device_types: DeviceTypes, fn: Kernel | None = None, /) -> Any:
+        """Set the function that runs the op on the given device types. Also a decorator."""
+
         def register(kernel: Kernel) -> Kernel:
             register_kernel(self._opoverload, device_types, self._opaque(kernel), lib=self._library)
             return kernel
@@ -69,12 +71,14 @@ class CustomOpDef:
         return register if fn is None else register(fn)
 
     def register_fake(self, fn: Kernel, /) -> Kernel:
+        """Set the function that gives the op's results for meta tensors."""
         register_fake(self, fn)
         return fn
 
     def register_autograd(
         self, backward: Callable[..., Any], /, *, setup_context: Callable[..., None] | None = None
     ) -> None:
+        """Set the op's backward function, and the one that saves what it needs."""
         register_autograd(self, backward, setup_context=setup_context)
 
     def __repr__(self) -> str:

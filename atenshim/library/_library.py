@@ -92,6 +92,7 @@ class Library:
     def impl(
         self, op_name: str | OpOverload, fn: Kernel, dispatch_key: str = "", *, allow_override: bool = True
     ) -> None:
+        """Register a function as an op's kernel for one dispatch key."""
         if not callable(fn):
             raise TypeError(f"a kernel must be callable, but got {type(fn).__name__}")
         name = _qualified_name(f"{self.ns}::{op_name}" if isinstance(op_name, str) and "::" not in op_name else op_name)
@@ -152,6 +153,7 @@ def impl(qualname: str | Library, types: str | Sequence[str], func: Any = None, 
 def register_kernel(
     op: Any, device_types: str | Sequence[str] | None, func: Kernel | None = None, /, *, lib: Library | None = None
 ) -> Any:
+    """Set the function that runs an op on the given device types. Also a decorator."""
     if hasattr(op, "_opoverload"):
         return op.register_kernel(device_types, func)
     name = _qualified_name(op)

@@ -80,6 +80,7 @@ def get_chunk_offset(input: Tensor) -> tuple[Tensor | None, int]:
 
 
 def is_flattened(tensors: Iterable[Tensor]) -> bool:
+    """Whether every one of the tensors lies in a chunk that `flatten_tensors` made."""
     return all(get_chunk_offset(tensor)[0] is not None for tensor in _listed(tensors))
 
 

@@ -20,10 +20,12 @@ _strategy = _STRATEGIES[0]
 
 
 def get_all_sharing_strategies() -> set[str]:
+    """The names that `set_sharing_strategy` takes."""
     return set(_STRATEGIES)
 
 
 def get_sharing_strategy() -> str:
+    """The name of the sharing strategy in force."""
     return _strategy
 
 

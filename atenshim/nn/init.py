@@ -18,6 +18,7 @@ _RARELY_INSIDE = 0.3  # the share of normal draws within bounds, up to which `tr
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
+    """The factor on initial weights that makes up for how an activation shrinks its input."""
     if nonlinearity in _GAINS:
         return _GAINS[nonlinearity]
     if nonlinearity != "leaky_relu":
@@ -47,30 +48,36 @@ def _require_matrix(tensor: Tensor) -> None:
 
 @no_grad()
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None) -> Tensor:
+    """Overwrite the tensor with draws that are uniform between `a` and `b`."""
     return tensor.uniform_(a, b, generator=generator)
 
 
 @no_grad()
 def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None) -> Tensor:
+    """Overwrite the tensor with normal draws."""
     return tensor.normal_(mean, std, generator=generator)
 
 
 @no_grad()
 def constant_(tensor: Tensor, val: float) -> Tensor:
+    """Set every element to `val`."""
     return tensor.fill_(val)
 
 
 def ones_(tensor: Tensor) -> Tensor:
+    """Set every element to 1."""
     return constant_(tensor, 1)
 
 
 @no_grad()
 def zeros_(tensor: Tensor) -> Tensor:
+    """Set every element to 0."""
     return tensor.zero_()
 
 
 @no_grad()
 def eye_(tensor: Tensor) -> Tensor:
+    """Overwrite a matrix with ones on its diagonal and zeros elsewhere."""
     _require_matrix(tensor)
     return tensor.copy_(atenshim.eye(*tensor.shape, dtype=tensor.dtype))
 
@@ -85,10 +92,12 @@ def _xavier_std(tensor: Tensor, gain: float) -> float:
 
 
 def xavier_uniform_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
+    """Overwrite with uniform draws of variance 2 * gain**2 / (fan_in + fan_out)."""
     return _with_std(tensor, _xavier_std(tensor, gain), generator, uniform=True)
 
 
 def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
+    """Overwrite with normal draws of variance 2 * gain**2 / (fan_in + fan_out)."""
     return _with_std(tensor, _xavier_std(tensor, gain), generator, uniform=False)
 
 
@@ -103,6 +112,7 @@ def kaiming_uniform_(
     nonlinearity: str = "leaky_relu",
     generator: Generator | None = None,
 ) -> Tensor:
+    """Overwrite with uniform draws of variance gain**2 / fan, where `nonlinearity` sets the gain."""
     return _with_std(tensor, _kaiming_std(tensor, a, mode, nonlinearity), generator, uniform=True)
 
 
@@ -113,6 +123,7 @@ def kaiming_normal_(
     nonlinearity: str = "leaky_relu",
     generator: Generator | None = None,
 ) -> Tensor:
+    """Overwrite with normal draws of variance gain**2 / fan, where `nonlinearity` sets the gain."""
     return _with_std(tensor, _kaiming_std(tensor, a, mode, nonlinearity), generator, uniform=False)
 
 

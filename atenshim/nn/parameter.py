@@ -49,6 +49,7 @@ class Buffer(_Registered):
 
 
 def empty_parameter(shape: Shape, device: DeviceLike | None, dtype: ScalarType | None) -> Parameter:
+    """A Parameter of this size, for a layer to initialise."""
     return Parameter(atenshim.empty(shape, device=device, dtype=dtype))
 
 

@@ -33,6 +33,8 @@ __all__ = [
 
 
 class TensorArg(NamedTuple):
+    """A tensor with its name and position among the arguments, for the messages of the `check` functions."""
+
     tensor: TensorBase
     name: str
     pos: int  # from 1; 0 stands for self or a result
@@ -51,19 +53,23 @@ def _is_defined(t: TensorArg) -> bool:
 
 
 def checkDefined(c: str, t: TensorArg) -> None:
+    """Raise if the argument is an undefined tensor."""
     _expect(_is_defined(t), c, t, "be defined", "an undefined one")
 
 
 def checkAllDefined(c: str, ts: Iterable[TensorArg]) -> None:
+    """Raise if any of the arguments is an undefined tensor."""
     for t in ts:
         checkDefined(c, t)
 
 
 def checkContiguous(c: str, t: TensorArg) -> None:
+    """Raise unless the argument is contiguous."""
     _expect(t.tensor.is_contiguous(), c, t, "be contiguous", "a non-contiguous one")
 
 
 def checkAllContiguous(c: str, ts: Iterable[TensorArg]) -> None:
+    """Raise unless all the arguments are contiguous."""
     for t in filter(_is_defined, ts):
         checkContiguous(c, t)
 
@@ -75,6 +81,7 @@ def checkDim(c: str, *args: Any) -> None:
 
 
 def checkDimRange(c: str, t: TensorArg, dim_start: int, dim_end: int) -> None:
+    """Raise unless the argument's number of dims is in the range, whose end is excluded."""
     _expect(dim_start <= t.tensor.ndim < dim_end, c, t, f"have {dim_start} to {dim_end - 1} dims", t.tensor.ndim)
 
 
@@ -88,25 +95,30 @@ def checkSize(c: str, t: TensorArg, sizes_or_dim: Sequence[int] | int, size: int
 
 
 def checkNumel(c: str, t: TensorArg, numel: int) -> None:
+    """Raise unless the argument has this many elements."""
     _expect(t.tensor.numel() == numel, c, t, f"have {numel} elements", t.tensor.numel())
 
 
 def checkScalarTypes(c: str, t: TensorArg, dtypes: Sequence[ScalarType]) -> None:
+    """Raise unless the argument has one of these dtypes."""
     wanted = " or ".join(dtype.name for dtype in dtypes)
     _expect(t.tensor.dtype in dtypes, c, t, f"have scalar type {wanted}", t.tensor.dtype.name)
 
 
 def checkScalarType(c: str, t: TensorArg, dtype: ScalarType) -> None:
+    """Raise unless the argument has this dtype."""
     checkScalarTypes(c, t, [dtype])
 
 
 def checkLayout(c: str, tensors: TensorBase | Iterable[TensorBase], layout: Layout) -> None:
+    """Raise unless the tensors have this layout."""
     for tensor in [tensors] if isinstance(tensors, TensorBase) else tensors:
         if tensor.defined():
             _expect(tensor.layout is layout, c, "an argument", f"have layout {layout}", tensor.layout)
 
 
 def checkDeviceType(c: str, tensors: Iterable[TensorBase], device_type: DeviceType) -> None:
+    """Raise unless the tensors are on this type of device."""
     wanted = Device(device_type).type
     for tensor in tensors:
         if tensor.defined():

@@ -7,6 +7,8 @@ from typing import Any
 
 
 class OpOverload:
+    """One overload of an op, such as `ops.aten.add.Tensor`."""
+
     _schema: Any  # set for the ops that users define
 
     def __init__(self, packet: OpOverloadPacket, overload_name: str, call: Callable[..., Any]) -> None:
@@ -17,6 +19,7 @@ class OpOverload:
         return self._call(*args, **kwargs)
 
     def name(self) -> str:
+        """The overload's full name, with its namespace."""
         return f"{self.namespace}::{self.__name__}".removesuffix(".default")
 
     def __deepcopy__(self, _memo: object) -> OpOverload:
@@ -45,6 +48,7 @@ class OpOverloadPacket:
         return self._call(*args, **kwargs)
 
     def overloads(self) -> list[str]:
+        """The names of the op's overloads."""
         return list(self._overloads)
 
     def __getattr__(self, name: str) -> OpOverload:

@@ -36,10 +36,12 @@ _running = _Running()
 
 
 def divup(x: int, y: int) -> int:
+    """The quotient of two integers, rounded up."""
     return -(-x // y)
 
 
 def in_parallel_region() -> bool:
+    """Whether the caller is running inside `parallel_for` or `parallel_reduce`."""
     return _running.chunk is not None
 
 

@@ -23,10 +23,12 @@ maybe_wrap_dim = wrap_dim
 
 
 def is_sparse(t: TensorBase) -> bool:
+    """Whether the tensor is COO."""
     return t.is_sparse
 
 
 def is_sparse_csr(t: TensorBase) -> bool:
+    """Whether the tensor is CSR."""
     return t.is_sparse_csr
 
 
@@ -36,14 +38,17 @@ def layout(of: Any) -> Any:
 
 
 def dtype(of: Any) -> Any:
+    """Options that have this dtype, or the dtype of a tensor."""
     return of.dtype if isinstance(of, TensorBase) else TensorOptions().dtype(of)
 
 
 def device(of: Any) -> Any:
+    """Options that have this device, or the device of a tensor."""
     return of.device if isinstance(of, TensorBase) else TensorOptions().device(of)
 
 
 def requires_grad(value: bool = True) -> TensorOptions:
+    """Options that have this `requires_grad` flag."""
     return TensorOptions().requires_grad(value)
 
 
@@ -80,4 +85,5 @@ class numeric_limits:
 
 
 def device_of(t: TensorBase | None) -> Device | None:
+    """The device that a tensor is on, or None for an undefined one."""
     return t.device if t is not None and t.defined() else None

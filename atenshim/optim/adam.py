@@ -29,6 +29,8 @@ class _TwoMoments(ElementwiseOptimizer):
 
 
 class Adam(_TwoMoments):
+    """Steps along a running mean of the gradients, divided by the root of a running mean of their squares."""
+
     def __init__(
         self,
         params: ParamsT,

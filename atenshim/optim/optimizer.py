@@ -28,10 +28,12 @@ _global_hooks: dict[str, dict[int, Hook]] = {"step_pre": {}, "step_post": {}}
 
 
 def register_optimizer_step_pre_hook(hook: Hook) -> RemovableHandle:
+    """Call `hook(optimizer, args, kwargs)` before each step of every optimizer."""
     return RemovableHandle(_global_hooks["step_pre"], hook)
 
 
 def register_optimizer_step_post_hook(hook: Hook) -> RemovableHandle:
+    """Call `hook(optimizer, args, kwargs)` after each step of every optimizer."""
     return RemovableHandle(_global_hooks["step_post"], hook)
 
 
@@ -80,6 +82,7 @@ class Optimizer:
         raise NotImplementedError(f"{type(self).__name__} must define step()")
 
     def zero_grad(self, set_to_none: bool = True) -> None:
+        """Drop every parameter's gradient, or with `set_to_none=False` fill it with zeros."""
         for param in self._parameters():
             if set_to_none:
                 param.grad = None
@@ -92,6 +95,7 @@ class Optimizer:
         return [param for group in self.param_groups for param in group["params"]]
 
     def add_param_group(self, param_group: Group) -> None:
+        """Start training more parameters. Settings that the group lacks take the defaults."""
         if not isinstance(param_group, dict):
             raise TypeError(f"param_group must be a dict, but got {type(param_group).__name__}")
         given = param_group["params"]
@@ -193,18 +197,23 @@ class Optimizer:
         return self._register("step_pre", hook)
 
     def register_step_post_hook(self, hook: Hook) -> RemovableHandle:
+        """Call `hook(optimizer, args, kwargs)` after each step."""
         return self._register("step_post", hook)
 
     def register_state_dict_pre_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
+        """Call `hook(optimizer)` before a state dict is made."""
         return self._register("state_dict_pre", hook, prepend)
 
     def register_state_dict_post_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
+        """Call `hook(optimizer, state)` on each new state dict. It may return another."""
         return self._register("state_dict_post", hook, prepend)
 
     def register_load_state_dict_pre_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
+        """Call `hook(optimizer, state)` before loading. It may return another state."""
         return self._register("load_pre", hook, prepend)
 
     def register_load_state_dict_post_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
+        """Call `hook(optimizer)` after a state dict is loaded."""
         return self._register("load_post", hook, prepend)
 
 

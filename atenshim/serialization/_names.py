@@ -170,15 +170,18 @@ def add_safe_globals(safe_globals: Iterable[Any]) -> None:
 
 
 def get_safe_globals() -> list[Any]:
+    """The classes and functions that have been allowed for `load` beyond its defaults."""
     return list(_added.values())
 
 
 def clear_safe_globals() -> None:
+    """Withdraw everything that `add_safe_globals` allowed."""
     _added.clear()
 
 
 @contextmanager
 def safe_globals(safe_globals: Iterable[Any]) -> Iterator[None]:
+    """Allow `load` to use these classes and functions inside a `with` block."""
     before = dict(_added)
     add_safe_globals(safe_globals)
     try:

@@ -76,19 +76,24 @@ class TreeSpec:
 
     @property
     def num_leaves(self) -> int:
+        """How many leaves the tree has."""
         return 1 if self.is_leaf() else sum(child.num_leaves for child in self.children_specs)
 
     @property
     def num_children(self) -> int:
+        """How many children the root has."""
         return len(self.children_specs)
 
     def is_leaf(self) -> bool:
+        """Whether the whole tree is a single leaf."""
         return self.type is None
 
     def children(self) -> list[TreeSpec]:
+        """The specs of the root's children."""
         return list(self.children_specs)
 
     def unflatten(self, leaves: Iterable[Any]) -> PyTree:
+        """A tree of this structure that holds `leaves`."""
         leaves = list(leaves)
         if len(leaves) != self.num_leaves:
             raise ValueError(f"this tree has {self.num_leaves} leaves, but {len(leaves)} were given")

@@ -18,6 +18,7 @@ def nll_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
+    """Minus the log-probability that `input` gives to each target class."""
     return ops.nll_loss(input, target, weight, reduction_code(reduction, size_average, reduce), ignore_index)
 
 
@@ -31,6 +32,7 @@ def cross_entropy(
     reduction: str = "mean",
     label_smoothing: float = 0.0,
 ) -> Tensor:
+    """Minus the log-softmax of raw scores at the target, which is classes or their probabilities."""
     code = reduction_code(reduction, size_average, reduce)
     return ops.cross_entropy_loss(input, target, weight, code, ignore_index, label_smoothing)
 
@@ -43,6 +45,7 @@ def binary_cross_entropy(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
+    """-(y * log(p) + (1 - y) * log(1 - p)), for probabilities p and targets y."""
     require_size("Target", target, input)
     return ops.binary_cross_entropy(input, target, weight, reduction_code(reduction, size_average, reduce))
 
@@ -56,6 +59,7 @@ def binary_cross_entropy_with_logits(
     reduction: str = "mean",
     pos_weight: Tensor | None = None,
 ) -> Tensor:
+    """`binary_cross_entropy` of sigmoid(input), computed without overflow."""
     require_size("Target", target, input)
     code = reduction_code(reduction, size_average, reduce)
     return ops.binary_cross_entropy_with_logits(input, target, weight, pos_weight, code)
@@ -81,6 +85,7 @@ def kl_div(
 def soft_margin_loss(
     input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
 ) -> Tensor:
+    """log(1 + exp(-y * x)), for scores x and targets y of 1 or -1."""
     losses = -log_sigmoid(input * target.to(input.dtype))
     return ops.reduced(losses, reduction_code(reduction, size_average, reduce))
 
@@ -93,6 +98,7 @@ def multilabel_soft_margin_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
+    """The binary cross-entropy of raw scores, averaged over each sample's labels."""
     losses = (target - 1) * log_sigmoid(-input) - target * log_sigmoid(input)
     per_sample = (losses if weight is None else losses * weight).mean(-1)
     return ops.reduced(per_sample, reduction_code(reduction, size_average, reduce))
@@ -108,6 +114,7 @@ def multi_margin_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
+    """A hinge on each class that scores within `margin` of the target class, or above it."""
     if p not in (1, 2):
         raise ValueError(f"only p == 1 and p == 2 are supported, not {p}")
     scores, classes = atenshim.atleast_2d(input), target.reshape(-1, 1)

@@ -33,24 +33,29 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
 
 
 def alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False) -> Tensor:
+    """Dropout for `selu` networks, which keeps a mean of 0 and a variance of 1."""
     return _drop(ops.alpha_dropout, input, p, training, inplace)
 
 
 def feature_alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False) -> Tensor:
+    """`alpha_dropout` that drops whole channels."""
     return _drop(ops.feature_alpha_dropout, input, p, training, inplace)
 
 
 def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """Zero each channel of a sequence with probability `p`, and scale the others up to make up for it."""
     if input.ndim not in (2, 3):
         raise RuntimeError(f"dropout1d: expected a 2-D or 3-D input, but got size {list(input.shape)}")
     return _drop_channels(input, input.ndim == 3, p, training, inplace)
 
 
 def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """Zero each channel of an image with probability `p`, and scale the others up to make up for it."""
     _warn_unless((3, 4), input, "dropout2d")
     return _drop_channels(input, True, p, training, inplace)  # torch takes a 3-D input for a batch too
 
 
 def dropout3d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """Zero each channel of a volume with probability `p`, and scale the others up to make up for it."""
     _warn_unless((4, 5), input, "dropout3d")
     return _drop_channels(input, input.ndim == 5, p, training, inplace)

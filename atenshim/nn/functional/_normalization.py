@@ -21,6 +21,7 @@ def batch_norm(
     momentum: float = 0.1,
     eps: float = 1e-5,
 ) -> Tensor:
+    """Standardise each channel: by the batch's statistics in training, and otherwise by the running ones."""
     if training and len(input) * prod(input.shape[2:]) == 1:
         raise ValueError(
             f"Expected more than 1 value for each channel to train on, and the input has size {input.shape}"
@@ -40,6 +41,7 @@ def instance_norm(
     momentum: float = 0.1,
     eps: float = 1e-5,
 ) -> Tensor:
+    """Standardise each channel of each sample separately."""
     if use_input_stats and prod(input.shape[2:]) == 1:
         raise ValueError(f"instance statistics take two or more positions, and the input has size {input.shape}")
     return ops.instance_norm(input, weight, bias, running_mean, running_var, use_input_stats, momentum, eps)

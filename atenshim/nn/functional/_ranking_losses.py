@@ -27,6 +27,7 @@ def margin_ranking_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
+    """max(0, margin - y * (x1 - x2)), where y is 1 if x1 should be larger and -1 if x2 should."""
     _require_same_rank(input1=input1, input2=input2, target=target)
     losses = (target * (input2 - input1) + float(margin)).clamp_min(0)
     return reduced(losses, reduction_code(reduction, size_average, reduce))
@@ -40,6 +41,7 @@ def hinge_embedding_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
+    """The distance x where the target is 1, and max(0, margin - x) where it is -1."""
     rounded_margin = atenshim.full((), margin, dtype=atenshim.result_type(input, 1.0))
     losses = (rounded_margin - input).clamp_min(0).where(target != 1, 0) + input.where(target != -1, 0)
     return reduced(losses, reduction_code(reduction, size_average, reduce))
@@ -54,6 +56,7 @@ def cosine_embedding_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
+    """1 - cos for pairs whose target is 1, and max(0, cos - margin) for those with -1."""
     if target.ndim > 1:
         raise RuntimeError(f"the target is one label or a vector of them, and this one has size {list(target.shape)}")
     _require_same_rank(input1=input1, input2=input2, target_as_column=target.unsqueeze(-1))
@@ -73,6 +76,7 @@ def triplet_margin_with_distance_loss(
     swap: bool = False,
     reduction: str = "mean",
 ) -> Tensor:
+    """`triplet_margin_loss` under a distance function of your own."""
     if margin <= 0:
         raise ValueError(f"the margin has to be positive, and is {margin}")
     _require_same_rank(anchor=anchor, positive=positive, negative=negative)
@@ -95,6 +99,7 @@ def triplet_margin_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
+    """max(0, d(anchor, positive) - d(anchor, negative) + margin), where d is a p-norm distance."""
     distance, name = partial(pairwise_distance, p=p, eps=eps), reduction_name(reduction, size_average, reduce)
     return triplet_margin_with_distance_loss(
         anchor, positive, negative, distance_function=distance, margin=margin, swap=swap, reduction=name

@@ -42,6 +42,7 @@ def l1_loss(
     reduction: str = "mean",
     weight: Tensor | None = None,
 ) -> Tensor:
+    """The absolute differences, averaged unless `reduction` says otherwise."""
     require_size("Weight", weight, input)
     return _weighted_reduction(_errors(input, target).abs(), weight, reduction_code(reduction, size_average, reduce))
 
@@ -54,6 +55,7 @@ def mse_loss(
     reduction: str = "mean",
     weight: Tensor | None = None,
 ) -> Tensor:
+    """The squared differences, averaged unless `reduction` says otherwise."""
     require_size("Weight", weight, input)
     return _weighted_reduction(_errors(input, target) ** 2, weight, reduction_code(reduction, size_average, reduce))
 
@@ -66,6 +68,7 @@ def smooth_l1_loss(
     reduction: str = "mean",
     beta: float = 1.0,
 ) -> Tensor:
+    """d**2 / (2 * beta) for differences d within `beta`, and |d| - beta / 2 beyond it."""
     if beta < 0:
         raise RuntimeError(f"smooth_l1_loss(): beta is {beta}, and cannot be negative")
     errors = _errors(input, target)
@@ -76,6 +79,7 @@ def smooth_l1_loss(
 def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0, weight: Tensor | None = None
 ) -> Tensor:
+    """d**2 / 2 for differences d within `delta`, and delta * (|d| - delta / 2) beyond it."""
     if delta <= 0:
         raise RuntimeError(f"huber_loss(): delta is {delta}, and has to be positive")
     require_size("Weight", weight, input)
@@ -93,6 +97,7 @@ def poisson_nll_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
+    """Minus the log-likelihood of counts under Poisson rates, which by default are given as logarithms."""
     losses = input.exp() - target * input if log_input else input - target * (input + eps).log()
     if full:
         stirling = target * target.log() - target + 0.5 * (2 * pi * target).log()

@@ -54,6 +54,7 @@ class Stateful(Tree):
         raise RuntimeError(f"{type(self).__name__} does not override get_extra_state()")
 
     def set_extra_state(self, state: Any) -> None:
+        """Override this to restore what `get_extra_state` put in the state dict."""
         raise RuntimeError(f"{type(self).__name__} does not override set_extra_state() to take {type(state).__name__}")
 
     def _persistent_tensors(self) -> Iterator[tuple[str, Tensor]]:

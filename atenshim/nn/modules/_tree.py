@@ -99,6 +99,7 @@ class Tree:
         self.__dict__[table][name] = member
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
+        """Keep a Parameter, or None, under `name`."""
         if isinstance(param, Parameter) and not param.is_leaf:
             raise ValueError(
                 f"parameter '{name}' has to be a leaf, and this tensor has a history; wrap its detach() in a Parameter"
@@ -106,10 +107,12 @@ class Tree:
         self.__register("_parameters", Parameter, name, param)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
+        """Keep a tensor that is not trained. It is in the state dict unless `persistent` is false."""
         self.__register("_buffers", Tensor, name, tensor)
         (self._non_persistent_buffers_set.discard if persistent else self._non_persistent_buffers_set.add)(name)
 
     def add_module(self, name: str, module: Module | None) -> None:
+        """Keep a child module under `name`."""
         self.__register("_modules", Tree, name, module)
 
     register_module = add_module
@@ -123,9 +126,11 @@ class Tree:
         return found
 
     def get_submodule(self, target: str) -> Module:
+        """The module at a dotted path, such as "encoder.0"."""
         return cast("Module", self.__find(target, Tree, "an nn.Module"))
 
     def set_submodule(self, target: str, module: Module, strict: bool = False) -> None:
+        """Put a module at a dotted path."""
         if not target or not isinstance(module, Tree):
             raise ValueError(f"set_submodule() needs a name and a Module, not '{target}' and {type(module).__name__}")
         path, _, name = target.rpartition(".")
@@ -135,20 +140,24 @@ class Tree:
         setattr(parent, name, module)
 
     def get_parameter(self, target: str) -> Parameter:
+        """The parameter at a dotted path, such as "encoder.0.weight"."""
         return cast(Parameter, self.__find(target, Parameter, "an nn.Parameter"))
 
     def get_buffer(self, target: str) -> Tensor:
+        """The buffer at a dotted path."""
         path, _, name = target.rpartition(".")
         if name not in (buffers := self.get_submodule(path)._buffers):
             raise AttributeError(f"`{target}` is not a buffer")
         return cast(Tensor, buffers[name])
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
+        """Each direct child once, with its name."""
         return _present(self._modules.items(), once=True)
 
     def named_modules(
         self, memo: set[Tree] | None = None, prefix: str = "", remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Module]]:
+        """This module and all those below it, with their dotted names."""
         memo = set() if memo is None else memo
         if self in memo:
             return
@@ -166,21 +175,27 @@ class Tree:
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
+        """The parameters of this module and, by default, of those below it, with their dotted names."""
         return self.__named_tensors("_parameters", prefix, recurse, remove_duplicate)
 
     def named_buffers(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
+        """The buffers of this module and, by default, of those below it, with their dotted names."""
         return self.__named_tensors("_buffers", prefix, recurse, remove_duplicate)
 
     def children(self) -> Iterator[Module]:
+        """Each direct child once."""
         return (child for _, child in self.named_children())
 
     def modules(self, remove_duplicate: bool = True) -> Iterator[Module]:
+        """This module and all those below it, once each."""
         return (module for _, module in self.named_modules(remove_duplicate=remove_duplicate))
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
+        """The parameters of this module and, by default, of those below it, as an optimizer takes them."""
         return (parameter for _, parameter in self.named_parameters(recurse=recurse))
 
     def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
+        """The buffers of this module and, by default, of those below it."""
         return (buffer for _, buffer in self.named_buffers(recurse=recurse))

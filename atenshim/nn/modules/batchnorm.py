@@ -44,6 +44,7 @@ class _NormBase(_Norm):
         self.reset_parameters()
 
     def reset_running_stats(self) -> None:
+        """Forget the batches seen: the running mean becomes 0 and the running variance 1."""
         if self.track_running_stats:
             self.running_mean.zero_()
             self.running_var.fill_(1)
@@ -112,14 +113,20 @@ class _BatchNorm(_NormBase):
 
 
 class BatchNorm1d(_BatchNorm):
+    """Standardises each channel of (N, C) or (N, C, L) input over the batch, then scales and shifts it."""
+
     _input_dims = (2, 3)
 
 
 class BatchNorm2d(_BatchNorm):
+    """Standardises each channel of (N, C, H, W) input over the batch, then scales and shifts it."""
+
     _input_dims = (4,)
 
 
 class BatchNorm3d(_BatchNorm):
+    """Standardises each channel of (N, C, D, H, W) input over the batch, then scales and shifts it."""
+
     _input_dims = (5,)
 
 

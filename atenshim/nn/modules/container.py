@@ -51,10 +51,12 @@ class _ModuleSequence(Module):
         self._renumber(modules)
 
     def append(self, module: Module) -> Self:
+        """Add a module at the end."""
         self.add_module(str(len(self)), module)
         return self
 
     def extend(self, modules: Iterable[Module]) -> Self:
+        """Add several modules at the end."""
         for module in list(modules):
             self.append(module)
         return self
@@ -62,11 +64,13 @@ class _ModuleSequence(Module):
     __iadd__ = extend
 
     def insert(self, index: int, module: Module) -> Self:
+        """Add a module before position `index`."""
         modules = list(self.append(module))
         modules.insert(index, modules.pop())
         return self._renumber(modules)
 
     def pop(self, key: int | slice) -> Any:
+        """Remove the module at a position, and return it."""
         popped = self[key]
         del self[key]
         return popped
@@ -105,6 +109,8 @@ class Sequential(_ModuleSequence):
 
 
 class ModuleList(_ModuleSequence):
+    """A list whose modules count as children, so that their parameters are trained and saved."""
+
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         super().__init__()
         self.extend(() if modules is None else modules)
@@ -149,11 +155,13 @@ class ParameterList(Module):
         setattr(self, self._key(index), _as_parameter(value))
 
     def append(self, value: Any) -> Self:
+        """Add a value at the end. A tensor becomes a Parameter."""
         setattr(self, str(self._size), _as_parameter(value))
         self._size += 1
         return self
 
     def extend(self, values: Iterable[Any]) -> Self:
+        """Add several values at the end."""
         if isinstance(values, Tensor):
             raise TypeError("extend() takes several parameters; for one Tensor, use append()")
         for value in list(values):
@@ -191,29 +199,37 @@ class _MemberMapping(Module):
         return key in self._table()
 
     def keys(self) -> Iterable[str]:
+        """The names, in order."""
         return self._table().keys()
 
     def values(self) -> list[Any]:
+        """The members, in order."""
         return [self[key] for key in self]
 
     def items(self) -> list[tuple[str, Any]]:
+        """The pairs of name and member, in order."""
         return [(key, self[key]) for key in self]
 
     def pop(self, key: str) -> Any:
+        """Remove the member of this name, and return it."""
         value = self[key]
         del self[key]
         return value
 
     def clear(self) -> None:
+        """Remove every member."""
         for key in list(self):
             del self[key]
 
     def update(self, items: Mapping[str, Any] | Iterable[tuple[str, Any]], /) -> None:
+        """Add or replace members, from a mapping or from pairs."""
         for key, value in dict(items).items():
             self[key] = value
 
 
 class ModuleDict(_MemberMapping):
+    """An ordered dict whose modules count as children, so that their parameters are trained and saved."""
+
     def __init__(self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]] | None = None) -> None:
         super().__init__()
         self.update(modules or ())
@@ -242,14 +258,17 @@ class ParameterDict(_MemberMapping):
         delattr(self, key)
 
     def get(self, key: str, default: Any = None) -> Any:
+        """The member of this name, or `default` if there is none."""
         return self[key] if key in self else default  # noqa: SIM401
 
     def setdefault(self, key: str, default: Any = None) -> Any:
+        """The member of this name, which is first set to `default` if there is none."""
         if key not in self:
             self[key] = default
         return self[key]
 
     def copy(self) -> ParameterDict:
+        """A new dict that holds the same parameters."""
         return ParameterDict(self.items())
 
     def update(self, items: Mapping[str, Any] | Iterable[tuple[str, Any]], /) -> None:

@@ -28,24 +28,36 @@ class _DropoutNd(Module):
 
 
 class Dropout(_DropoutNd):
+    """In training, zeroes each element with probability `p`, and scales the others by 1 / (1 - p)."""
+
     _function = F.dropout
 
 
 class Dropout1d(_DropoutNd):
+    """Dropout of whole channels of a sequence."""
+
     _function = F.dropout1d
 
 
 class Dropout2d(_DropoutNd):
+    """Dropout of whole channels of an image."""
+
     _function = F.dropout2d
 
 
 class Dropout3d(_DropoutNd):
+    """Dropout of whole channels of a volume."""
+
     _function = F.dropout3d
 
 
 class AlphaDropout(_DropoutNd):
+    """Dropout for SELU networks, which keeps a mean of 0 and a variance of 1."""
+
     _function = F.alpha_dropout
 
 
 class FeatureAlphaDropout(_DropoutNd):
+    """An AlphaDropout that drops whole channels."""
+
     _function = F.feature_alpha_dropout

@@ -41,14 +41,20 @@ class _LazyInstanceNorm(_LazyNormBase):
 
 
 class InstanceNorm1d(_InstanceNorm):
+    """Standardises each channel of each sequence separately."""
+
     _input_dims = (2, 3)
 
 
 class InstanceNorm2d(_InstanceNorm):
+    """Standardises each channel of each image separately."""
+
     _input_dims = (3, 4)
 
 
 class InstanceNorm3d(_InstanceNorm):
+    """Standardises each channel of each volume separately."""
+
     _input_dims = (4, 5)
 
 

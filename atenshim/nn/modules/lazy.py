@@ -29,6 +29,7 @@ class LazyModuleMixin(_Base):
         self._initialize_hook = self.register_forward_pre_hook(self._infer_parameters, with_kwargs=True)
 
     def initialize_parameters(self, *_args: Any, **_kwargs: Any) -> None:
+        """Override this to size the parameters from the first call's arguments."""
         raise NotImplementedError(f"{type(self).__name__} does not define initialize_parameters()")
 
     def has_uninitialized_params(self) -> bool:
@@ -64,6 +65,7 @@ class LazyLayer(LazyModuleMixin):
         raise NotImplementedError
 
     def reset_parameters(self) -> None:
+        """Give the parameters their initial values, if their sizes are known yet."""
         if hasattr(self, "_load_hook") and not self.has_uninitialized_params():  # not while it is being made
             super().reset_parameters()  # type: ignore[misc]
 

@@ -17,6 +17,8 @@ from atenshim.nn.parameter import Parameter, empty_parameter
 
 
 class Identity(Module):
+    """A layer that returns its input. It accepts any settings, so it can replace any layer."""
+
     def __init__(self, *_args: Any, **_kwargs: Any) -> None:
         """Takes any arguments, so that it can stand in for any layer."""
         super().__init__()
@@ -40,6 +42,7 @@ class _Affine(Module):
         return self.weight.size(1)
 
     def reset_parameters(self) -> None:
+        """Draw the weight and the bias afresh."""
         fan_in = self._fan_in()
         bound = 1 / math.sqrt(fan_in) if fan_in else 0
         for parameter in (self.weight, self.bias):
@@ -92,6 +95,8 @@ class LazyLinear(LazyLayer, Linear):
 
 
 class Bilinear(_Affine):
+    """A layer of two inputs, whose output k is x1 @ weight[k] @ x2 + bias[k]."""
+
     def __init__(
         self,
         in1_features: int,

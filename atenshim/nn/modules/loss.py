@@ -38,6 +38,8 @@ class _WeightedLoss(_Loss):
 
 @calls(F.nll_loss)
 class NLLLoss(_WeightedLoss):
+    """Minus the log-probability that the input gives to each target class."""
+
     weight: Tensor | None = None
     size_average: InitVar[bool | None] = None
     ignore_index: int = -100
@@ -47,6 +49,8 @@ class NLLLoss(_WeightedLoss):
 
 @calls(F.cross_entropy)
 class CrossEntropyLoss(_WeightedLoss):
+    """Minus the log-softmax of raw scores at the target, which is classes or their probabilities."""
+
     weight: Tensor | None = None
     size_average: InitVar[bool | None] = None
     ignore_index: int = -100
@@ -57,6 +61,8 @@ class CrossEntropyLoss(_WeightedLoss):
 
 @calls(F.binary_cross_entropy)
 class BCELoss(_WeightedLoss):
+    """-(y * log(p) + (1 - y) * log(1 - p)), for probabilities p and targets y."""
+
     weight: Tensor | None = None
     size_average: InitVar[bool | None] = None
     reduce: InitVar[bool | None] = None
@@ -65,6 +71,8 @@ class BCELoss(_WeightedLoss):
 
 @calls(F.binary_cross_entropy_with_logits)
 class BCEWithLogitsLoss(_Loss):
+    """The BCELoss of sigmoid(input), computed without overflow."""
+
     weight: Tensor | None = None
     size_average: InitVar[bool | None] = None
     reduce: InitVar[bool | None] = None
@@ -74,6 +82,8 @@ class BCEWithLogitsLoss(_Loss):
 
 @calls(F.kl_div)
 class KLDivLoss(_Loss):
+    """The Kullback-Leibler terms y * (log(y) - x), for log-probabilities x and target probabilities y."""
+
     size_average: InitVar[bool | None] = None
     reduce: InitVar[bool | None] = None
     reduction: str = "mean"
@@ -82,6 +92,8 @@ class KLDivLoss(_Loss):
 
 @calls(F.soft_margin_loss)
 class SoftMarginLoss(_Loss):
+    """log(1 + exp(-y * x)), for scores x and targets y of 1 or -1."""
+
     size_average: InitVar[bool | None] = None
     reduce: InitVar[bool | None] = None
     reduction: str = "mean"
@@ -89,6 +101,8 @@ class SoftMarginLoss(_Loss):
 
 @calls(F.multilabel_soft_margin_loss)
 class MultiLabelSoftMarginLoss(_WeightedLoss):
+    """The binary cross-entropy of raw scores, averaged over each sample's labels."""
+
     weight: Tensor | None = None
     size_average: InitVar[bool | None] = None
     reduce: InitVar[bool | None] = None
@@ -97,6 +111,8 @@ class MultiLabelSoftMarginLoss(_WeightedLoss):
 
 @calls(F.multi_margin_loss)
 class MultiMarginLoss(_WeightedLoss):
+    """A hinge on each class that scores within `margin` of the target class, or above it."""
+
     p: int = 1
     margin: float = 1.0
     weight: Tensor | None = None
@@ -107,6 +123,8 @@ class MultiMarginLoss(_WeightedLoss):
 
 @calls(F.l1_loss)
 class L1Loss(_Loss):
+    """The absolute differences from the target, averaged unless `reduction` says otherwise."""
+
     size_average: InitVar[bool | None] = None
     reduce: InitVar[bool | None] = None
     reduction: str = "mean"
@@ -114,6 +132,8 @@ class L1Loss(_Loss):
 
 @calls(F.mse_loss)
 class MSELoss(_Loss):
+    """The squared differences from the target, averaged unless `reduction` says otherwise."""
+
     size_average: InitVar[bool | None] = None
     reduce: InitVar[bool | None] = None
     reduction: str = "mean"
@@ -121,6 +141,8 @@ class MSELoss(_Loss):
 
 @calls(F.smooth_l1_loss)
 class SmoothL1Loss(_Loss):
+    """d**2 / (2 * beta) for differences d within `beta`, and |d| - beta / 2 beyond it."""
+
     size_average: InitVar[bool | None] = None
     reduce: InitVar[bool | None] = None
     reduction: str = "mean"
@@ -129,12 +151,16 @@ class SmoothL1Loss(_Loss):
 
 @calls(F.huber_loss)
 class HuberLoss(_Loss):
+    """d**2 / 2 for differences d within `delta`, and delta * (|d| - delta / 2) beyond it."""
+
     reduction: str = "mean"
     delta: float = 1.0
 
 
 @calls(F.poisson_nll_loss)
 class PoissonNLLLoss(_Loss):
+    """Minus the log-likelihood of counts under Poisson rates, which by default are given as logarithms."""
+
     log_input: bool = True
     full: bool = False
     size_average: InitVar[bool | None] = None
@@ -145,6 +171,8 @@ class PoissonNLLLoss(_Loss):
 
 @calls(F.gaussian_nll_loss)
 class GaussianNLLLoss(_Loss):
+    """Minus the log-likelihood of targets under predicted means and variances."""
+
     full: bool = False
     eps: float = 1e-6
     reduction: str = "mean"
@@ -152,6 +180,8 @@ class GaussianNLLLoss(_Loss):
 
 @calls(F.margin_ranking_loss)
 class MarginRankingLoss(_Loss):
+    """max(0, margin - y * (x1 - x2)), where y is 1 if x1 should be larger and -1 if x2 should."""
+
     margin: float = 0.0
     size_average: InitVar[bool | None] = None
     reduce: InitVar[bool | None] = None
@@ -160,6 +190,8 @@ class MarginRankingLoss(_Loss):
 
 @calls(F.hinge_embedding_loss)
 class HingeEmbeddingLoss(_Loss):
+    """The distance x where the target is 1, and max(0, margin - x) where it is -1."""
+
     margin: float = 1.0
     size_average: InitVar[bool | None] = None
     reduce: InitVar[bool | None] = None
@@ -168,6 +200,8 @@ class HingeEmbeddingLoss(_Loss):
 
 @calls(F.cosine_embedding_loss)
 class CosineEmbeddingLoss(_Loss):
+    """1 - cos for pairs whose target is 1, and max(0, cos - margin) for those with -1."""
+
     margin: float = 0.0
     size_average: InitVar[bool | None] = None
     reduce: InitVar[bool | None] = None
@@ -176,6 +210,8 @@ class CosineEmbeddingLoss(_Loss):
 
 @calls(F.triplet_margin_loss)
 class TripletMarginLoss(_Loss):
+    """max(0, d(anchor, positive) - d(anchor, negative) + margin), where d is a p-norm distance."""
+
     margin: float = 1.0
     p: float = 2.0
     eps: float = 1e-6
@@ -187,6 +223,8 @@ class TripletMarginLoss(_Loss):
 
 @calls(F.triplet_margin_with_distance_loss)
 class TripletMarginWithDistanceLoss(_Loss):
+    """A TripletMarginLoss under a distance function of your own."""
+
     distance_function: Callable[[Tensor, Tensor], Tensor] | None = None
     margin: float = 1.0
     swap: bool = False

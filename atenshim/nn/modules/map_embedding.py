@@ -79,6 +79,7 @@ class MapParameter(Parameter):
         self._grad = grad
 
     def lookup(self, keys: Any, insert: bool) -> Tensor:
+        """The rows of `keys`, recorded so that backward gives the table their gradients."""
         table = self.table
         words, shape = table._store.settings.read_keys(keys)
         slots, rows = table._look_up(words, admit=insert, defaults=table.permit_filter_value == 1)
@@ -132,6 +133,7 @@ class MapEmbedding(Module):
 
     @property
     def table(self) -> MapTensor:
+        """The MapTensor that holds the rows."""
         return self.weight.table
 
     def forward(self, input: Tensor) -> Tensor:

@@ -36,11 +36,13 @@ class Module(Hooked, Stateful):
         vars(self).update(state)
 
     def share_memory(self) -> Self:
+        """Move every parameter and buffer to memory that other processes can write to."""
         for tensor in (*self.parameters(), *self.buffers()):
             tensor.share_memory_()
         return self
 
     def train(self, mode: bool = True) -> Self:
+        """Put this module and those below it in training mode, or with False in evaluation mode."""
         if not isinstance(mode, bool):
             raise ValueError(f"train() takes True or False, not {mode!r}")
         self.training = mode
@@ -49,6 +51,7 @@ class Module(Hooked, Stateful):
         return self
 
     def eval(self) -> Self:
+        """Put this module and those below it in evaluation mode, which turns dropout off, for example."""
         return self.train(False)
 
     def apply(self, fn: Callable[[Module], object]) -> Self:
@@ -59,11 +62,13 @@ class Module(Hooked, Stateful):
         return self
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Make every parameter trainable, or with False freeze them all."""
         for parameter in self.parameters():
             parameter.requires_grad_(requires_grad)
         return self
 
     def zero_grad(self, set_to_none: bool = True) -> None:
+        """Drop every parameter's gradient, or with `set_to_none=False` fill it with zeros."""
         for parameter in self.parameters():
             if set_to_none:
                 parameter.grad = None
@@ -100,30 +105,38 @@ class Module(Hooked, Stateful):
         return self._apply(convert)
 
     def to_empty(self, *, device: DeviceLike | None, recurse: bool = True) -> Self:
+        """Give the parameters and buffers new memory on `device`, without their values."""
         return self._apply(lambda tensor: atenshim.empty_like(tensor, device=device), recurse)
 
     def cpu(self) -> Self:
+        """Move the parameters and buffers to the CPU, and return the module."""
         return self._apply(Tensor.cpu)
 
     def cuda(self, device: DeviceLike | None = None) -> Self:
+        """Ask for a GPU. Under `--cuda-as-cpu` the tensors stay where they are, and otherwise it is refused."""
         return self._apply(lambda tensor: tensor.cuda(device))
 
     def type(self, dst_type: ScalarType | str) -> Self:
+        """Cast every parameter and buffer, integer ones too, and return the module."""
         return self._apply(lambda tensor: tensor.type(dst_type))
 
     def __cast_floats(self, dtype: ScalarType) -> Self:
         return self._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
 
     def float(self) -> Self:
+        """Cast the floating-point parameters and buffers to float32, and return the module."""
         return self.__cast_floats(ScalarType.Float)
 
     def double(self) -> Self:
+        """Cast the floating-point parameters and buffers to float64, and return the module."""
         return self.__cast_floats(ScalarType.Double)
 
     def half(self) -> Self:
+        """Cast the floating-point parameters and buffers to float16, and return the module."""
         return self.__cast_floats(ScalarType.Half)
 
     def bfloat16(self) -> Self:
+        """Cast the floating-point parameters and buffers to bfloat16, and return the module."""
         return self.__cast_floats(ScalarType.BFloat16)
 
     def _get_name(self) -> str:

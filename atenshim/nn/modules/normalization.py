@@ -28,6 +28,7 @@ class _Norm(Module):
         self.register_parameter("bias", empty_parameter(shape, device, dtype) if affine and bias else None)
 
     def reset_parameters(self) -> None:
+        """Set the scale back to 1, and any shift to 0."""
         if self.weight is not None:
             init.ones_(self.weight)
         if self.bias is not None:
@@ -38,6 +39,8 @@ class _Norm(Module):
 
 
 class LayerNorm(_Norm):
+    """Standardises each sample over its last dims, then scales and shifts each element."""
+
     def __init__(
         self,
         normalized_shape: int | Shape,
@@ -63,6 +66,8 @@ class LayerNorm(_Norm):
 
 
 class RMSNorm(_Norm):
+    """Divides each sample by its root mean square over the last dims, then scales each element."""
+
     def __init__(
         self,
         normalized_shape: int | Shape,
@@ -87,6 +92,8 @@ class RMSNorm(_Norm):
 
 
 class GroupNorm(_Norm):
+    """Standardises each sample over groups of its channels, then scales and shifts each channel."""
+
     def __init__(
         self,
         num_groups: int,

@@ -34,6 +34,7 @@ class _Recurrent(Module):
     hidden_size: int
 
     def reset_parameters(self) -> None:
+        """Draw every weight and bias afresh, uniformly within 1 / sqrt(hidden_size) of zero."""
         bound = self.hidden_size**-0.5 if self.hidden_size else 0
         for parameter in self.parameters():
             init.uniform_(parameter, -bound, bound)

@@ -47,6 +47,7 @@ class _Table(Module):
         return table.requires_grad_(not freeze)
 
     def reset_parameters(self) -> None:
+        """Draw standard normal rows, and zero the padding row."""
         init.normal_(self.weight)
         if self.padding_idx is not None and not self.weight.is_meta:
             self.weight.detach()[self.padding_idx] = 0
@@ -60,6 +61,8 @@ class _Table(Module):
 
 
 class Embedding(_Table):
+    """A table of learnt rows, looked up by index. With `sparse=True` its gradient holds only the rows used."""
+
     def __init__(
         self,
         num_embeddings: int,
@@ -88,6 +91,8 @@ class Embedding(_Table):
 
 
 class EmbeddingBag(_Table):
+    """An Embedding that gives the sum, mean or maximum of each bag of rows."""
+
     def __init__(
         self,
         num_embeddings: int,

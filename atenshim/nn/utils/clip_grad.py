@@ -40,6 +40,7 @@ def get_total_norm(
 def clip_grads_with_norm_(
     parameters: Tensor | Iterable[Tensor], max_norm: float, total_norm: Tensor, foreach: bool | None = None
 ) -> None:
+    """Scale the gradients, whose norm is `total_norm`, so that it is at most `max_norm`."""
     factor = (float(max_norm) / (total_norm + 1e-6)).clamp_max(1.0)
     if factor != 1:
         for gradient in _gradients(parameters):
@@ -62,6 +63,7 @@ def clip_grad_norm_(
 
 @no_grad()
 def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None) -> None:
+    """Hold each element of the parameters' gradients within `clip_value` of zero, in place."""
     for gradient in _gradients(parameters):
         gradient.clamp_(-float(clip_value), float(clip_value))
 

@@ -9,6 +9,7 @@ from atenshim._core.tensor import Tensor
 
 
 def parameters_to_vector(parameters: Iterable[Tensor]) -> Tensor:
+    """The parameters flattened and joined into one vector."""
     return atenshim.cat([parameter.reshape(-1) for parameter in parameters])
 
 

@@ -11,6 +11,8 @@ from atenshim.c10 import ScalarType
 
 
 class PackedSequence_(NamedTuple):
+    """The fields of a PackedSequence."""
+
     data: Tensor
     batch_sizes: Tensor
     sorted_indices: Tensor | None
@@ -19,6 +21,7 @@ class PackedSequence_(NamedTuple):
 
 def _on_data(name: str) -> Callable[..., PackedSequence]:
     def method(self: PackedSequence, *args: Any, **kwargs: Any) -> PackedSequence:
+        """The same sequences, with Tensor's method of this name applied to `data`."""
         data = getattr(self.data, name)(*args, **kwargs)
         return self if data is self.data else self._replace(data=data)
 
@@ -50,6 +53,7 @@ class PackedSequence(PackedSequence_):
     is_cuda = False
 
     def is_pinned(self) -> bool:
+        """Whether `data` is in pinned memory."""
         return self.data.is_pinned()
 
 

@@ -19,11 +19,13 @@ def output_dim(module: Module, dim: int | None) -> int:
 
 
 def check_iterations(count: int) -> None:
+    """Refuse a count of power iterations that is not positive."""
     if count < 1:
         raise ValueError(f"n_power_iterations must be positive, but is {count}")
 
 
 def as_matrix(weight: Tensor, dim: int) -> Tensor:
+    """The weight as a matrix with one row for each index of `dim`."""
     return weight.movedim(dim, 0).reshape(weight.size(dim), -1)
 
 
@@ -41,6 +43,7 @@ def iterate(matrix: Tensor, left: Tensor, right: Tensor, count: int, eps: float)
 
 
 def singular_value(matrix: Tensor, left: Tensor, right: Tensor) -> Tensor:
+    """The largest singular value, as estimated from guesses at its two vectors."""
     # On copies, since the next call writes to the vectors and may come before this one's backward pass.
     return left.clone().vdot(matrix @ right.clone())
 
@@ -53,6 +56,7 @@ class SpectralNorm:
         self.name, self.n_power_iterations, self.dim, self.eps = name, n_power_iterations, dim, eps
 
     def compute_weight(self, module: Module, do_power_iteration: bool) -> Tensor:
+        """The original weight, divided by the estimate of its largest singular value."""
         weight: Tensor = getattr(module, f"{self.name}_orig")
         matrix, left, right = as_matrix(weight, self.dim), *(getattr(module, f"{self.name}_{side}") for side in "uv")
         if do_power_iteration:

@@ -67,6 +67,7 @@ class LRScheduler:
         self._is_initial = False
 
     def get_lr(self) -> list[Any]:
+        """Override this to give each parameter group's rate at the current step."""
         raise NotImplementedError(f"{type(self).__name__} must define get_lr()")
 
     def _get_closed_form_lr(self) -> list[Any]:
@@ -74,6 +75,7 @@ class LRScheduler:
         return self.get_lr()
 
     def get_last_lr(self) -> list[Any]:
+        """The rates that the last step set, one for each parameter group."""
         return self._last_lr
 
     def step(self, epoch: Any = None) -> None:
@@ -90,9 +92,11 @@ class LRScheduler:
         self._last_lr = self._current_rates()
 
     def state_dict(self) -> dict[str, Any]:
+        """The scheduler's settings and progress, without its optimizer."""
         return {key: value for key, value in self.__dict__.items() if key != "optimizer"}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Resume from what `state_dict` returned."""
         self.__dict__.update(state_dict)
 
 

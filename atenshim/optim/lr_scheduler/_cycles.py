@@ -189,6 +189,7 @@ class CyclicLR(_WithMomentum):
         self.base_lrs = per_group("base_lr", base_lr, optimizer)
 
     def scale_fn(self, x: float) -> float:
+        """The factor on the height of the cycle at `x`, a count of cycles or of steps."""
         if self._scale_fn_custom is not None:
             return self._scale_fn_custom(x)
         return float(self.gamma**x if self.mode == "exp_range" else 0.5 ** (x - 1) if self.mode == "triangular2" else 1)

@@ -38,9 +38,11 @@ class ReduceLROnPlateau(LRScheduler):
 
     @property
     def in_cooldown(self) -> bool:
+        """Whether the rate was cut so recently that bad epochs do not count yet."""
         return self.cooldown_counter > 0
 
     def is_better(self, metric: float, best: float) -> bool:
+        """Whether a metric beats the best one by more than the threshold."""
         margin = -self.threshold if self.mode == "min" else self.threshold
         target = best * (1 + margin) if self.threshold_mode == "rel" else best + margin
         return metric < target if self.mode == "min" else metric > target

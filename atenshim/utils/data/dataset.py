@@ -34,6 +34,7 @@ class IterableDataset(Dataset[T_co], Iterable[T_co]):
 
 
 def samples_at(dataset: Any, indices: Iterable[Any]) -> Any:
+    """A dataset's samples at several indices, in one call if it has `__getitems__`."""
     fetch_all = getattr(dataset, "__getitems__", None)
     return fetch_all(indices) if fetch_all else [dataset[index] for index in indices]
 
@@ -73,6 +74,8 @@ class StackDataset(Dataset[Any]):
 
 
 class ConcatDataset(Dataset[T_co]):
+    """Several indexed datasets as one, end to end."""
+
     def __init__(self, datasets: Iterable[Any]) -> None:
         self.datasets = list(datasets)
         if not self.datasets or any(isinstance(dataset, IterableDataset) for dataset in self.datasets):
@@ -92,6 +95,8 @@ class ConcatDataset(Dataset[T_co]):
 
 
 class ChainDataset(IterableDataset[Any]):
+    """Several iterable datasets as one, each read when the one before runs out."""
+
     def __init__(self, datasets: Iterable[Any]) -> None:
         self.datasets = datasets
 
@@ -103,6 +108,8 @@ class ChainDataset(IterableDataset[Any]):
 
 
 class Subset(Dataset[T_co]):
+    """The samples of a dataset at the given indices."""
+
     def __init__(self, dataset: Any, indices: Sequence[int]) -> None:
         self.dataset, self.indices = dataset, indices
 

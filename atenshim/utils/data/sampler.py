@@ -13,6 +13,7 @@ T_co = TypeVar("T_co", covariant=True)
 
 
 def draw_seed(generator: Generator | None) -> int:
+    """A seed for a new generator, drawn from an existing one."""
     return int(atenshim.empty((), dtype=atenshim.int64).random_(generator=generator))
 
 
@@ -39,6 +40,8 @@ class Sampler(Generic[T_co]):
 
 
 class SequentialSampler(Sampler[int]):
+    """Yields a dataset's indices in order."""
+
     def __init__(self, data_source: Sized) -> None:
         self.data_source = data_source
 
@@ -50,6 +53,8 @@ class SequentialSampler(Sampler[int]):
 
 
 class RandomSampler(Sampler[int]):
+    """Yields a dataset's indices shuffled, or drawn with replacement."""
+
     def __init__(
         self,
         data_source: Sized,
@@ -63,6 +68,7 @@ class RandomSampler(Sampler[int]):
 
     @property
     def num_samples(self) -> int:
+        """How many indices one pass yields: by default, the dataset's length."""
         return len(self.data_source) if self._num_samples is None else self._num_samples
 
     def __iter__(self) -> Iterator[int]:
@@ -79,6 +85,8 @@ class RandomSampler(Sampler[int]):
 
 
 class SubsetRandomSampler(Sampler[int]):
+    """Yields the given indices, shuffled anew on each pass."""
+
     def __init__(self, indices: Sequence[int], generator: Generator | None = None) -> None:
         self.indices, self.generator = indices, generator
 
@@ -91,6 +99,8 @@ class SubsetRandomSampler(Sampler[int]):
 
 
 class WeightedRandomSampler(Sampler[int]):
+    """Yields `num_samples` indices, each drawn in proportion to its weight."""
+
     def __init__(
         self, weights: Any, num_samples: int, replacement: bool = True, generator: Generator | None = None
     ) -> None:

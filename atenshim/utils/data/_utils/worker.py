@@ -8,6 +8,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class WorkerInfo:
+    """What a loader's worker knows of itself, such as its id, its seed and its copy of the dataset."""
+
     id: int
     num_workers: int
     seed: int
