@@ -11,6 +11,7 @@ from atenshim.distributions import constraints
 from atenshim.distributions.distribution import Distribution
 from atenshim.distributions.utils import (
     Real,
+    _undefined,
     broadcast_all,
 )
 
@@ -24,8 +25,8 @@ class LocationScale(Distribution):
     _standard_variance: Any
     _standard_entropy: Any
     _standard_log_prob: Any
-    _standard_cdf: Any = Distribution._undefined
-    _standard_icdf: Any = Distribution._undefined
+    _standard_cdf: Any = _undefined("`cdf` at location 0 and scale 1.")
+    _standard_icdf: Any = _undefined("`icdf` at location 0 and scale 1.")
 
     def __init__(self, loc: Real, scale: Real, validate_args: bool | None = None) -> None:
         self.loc, self.scale = broadcast_all(loc, scale)

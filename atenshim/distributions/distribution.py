@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from atenshim._core.grad_mode import no_grad
 from atenshim._core.size import Size
@@ -11,7 +11,7 @@ from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
 from atenshim.distributions import constraints
 from atenshim.distributions.constraints import Constraint
-from atenshim.distributions.utils import lazy_property
+from atenshim.distributions.utils import _undefined, lazy_property
 
 
 class Distribution:
@@ -97,9 +97,6 @@ class Distribution:
         expanded._batch_shape = batch_shape
         return expanded
 
-    def _undefined(self, *_args: Any, **_kwargs: Any) -> NoReturn:
-        raise NotImplementedError(f"{type(self).__name__} does not define this quantity")
-
     if TYPE_CHECKING:
         mean: Any
         mode: Any
@@ -113,8 +110,15 @@ class Distribution:
         def enumerate_support(self, expand: bool = True) -> Tensor: ...
 
     else:
-        mean = mode = variance = property(_undefined)
-        rsample = log_prob = cdf = icdf = entropy = enumerate_support = _undefined
+        mean = property(_undefined("The expected value."))
+        mode = property(_undefined("The likeliest value."))
+        variance = property(_undefined("The expected squared distance from the mean."))
+        rsample = _undefined("Draws like those of `sample`, through which gradients reach the parameters.")
+        log_prob = _undefined("The logarithm of the density at `value`, or of its probability under a discrete law.")
+        cdf = _undefined("The probability of a draw that is at most `value`.")
+        icdf = _undefined("The quantile: the point at which `cdf` reaches `value`.")
+        entropy = _undefined("The expected value of `-log_prob`, in nats.")
+        enumerate_support = _undefined("Every value that a discrete law can take, along a new first dim.")
 
     @property
     def stddev(self) -> Tensor:

@@ -9,15 +9,16 @@ from atenshim._core.tensor import Tensor
 from atenshim.distributions.distribution import Distribution
 from atenshim.distributions.utils import (
     _sum_rightmost,
+    _undefined,
 )
 
 
 class ExponentialFamily(Distribution):
     """A subclass that defines `_natural_params`, `_log_normalizer` and `_mean_carrier_measure` has its entropy."""
 
-    _natural_params: Any = property(Distribution._undefined)
-    _mean_carrier_measure: Any = property(Distribution._undefined)
-    _log_normalizer: Any = Distribution._undefined
+    _natural_params: Any = property(_undefined("The parameters that multiply the sufficient statistics."))
+    _mean_carrier_measure: Any = property(_undefined("The expected logarithm of the carrier measure."))
+    _log_normalizer: Any = _undefined("The logarithm of the integral that scales the density to 1.")
 
     def entropy(self) -> Tensor:
         natural = self._natural_params

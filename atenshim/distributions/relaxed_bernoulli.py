@@ -59,7 +59,7 @@ class RelaxedBernoulli(TransformedDistribution):
         super().__init__(base, SigmoidTransform(), validate_args=False)
         self._validate_args = base._validate_args
 
-    temperature = property(lambda self: self.base_dist.temperature)
+    temperature = property(lambda self: self.base_dist.temperature, doc="How soft the samples are.")
 
     @property
     def probs(self) -> Tensor:

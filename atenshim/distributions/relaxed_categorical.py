@@ -60,7 +60,7 @@ class RelaxedOneHotCategorical(TransformedDistribution):
         super().__init__(base, ExpTransform(), validate_args=False)
         self._validate_args = base._validate_args
 
-    temperature = property(lambda self: self.base_dist.temperature)
+    temperature = property(lambda self: self.base_dist.temperature, doc="How soft the samples are.")
 
     @property
     def probs(self) -> Tensor:

@@ -9,7 +9,7 @@ from typing import Any
 import atenshim
 from atenshim._core.tensor import Tensor
 from atenshim.distributions import constraints
-from atenshim.distributions.utils import Real, _sum_rightmost, broadcast_all
+from atenshim.distributions.utils import Real, _sum_rightmost, _undefined, broadcast_all
 from atenshim.nn.functional import softplus
 
 __all__ = [
@@ -31,13 +31,10 @@ class Transform:
         self._cache_size = cache_size
         self._cached_x_y: tuple[Any, Any] = None, None
 
-    def _undefined(self, *_args: Tensor) -> Tensor:
-        raise NotImplementedError(f"{type(self).__name__} does not define this quantity")
-
-    _call: Any = _undefined
-    _inverse: Any = _undefined
-    log_abs_det_jacobian: Any = _undefined
-    sign: Any = property(_undefined)  # 1 where the map rises, and -1 where it falls
+    _call: Any = _undefined("The image of `x` under the map.")
+    _inverse: Any = _undefined("The point whose image is `y`.")
+    log_abs_det_jacobian: Any = _undefined("The log of the factor by which the map from `x` to `y` stretches volume.")
+    sign: Any = property(_undefined("1 where the map rises, and -1 where it falls."))
 
     @property
     def event_dim(self) -> int:

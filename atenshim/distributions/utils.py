@@ -58,3 +58,13 @@ def probs_to_logits(probs: Tensor, is_binary: bool = False) -> Tensor:
     """The inverse of `logits_to_probs`."""
     probs = clamp_probs(probs)
     return probs.log() - (-probs).log1p() if is_binary else probs.log()
+
+
+def _undefined(doc: str) -> Any:
+    """A method that raises until a subclass defines it."""
+
+    def method(self: object, *_args: Any, **_kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} does not define this quantity")
+
+    method.__doc__ = doc
+    return method
