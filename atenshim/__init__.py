@@ -24,7 +24,7 @@ from atenshim.c10.defaults import set_default_dtype as set_default_dtype
 from atenshim.c10.promotion import can_cast as can_cast
 from atenshim.c10.promotion import promote_types as promote_types
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 dtype, layout, device, memory_format = c10.ScalarType, c10.Layout, c10.Device, c10.MemoryFormat
 pi, e, inf, nan, newaxis = _math.pi, _math.e, _math.inf, _math.nan, None

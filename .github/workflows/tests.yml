@@ -20,6 +20,7 @@ jobs:
           - { python: "3.11", envs: "install,lowest,nonumba" }
           - { python: "3.12", envs: "py312" }
           - { python: "3.13", envs: "py313" }
+          - { python: "3.14", envs: "py314" }
     env:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:

@@ -4,7 +4,9 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -32,9 +34,8 @@ def place():
         place = Path(name)
         place.chmod(0o755)
         source = place / "source"
-        shutil.copytree(ROOT / "atenshim", source / "atenshim", ignore=shutil.ignore_patterns("__pycache__"))
-        for file in ("pyproject.toml", "README.md", ".gitignore"):
-            shutil.copy(ROOT / file, source)
+        ignored = (ROOT / ".gitignore").read_text().replace("/", "").split()
+        shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".git", "PKG-INFO", *ignored))
         for file in ("examples/gcn.py", "tests/compat/large_work.py"):
             shutil.copy(ROOT / file, place)
         for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Snapshot"]):
@@ -50,9 +51,15 @@ def install(place, name, requirement):
 
 
 @pytest.fixture(scope="module")
-def from_wheel(place):
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "dist", "./source", cwd=place)
-    return install(place, "from-wheel", *place.glob("dist/*.whl"))
+def dist(place):
+    """The directory of the sdist, and of the wheel that was built from it."""
+    run(sys.executable, "-m", "build", "--outdir", "dist", "source", cwd=place)
+    return place / "dist"
+
+
+@pytest.fixture(scope="module")
+def from_wheel(place, dist):
+    return install(place, "from-wheel", *dist.glob("*.whl"))
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +72,29 @@ def answers(place, from_wheel):
     *digests, tuned = run(from_wheel / "python", "-c", LARGE_WORK, cwd=place, NUMBA_CACHE_DIR="cache").stdout.split()
     assert tuned == "True"
     return digests
+
+
+def tracked(place, *paths):
+    return set(run("git", "ls-files", *paths, cwd=place / "source").stdout.splitlines())
+
+
+def test_the_sdist_holds_all_that_the_readmes_commands_need(place, dist):
+    with tarfile.open(*dist.glob("*.tar.gz")) as sdist:
+        held = {name.partition("/")[2] for name in sdist.getnames()}
+    folders = "atenshim", "benchmarks", "docs", "examples", "tests", "tools"
+    assert not tracked(place, *folders, "tox.ini", "README.md", "CHANGELOG.md", ".gitignore") - held
+
+
+def test_the_wheel_holds_the_whole_package_and_nothing_else(place, dist):
+    with zipfile.ZipFile(*dist.glob("*.whl")) as wheel:
+        held = {name for name in wheel.namelist() if not name.startswith("atenshim-")}
+    assert held == tracked(place, "atenshim")
+
+
+def test_the_version_is_the_changelogs_latest(place, dist, from_wheel):
+    version = run(from_wheel / "atenshim", "--version", cwd=place).stdout.split()[-1]
+    assert (dist / f"atenshim-{version}.tar.gz").exists()
+    assert (ROOT / "CHANGELOG.md").read_text().split("\n## ")[1].startswith(version)
 
 
 @pytest.mark.parametrize("origin", ["from_wheel", "from_git"])
