@@ -168,3 +168,8 @@ def test_a_function_marked_for_autocast_runs_as_it_is(torch):
     x = torch.ones((), requires_grad=True)
     y = Double.apply(x)
     assert torch.autograd.grad(y, x) == (2,) and y.dtype is torch.float32
+
+
+@pytest.mark.parametrize("name", ["ModuleDict", "ParameterDict", "ModuleList", "ParameterList"])
+def test_an_empty_container_calls_no_method_that_a_subclass_may_have_taken_over(torch, name):
+    assert len(type("Metrics", (getattr(torch.nn, name),), {"update": None, "extend": None})()) == 0

@@ -10,6 +10,7 @@ from atenshim.optim.adam import Adam, Adamax, AdamW, NAdam, RAdam, SparseAdam
 from atenshim.optim.lbfgs import LBFGS
 from atenshim.optim.optimizer import Optimizer
 from atenshim.optim.rmsprop import RMSprop
+from atenshim.optim.rprop import Rprop
 from atenshim.optim.sgd import SGD
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "Optimizer",
     "RAdam",
     "RMSprop",
+    "Rprop",
     "SparseAdam",
     "lr_scheduler",
 ]

@@ -142,6 +142,9 @@ def _check_option(option: str, value: Any) -> None:
             raise ValueError(f"Invalid beta parameters: {value}; expected two numbers in [0, 1)")
     elif isinstance(value, Tensor) and value.numel() != 1:
         raise ValueError(f"Tensor {option} must be 1-element")
+    elif option in ("etas", "step_sizes"):
+        if len(value) != 2 or min(value) < 0:
+            raise ValueError(f"{option} must be two numbers, neither of them negative, not {value}")
     elif value is not None and option != "dampening" and not 0 <= value <= (1 if option == "rho" else np.inf):
         raise ValueError(f"Invalid {'learning rate' if option == 'lr' else option + ' value'}: {value}")
 

@@ -20,6 +20,7 @@ CONFIGURATIONS = [
     ("RMSprop", {}),
     ("RMSprop", {"momentum": 0.5, "centered": True, "weight_decay": 0.1}),
     ("Adadelta", {"weight_decay": 0.1}),
+    ("Rprop", {"etas": (0.4, 1.5), "step_sizes": (0.005, 0.02), "maximize": True}),
 ]
 SPARSE_CONFIGURATIONS = [
     ("SGD", {"lr": 0.1}),

@@ -113,7 +113,8 @@ class ModuleList(_ModuleSequence):
 
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         super().__init__()
-        self.extend(() if modules is None else modules)
+        if modules is not None:
+            self.extend(modules)
 
     def _slice(self, index: slice) -> Self:
         return type(self)(list(self)[index])
@@ -135,7 +136,8 @@ class ParameterList(Module):
     def __init__(self, values: Iterable[Any] | None = None) -> None:
         super().__init__()
         self._size = 0
-        self.extend(() if values is None else values)
+        if values is not None:
+            self.extend(values)
 
     def _key(self, index: int) -> str:
         if not -len(self) <= operator.index(index) < len(self):
@@ -232,7 +234,8 @@ class ModuleDict(_MemberMapping):
 
     def __init__(self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]] | None = None) -> None:
         super().__init__()
-        self.update(modules or ())
+        if modules is not None:
+            self.update(modules)
 
 
 class ParameterDict(_MemberMapping):
@@ -241,7 +244,8 @@ class ParameterDict(_MemberMapping):
     def __init__(self, parameters: Mapping[str, Any] | Iterable[tuple[str, Any]] | None = None) -> None:
         super().__init__()
         self._keys: dict[str, None] = {}
-        self.update(parameters or ())
+        if parameters is not None:
+            self.update(parameters)
 
     def _table(self) -> dict[str, Any]:
         return self._keys
