@@ -27,7 +27,7 @@ def test_the_coverage_page_names_every_op():
 
 
 def test_every_difference_that_a_test_allows_is_listed():
-    listed = re.findall(rf"^\| ({ID}) \|", (ROOT / "docs" / "differences.md").read_text(), re.MULTILINE)
+    listed = re.findall(rf"<!-- ({ID}) -->", (ROOT / "docs" / "differences.md").read_text())
     source = "".join(path.read_text() for path in ROOT.glob("tests/**/*.py"))
     mentions = re.findall(rf"(?:\bids?: |deliberate\(\s*\")({ID}(?:, {ID})*)", source)
     mentions += re.findall(rf'"({ID})":', (ROOT / "tests" / "parity" / "sparse_rules.py").read_text())
