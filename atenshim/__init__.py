@@ -26,7 +26,10 @@ from atenshim.c10.promotion import promote_types as promote_types
 
 __version__ = "0.2.0"
 
-dtype, layout, device, memory_format = c10.ScalarType, c10.Layout, c10.Device, c10.MemoryFormat
+dtype = c10.ScalarType
+layout = c10.Layout
+device = c10.Device
+memory_format = c10.MemoryFormat
 pi, e, inf, nan, newaxis = _math.pi, _math.e, _math.inf, _math.nan, None
 
 # These load on first use, to keep `import atenshim` quick.

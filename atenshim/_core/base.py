@@ -50,7 +50,10 @@ class _NoArray:
 
 
 class TensorBase:
-    """Holds one of `_array` (strided), `_sparse` and `_placeholder`. Class defaults keep creation cheap."""
+    """What a tensor knows without autograd: its shape, dtype, layout and device.
+
+    Holds one of `_array` (strided), `_sparse` and `_placeholder`. Class defaults keep creation cheap.
+    """
 
     if TYPE_CHECKING:
         _array: Array
@@ -109,6 +112,7 @@ class TensorBase:
 
     @property
     def shape(self) -> Size:
+        """The length of each dim."""
         described = self._sparse or self._placeholder
         return trusted_size(self._array.shape) if described is None else described.shape
 
@@ -120,49 +124,58 @@ class TensorBase:
 
     @property
     def dtype(self) -> ScalarType:
+        """The type of the elements."""
         described = self._sparse or self._placeholder
         return FROM_NUMPY[self._array.dtype] if described is None else described.dtype
 
     @property
     def layout(self) -> Layout:
+        """How the cells are stored: `strided`, or a sparse format."""
         described = self._sparse or self._placeholder
         return STRIDED if described is None else described.layout
 
     @property
     def device(self) -> Device:
+        """Where the data lives: "cpu", or "meta" if there is none."""
         described = self._sparse or self._placeholder
         return CPU if described is None else described.device
 
     @property
     def ndim(self) -> int:
+        """How many dims the tensor has."""
         described = self._sparse or self._placeholder
         return self._array.ndim if described is None else len(described.shape)
 
     @property
     def is_sparse(self) -> bool:
-        """True for COO only, as in torch."""
+        """Whether the layout is COO. As in torch, it is False for CSR, CSC, BSR and BSC."""
         return (self._sparse or self._placeholder) is not None and self.layout is Layout.Sparse
 
     @property
     def is_sparse_csr(self) -> bool:
+        """Whether the layout is `sparse_csr`."""
         return self.layout is Layout.SparseCsr
 
     @property
     def is_cpu(self) -> bool:
+        """Whether the tensor has data in main memory."""
         return self.device.is_cpu()
 
     @property
     def is_meta(self) -> bool:
+        """Whether the tensor has a shape and dtype but no data."""
         return self._placeholder is not None and self._placeholder.device.is_meta()
 
     is_cuda = is_mps = is_xpu = is_quantized = is_mkldnn = is_nested = False
 
     @property
     def itemsize(self) -> int:
+        """The bytes in one element."""
         return self.dtype.itemsize
 
     @property
     def nbytes(self) -> int:
+        """`numel() * itemsize`, refused for COO. `memory.nbytes` counts what a sparse tensor stores."""
         if self.is_sparse:
             raise RuntimeError("a COO tensor has no nbytes; atenshim.memory.nbytes(t) counts what it stores")
         return self.numel() * self.itemsize
@@ -172,6 +185,7 @@ class TensorBase:
     @overload
     def size(self, dim: int) -> int: ...
     def size(self, dim: int | None = None) -> Size | int:
+        """The shape, or the length of one dim."""
         if dim is None:
             return self.shape
         shape = self._shape
@@ -184,6 +198,7 @@ class TensorBase:
     @overload
     def stride(self, dim: int) -> int: ...
     def stride(self, dim: int | None = None) -> tuple[int, ...] | int:
+        """How many elements apart in memory neighbours are, along every dim or along `dim`."""
         if self.layout.is_compressed:
             raise RuntimeError(f"{self.layout} tensors do not have strides")
         shape = self._shape
@@ -198,6 +213,7 @@ class TensorBase:
         return strides if dim is None else strides[wrap_dim(dim, len(shape), scalar_ok=False)]
 
     def is_contiguous(self, memory_format: MemoryFormat = MemoryFormat.Contiguous) -> bool:
+        """Whether the elements lie without gaps, in the order of `memory_format`."""
         if (described := self._sparse or self._placeholder) is not None:
             if described.layout.is_compressed:
                 raise RuntimeError(f"{self.layout} tensors do not have is_contiguous")
@@ -212,24 +228,31 @@ class TensorBase:
         return self.ndim == rank and self._array.transpose(0, *range(2, rank), 1).flags.c_contiguous
 
     def dim(self) -> int:
+        """How many dims the tensor has."""
         return self._array.ndim if (self._sparse or self._placeholder) is None else self.ndim
 
     def numel(self) -> int:
+        """How many cells the shape has, stored or not."""
         return self._array.size if (self._sparse or self._placeholder) is None else prod(self._shape)
 
     def element_size(self) -> int:
+        """The bytes in one element."""
         return self.dtype.itemsize
 
     def is_floating_point(self) -> bool:
+        """Whether the dtype is a real floating one."""
         return self.dtype.is_floating_point
 
     def is_complex(self) -> bool:
+        """Whether the dtype has an imaginary part."""
         return self.dtype.is_complex
 
     def is_signed(self) -> bool:
+        """Whether the dtype can hold negative numbers."""
         return self.dtype.is_signed
 
     def get_device(self) -> int:
+        """The device's index, which is -1 on the CPU."""
         return -1
 
     ndimension, nelement = dim, numel
@@ -237,16 +260,21 @@ class TensorBase:
     # ATen's C++ spellings.
 
     def sizes(self) -> Size:
+        """C++'s spelling of `shape`."""
         return self.shape
 
     def strides(self) -> tuple[int, ...]:
+        """C++'s spelling of `stride()`."""
         return self.stride()
 
     def scalar_type(self) -> ScalarType:
+        """C++'s spelling of `dtype`."""
         return self.dtype
 
     def options(self) -> TensorOptions:
+        """The dtype, layout and device as a `TensorOptions`, to make a similar tensor with."""
         return TensorOptions(self.dtype).layout(self.layout).device(self.device)
 
     def defined(self) -> bool:
+        """Always True, since Python has None for C++'s undefined tensor."""
         return "_array" in self.__dict__ or (self._sparse or self._placeholder) is not None

@@ -23,10 +23,12 @@ mode = _State()
 
 
 def is_grad_enabled() -> bool:
+    """Whether this thread is recording gradients."""
     return mode.recording
 
 
 def is_inference_mode_enabled() -> bool:
+    """Whether this thread is inside `inference_mode`."""
     return mode.inference
 
 
@@ -74,20 +76,26 @@ class _GradMode:
 
 
 class no_grad(_GradMode):
+    """Stop recording gradients in this thread. Use it as a context manager or a decorator."""
+
     recording = False
 
 
 class enable_grad(_GradMode):
+    """Record gradients again inside `no_grad`. Use it as a context manager or a decorator."""
+
     recording = True
 
 
 class inference_mode(_GradMode):
+    """Run a block or a decorated function without recording gradients, for evaluation."""
+
     def __init__(self, mode: bool = True) -> None:
         self.recording, self.inference = not mode, mode
 
 
 class set_grad_enabled(_GradMode):
-    """Also a plain call: it takes effect at once."""
+    """Turn gradient recording on or off: for a `with` block or, as a plain call, from now on."""
 
     def __init__(self, mode: bool) -> None:
         self.recording = bool(mode)

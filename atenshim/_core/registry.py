@@ -64,6 +64,12 @@ def declaration_of(function: Callable[..., Any]) -> Op:
     return OPS[function.__name__]
 
 
+def documented(shared: Function, doc: str) -> Function:
+    """Give a docstring to one of the functions that a table's rows make from a single `def`."""
+    shared.__doc__ = doc
+    return shared
+
+
 def register(declared: Op) -> Op:
     """Derive the op's forms and attach its methods."""
     name, body = declared.name, declared.strided
@@ -77,6 +83,9 @@ def register(declared: Op) -> Op:
     elif declared.inplace:
         kernels = in_place_kernel(declared, strided, True), in_place_kernel(declared, sparse, False)
         declared.in_place_form = Form(f"{name}_", body, *kernels)
+    if declared.call_in_place is not None:
+        summary = (body.__doc__ or "").partition("\n")[0]
+        declared.call_in_place.__doc__ = f"The in-place form of `{name}`, which returns its input.\n\n{summary}"
     for spelling, entry in declared.spellings().items():
         if declared.is_method:
             setattr(Tensor, spelling, entry)

@@ -10,12 +10,15 @@ from typing import Any, SupportsIndex, overload
 
 
 class Size(tuple[int, ...]):
+    """A tensor's shape: a tuple with the length of each dim."""
+
     __slots__ = ()
 
     def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Size:
         return super().__new__(cls, map(operator.index, sizes))
 
     def numel(self) -> int:
+        """The product of the lengths."""
         return prod(self)
 
     @overload

@@ -21,6 +21,8 @@ else:
 
 
 class Tensor(_Base):
+    """An n-dimensional array, strided or sparse, that can record how it was computed in order to get gradients."""
+
     _tracked = False  # may require grad: the one test on a hot path. Views may come to, through their base.
     _requires_grad = False
     _has_dispatch = False  # of a subclass that defines `__torch_dispatch__`
@@ -98,6 +100,7 @@ class Tensor(_Base):
 
     @property
     def requires_grad(self) -> bool:
+        """Whether ops on this tensor are recorded, so that `backward` can reach it."""
         if (view := self._view) is not None and view.base_node is not view.base._node:
             self._follow_base(view)
         return self._requires_grad
@@ -107,6 +110,7 @@ class Tensor(_Base):
         self.requires_grad_(requires_grad)
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Set `requires_grad`, and return the tensor."""
         if not isinstance(requires_grad, bool):
             raise TypeError(f"requires_grad must be a bool, not {type(requires_grad).__name__}")
         if requires_grad and not self.dtype.is_inexact:
@@ -122,10 +126,12 @@ class Tensor(_Base):
 
     @property
     def grad_fn(self) -> Node | None:
+        """The graph node of the op that made this tensor, or None for a leaf."""
         return self._node if self.requires_grad else None
 
     @property
     def is_leaf(self) -> bool:
+        """Whether no recorded op made this tensor. `backward` fills in the `grad` of leaves."""
         return self.grad_fn is None
 
     @property
@@ -137,6 +143,7 @@ class Tensor(_Base):
 
     @property
     def grad(self) -> Tensor | None:
+        """The gradient that calls of `backward` have added up here, or None."""
         return self._grad
 
     @grad.setter
@@ -189,11 +196,13 @@ class Tensor(_Base):
         return RemovableHandle(by_output.setdefault(self._output, {}), hook)
 
     def register_post_accumulate_grad_hook(self, hook: Callable[[Tensor], None]) -> RemovableHandle:
+        """Call `hook(tensor)` each time that `backward` has updated this leaf's `grad`."""
         if not self.requires_grad or not self.is_leaf:
             raise RuntimeError("post accumulate grad hooks need a leaf tensor that requires gradient")
         return RemovableHandle(self.__dict__.setdefault("_post_accumulate_hooks", {}), hook)
 
     def retain_grad(self) -> None:
+        """Have `backward` fill in `grad` here, though this tensor is not a leaf."""
         if not self.requires_grad:
             raise RuntimeError("there is no gradient to retain, since this tensor does not require grad")
         if self._node is not None:
@@ -201,6 +210,7 @@ class Tensor(_Base):
 
     @property
     def retains_grad(self) -> bool:
+        """Whether `retain_grad` is in effect for this non-leaf."""
         retained = self._node and self._node.retained
         return bool(retained and self._output in retained and retained[self._output]() is self)
 

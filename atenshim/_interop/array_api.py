@@ -21,6 +21,7 @@ def __array_namespace__(self: Tensor, /, *, api_version: str | None = None) -> A
 
 @attach
 def to_device(self: Tensor, device: DeviceLike, /, *, stream: None = None) -> Tensor:
+    """The array API's spelling of `to(device)`."""
     if stream is not None:
         raise ValueError(f"the CPU has no streams, but got stream={stream!r}")
     return self.to(device)

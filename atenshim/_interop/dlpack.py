@@ -43,7 +43,7 @@ def __dlpack_device__(self: Tensor) -> tuple[int, int]:
 
 @export
 def to_dlpack(tensor: Tensor) -> Any:
-    """A DLPack capsule on a strided tensor's memory."""
+    """A DLPack capsule through which another library can use the tensor's memory."""
     return __dlpack__(tensor.detach())
 
 

@@ -69,7 +69,10 @@ def _checked_parts(array: Any) -> tuple[Pattern, tuple[Array, ...], Array]:
 
 @export
 def from_scipy(array: Any, *, copy: bool = False) -> Tensor:
-    """A sorted, duplicate-free tensor. It shares the values of a COO, CSR, CSC or BSR array that is so already."""
+    """A SciPy sparse array as a sorted, duplicate-free tensor.
+
+    It shares the values of a COO, CSR, CSC or BSR array that is so already.
+    """
     if not is_scipy_sparse(array):
         raise TypeError(f"from_scipy(): expected a SciPy sparse array or matrix, but got {type(array).__name__}")
     pattern, indices, data = _checked_parts(array)
@@ -103,7 +106,10 @@ def _as_scipy_holds(stored: Entries) -> Entries:
 
 @attach
 def to_scipy(self: Tensor, *, copy: bool = False) -> Any:
-    """A canonical SciPy sparse array. It shares the values of a COO, CSR, CSC or BSR tensor that is so already."""
+    """The tensor as a sorted, duplicate-free SciPy sparse array.
+
+    It shares the values of a COO, CSR, CSC or BSR tensor that is so already.
+    """
     if self.layout is Layout.Strided or not self.ndim:
         raise TypeError(
             f"to_scipy() needs a sparse tensor with at least one dim, not {self.layout} of size {list(self.shape)}; "

@@ -108,6 +108,7 @@ threadpoolctl.register(_PoolController)
 
 
 def get_num_threads() -> int:
+    """How many threads one op may use."""
     return _pool.threads
 
 

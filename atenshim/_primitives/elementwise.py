@@ -13,7 +13,7 @@ from atenshim._core.derivative import DERIVATIVES, Derivative, Rule, parameter_n
 from atenshim._core.grad_mode import mode
 from atenshim._core.graph import node_name
 from atenshim._core.mutation import writable_array
-from atenshim._core.registry import Op, function, register
+from atenshim._core.registry import Op, documented, function, register
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Operand
 from atenshim._kernels.arrays import FLOAT_ERRORS, IGNORED, Array, ignoring_float_errors_in
@@ -49,6 +49,7 @@ def result_dtype(*operands: Operand) -> ScalarType:
 
 @function(overloads="Tensor Scalar Scalar_Tensor Scalar_Scalar")
 def result_type(tensor: Operand, other: Operand) -> ScalarType:
+    """The dtype that arithmetic on these two operands works in."""
     return result_dtype(tensor, other)
 
 
@@ -250,8 +251,8 @@ def _split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, A
     return options, forms
 
 
-def unary(name: str, kernel: Kernel, promotion: Promotion = SAME, **options: Any) -> Unary:
-    """Declare `name(input)` in one row. The options are those of Elementwise and of `declare`."""
+def unary(name: str, kernel: Kernel, promotion: Promotion = SAME, *, doc: str, **options: Any) -> Unary:
+    """Declare `name(input)` in one row, with its docstring. The options are Elementwise's and `declare`'s."""
     behaviour, forms = _split_options(options)
     core = Elementwise(name, kernel, promotion, **behaviour)
     apply = core.__call__
@@ -259,10 +260,10 @@ def unary(name: str, kernel: Kernel, promotion: Promotion = SAME, **options: Any
     def body(input: Tensor) -> Tensor:
         return apply(input)
 
-    return cast(Unary, declare(core, body, 1, **forms))
+    return cast(Unary, declare(core, documented(body, doc), 1, **forms))
 
 
-def binary(name: str, kernel: Kernel, promotion: Promotion = SAME, **options: Any) -> Binary:
+def binary(name: str, kernel: Kernel, promotion: Promotion = SAME, *, doc: str, **options: Any) -> Binary:
     """Declare `name(input, other)` in one row, like `unary`. It takes numbers if it has a Scalar overload."""
     behaviour, forms = _split_options(options)
     core = Elementwise(name, kernel, promotion, **behaviour)
@@ -275,4 +276,4 @@ def binary(name: str, kernel: Kernel, promotion: Promotion = SAME, **options: An
         return apply(input, other)
 
     takes_numbers = "scalar" in forms.get("overloads", "").lower()
-    return cast(Binary, declare(core, on_operands if takes_numbers else on_tensors, 2, **forms))
+    return cast(Binary, declare(core, documented(on_operands if takes_numbers else on_tensors, doc), 2, **forms))

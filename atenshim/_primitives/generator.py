@@ -37,6 +37,7 @@ class Generator:
         self._stream = Stream(67280421310721)  # torch's seed for a new Generator
 
     def manual_seed(self, seed: int) -> Self:
+        """Restart the stream from `seed`, and return the generator."""
         if not -(2**63) <= (seed := operator.index(seed)) < 2**64:
             raise ValueError(f"Overflow when unpacking long: the seed {seed} does not fit in 64 bits")
         with self._stream.lock:
@@ -49,9 +50,11 @@ class Generator:
         return fresh
 
     def initial_seed(self) -> int:
+        """The seed that the stream last started from."""
         return self._stream.seed
 
     def get_state(self) -> Tensor:
+        """The stream's position as a byte tensor, for `set_state`."""
         data, stream = np.zeros(_STATE.itemsize, np.uint8), self._stream
         with stream.lock:
             (key, used), seed, spare = stream.tell(), stream.seed, stream.spare_normal
@@ -68,6 +71,7 @@ class Generator:
         return wrap(data)
 
     def set_state(self, new_state: Tensor) -> Self:
+        """Go back to a position that `get_state` gave."""
         if not isinstance(new_state, Tensor) or (new_state.dtype, new_state.layout) != (
             ScalarType.Byte,
             Layout.Strided,
@@ -85,6 +89,7 @@ class Generator:
         return self
 
     def clone_state(self) -> Generator:
+        """A separate generator that will give the same numbers from here on."""
         return Generator().set_state(self.get_state())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -119,19 +124,23 @@ def manual_seed(seed: SupportsInt) -> Generator:
 
 @export
 def seed() -> int:
+    """Restart the default generator from a seed that the operating system picks, and return it."""
     return default_generator.seed()
 
 
 @export
 def initial_seed() -> int:
+    """The seed that the default generator last started from."""
     return default_generator.initial_seed()
 
 
 @export
 def get_rng_state() -> Tensor:
+    """The default generator's position as a byte tensor, for `set_rng_state`."""
     return default_generator.get_state()
 
 
 @export
 def set_rng_state(new_state: Tensor) -> None:
+    """Put the default generator back at a position that `get_rng_state` gave."""
     default_generator.set_state(new_state)

@@ -70,14 +70,17 @@ def backward(
 
 @export
 def is_anomaly_enabled() -> bool:
+    """Whether autograd's anomaly detection is on."""
     return anomaly.is_enabled
 
 
 @export
 def is_anomaly_check_nan_enabled() -> bool:
+    """Whether anomaly detection looks for NaN in gradients."""
     return anomaly.checks_nan
 
 
 @export
 def set_anomaly_enabled(enabled: bool, check_nan: bool = True) -> None:
+    """Turn autograd's anomaly detection, and its search for NaN gradients, on or off."""
     anomaly.is_enabled, anomaly.checks_nan = bool(enabled), bool(check_nan)

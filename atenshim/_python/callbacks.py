@@ -18,9 +18,11 @@ def _fill(name: str, target: Tensor, others: tuple[Tensor, ...], function: Calla
 
 @attach
 def apply_(self: Tensor, callable: Callable[..., Any]) -> Tensor:
+    """Replace each element x with `callable(x)`, in a Python loop that autograd does not record."""
     return _fill("apply_", self, (), callable)
 
 
 @attach
 def map_(self: Tensor, other: Tensor, callable: Callable[..., Any]) -> Tensor:
+    """Replace each element x with `callable(x, y)`, where y is the matching element of `other`."""
     return _fill("map_", self, (other,), callable)

@@ -106,7 +106,8 @@ def tensor_types(module: str, layout: Layout = Layout.Strided, device: str = "cp
 
 def _tensor_type(dtype: ScalarType, layout: Layout, device: str, module: str) -> TensorType:
     traits = {"dtype": dtype, "layout": layout, "is_cuda": device == "cuda", "is_sparse": layout is Layout.Sparse}
-    return TensorType(f"{dtype.name}Tensor", (), {"__module__": module, **traits})
+    doc = f"The legacy constructor of {layout.row.python_name} {dtype.row.python_name} tensors."
+    return TensorType(f"{dtype.name}Tensor", (), {"__module__": module, "__doc__": doc, **traits})
 
 
 def _named_type(kind: object) -> TensorType:
@@ -160,6 +161,7 @@ attach_as("type", _type)
 
 @export
 def typename(obj: Any, /) -> str:
+    """The legacy name of a tensor's type, such as "torch.FloatTensor", or the name of any other object's."""
     if isinstance(obj, Tensor):
         return _type(obj)
     if isinstance(obj, ScalarType):
@@ -170,6 +172,7 @@ def typename(obj: Any, /) -> str:
 
 @export
 def set_default_tensor_type(t: type | str, /) -> None:
+    """The older spelling of `set_default_dtype`, which takes a type such as `DoubleTensor`."""
     _require_available(kind := _named_type(t))
     if kind.is_sparse:
         raise TypeError("a sparse type cannot be the default")

@@ -27,6 +27,7 @@ def item(self: Tensor) -> Any:
 
 @attach
 def tolist(self: Tensor) -> Any:
+    """The elements as nested lists of Python numbers, or as one number if there are no dims."""
     if self._sparse is not None:
         raise RuntimeError(f"tolist() needs a strided tensor, not {self.layout}; call to_dense() first")
     return upcast_halves(self._array).tolist()

@@ -65,15 +65,19 @@ class UntypedStorage:
         return wrap(elements)._share_version(self._anchor._shared_version())
 
     def data_ptr(self) -> int:
+        """The address of the first byte."""
         return address(self._anchor._mark_escaped()._array) if self.nbytes() else 0
 
     def nbytes(self) -> int:
+        """The length in bytes."""
         return len(memory_of(self._anchor))
 
     def element_size(self) -> int:
+        """The bytes in one element, which is 1 for an untyped storage."""
         return self._dtype.itemsize
 
     def size(self) -> int:
+        """The length in elements."""
         return self.nbytes() // self.element_size()
 
     __len__ = size
@@ -96,12 +100,15 @@ class UntypedStorage:
         yield from self.tolist()
 
     def tolist(self) -> Any:
+        """The elements as a list of Python numbers."""
         return self._elements().tolist()
 
     def untyped(self) -> UntypedStorage:
+        """The same memory, counted in bytes."""
         return untyped_storage(self._anchor)  # type: ignore[no-any-return]
 
     def fill_(self, value: Any) -> Self:
+        """Set every element to `value`."""
         self._elements().fill_(value)
         return self
 
@@ -113,12 +120,15 @@ class UntypedStorage:
         return self
 
     def clone(self) -> Self:
+        """A copy with memory of its own."""
         return self._like(memory_of(self._anchor).copy())
 
     def cpu(self) -> Self:
+        """The storage itself, which is on the CPU already."""
         return self
 
     def resizable(self) -> bool:
+        """Whether `resize_` is allowed."""
         return True
 
     def resize_(self, size: int) -> Self:
@@ -131,6 +141,7 @@ class UntypedStorage:
         return self
 
     def is_shared(self) -> bool:
+        """Whether other processes can map this memory."""
         return self._anchor.is_shared()
 
     def share_memory_(self) -> Self:
@@ -192,6 +203,7 @@ class TypedStorage(UntypedStorage):
 
     @property
     def dtype(self) -> ScalarType:
+        """The type of the elements."""
         return self._dtype
 
     def _new_shared(self, size: int, *, device: DeviceLike | None = None) -> TypedStorage:  # type: ignore[override]
@@ -220,11 +232,12 @@ class StorageType(type):
         return cls()._new_shared(size)
 
 
-STORAGE_TYPES = {
-    dtype: export(StorageType(f"{dtype.name}Storage", (), {"__module__": "atenshim", "dtype": dtype}))
-    for dtype in STORED
-    if not dtype.name.startswith("UInt")
-}
+def _storage_type(dtype: ScalarType) -> StorageType:
+    doc = f"The legacy name for a `TypedStorage` of {dtype.row.python_name}."
+    return StorageType(f"{dtype.name}Storage", (), {"__module__": "atenshim", "__doc__": doc, "dtype": dtype})
+
+
+STORAGE_TYPES = {dtype: export(_storage_type(dtype)) for dtype in STORED if not dtype.name.startswith("UInt")}
 
 
 def tensor_on(source: UntypedStorage, dtype: ScalarType) -> Tensor:

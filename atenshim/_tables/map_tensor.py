@@ -58,12 +58,14 @@ def _exclusive(method: Method) -> Method:
     return cast(Method, call)
 
 
-def _setting(name: str) -> Any:
-    return property(lambda table: getattr(table._store.settings, name))
+def _setting(name: str, doc: str) -> Any:
+    return property(lambda table: getattr(table._store.settings, name), doc=doc)
 
 
 class MapTensor:
-    """Keys may have any shape, and their rows then have the size `keys.shape + value_shape`. Results are copies.
+    """A table from integer keys to rows, which grows as new keys are looked up.
+
+    Keys may have any shape, and their rows then have the size `keys.shape + value_shape`. Results are copies.
 
     default_value: "normal" (mean 0, std 0.01), "zeros", "ones" or a number.
     permit_filter_value: how often inserting lookups must see a key before it gets a row.
@@ -93,9 +95,12 @@ class MapTensor:
         self._parameter: weakref.ref[Tensor] | None = None
         _tables.add(self)
 
-    value_shape, key_dtype, value_dtype = map(_setting, ("value_shape", "key_dtype", "value_dtype"))
-    default_value, permit_filter_value = map(_setting, ("default_value", "permit_filter_value"))
-    evict_filter_value = _setting("evict_filter_value")
+    value_shape = _setting("value_shape", "The shape of one row.")
+    key_dtype = _setting("key_dtype", "The integer type of the keys.")
+    value_dtype = _setting("value_dtype", "The type of the rows' elements.")
+    default_value = _setting("default_value", "What a new row starts as.")
+    permit_filter_value = _setting("permit_filter_value", "How many inserting lookups earn a key its row.")
+    evict_filter_value = _setting("evict_filter_value", "How many ticks a row may go unwritten and be kept.")
 
     @property
     def nbytes(self) -> int:
@@ -119,7 +124,10 @@ class MapTensor:
 
     @_exclusive
     def get(self, keys: Any, insert_default_value: bool = True) -> Tensor:
-        """A missing key reads as its default. A key that an inserting lookup does not yet admit reads as zeros."""
+        """The rows of these keys.
+
+        A missing key reads as its default. A key that an inserting lookup does not yet admit reads as zeros.
+        """
         words, shape = self._store.settings.read_keys(keys)
         _, rows = self._look_up(words, admit=insert_default_value, defaults=not insert_default_value)
         return wrap(rows.reshape(shape + self.value_shape))
@@ -131,7 +139,10 @@ class MapTensor:
 
     @_exclusive
     def put(self, keys: Any, values: Any, statuses: Any = None) -> None:
-        """The last duplicate wins, and status 2 erases. A key that the permit filter has not admitted is skipped."""
+        """Write a row for each key.
+
+        The last duplicate wins, and status 2 erases. A key that the permit filter has not admitted is skipped.
+        """
         rows = self._read(keys, values, statuses)
         self._store.clock += 1
         self._put(*rows, insert=self.permit_filter_value == 1)
@@ -152,7 +163,10 @@ class MapTensor:
         self._store.write(words, rows, statuses, insert)
 
     def erase(self, keys: Any) -> None:
-        """A missing key is no error. A key that comes back starts afresh, with the permit filter too."""
+        """Remove these keys and their rows.
+
+        A missing key is no error. A key that comes back starts afresh, with the permit filter too.
+        """
         self._erase(self._store.settings.read_keys(keys)[0])
 
     __delitem__ = erase

@@ -12,7 +12,7 @@ CUDA_AS_CPU = "ATENSHIM_CUDA_AS_CPU"  # an environment variable, so that child p
 
 
 class DeviceType(Enum):
-    """The kinds of device that ATen names."""
+    """The kinds of device that can be named."""
 
     CPU = 0
     CUDA = 1
@@ -27,7 +27,7 @@ _TYPES = {member.name.lower() for member in DeviceType}
 
 
 class Device:
-    """Where a tensor lives: a type such as "cpu" or "meta", and an optional index."""
+    """Where a tensor's data lives. Tensors can be made on "cpu", or on "meta", which keeps only their shape."""
 
     __slots__ = ("index", "type")
     type: str
@@ -56,15 +56,15 @@ class Device:
         self.type, self.index = match[1], None if match[2] is None else int(match[2])
 
     def is_cpu(self) -> bool:
-        """Whether this names the CPU."""
+        """Whether the type is "cpu"."""
         return self.type == "cpu"
 
     def is_cuda(self) -> bool:
-        """Whether this names a CUDA GPU."""
+        """Whether the type is "cuda"."""
         return self.type == "cuda"
 
     def is_meta(self) -> bool:
-        """Whether this is the meta device, whose tensors have no data."""
+        """Whether the type is "meta"."""
         return self.type == "meta"
 
     def __enter__(self) -> Device:

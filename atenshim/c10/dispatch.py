@@ -15,19 +15,19 @@ _ALL = _INTEGRAL + _FLOATING
 
 
 class Case(NamedTuple):
-    """One branch of `AT_DISPATCH_SWITCH`: some dtypes, and the function to call for them."""
+    """One branch of `AT_DISPATCH_SWITCH`: some dtypes, and the function to run for them."""
 
     dtypes: tuple[ScalarType, ...]
     body: Callable[[ScalarType], Any]
 
 
 def AT_DISPATCH_CASE(dtype: ScalarType, body: Callable[[ScalarType], Any]) -> Case:
-    """A branch that calls `body` for one dtype."""
+    """A branch of `AT_DISPATCH_SWITCH` that runs `body` for one dtype."""
     return Case((dtype,), body)
 
 
 def AT_DISPATCH_SWITCH(dtype: ScalarType, name: str, *cases: Case) -> Any:
-    """Call the first case that takes `dtype`. If none does, raise NotImplementedError with `name`."""
+    """Run the first of `cases` that takes `dtype`, or raise an error that starts from `name`."""
     if not isinstance(dtype, ScalarType):
         raise TypeError(f"{name}: dispatch needs a dtype, such as tensor.scalar_type(), not {dtype!r}")
     for case in cases:
@@ -38,7 +38,10 @@ def AT_DISPATCH_SWITCH(dtype: ScalarType, name: str, *cases: Case) -> Any:
 
 def _macro(dtypes: tuple[ScalarType, ...], extras: int = 0) -> Callable[..., Any]:
     def dispatch(*args: Any) -> Any:
-        """`(*extra dtypes, dtype, name, body)` returns `body(scalar_t)`; with no body, `scalar_t` itself."""
+        """Run `body(scalar_t)` if the dtype is in this macro's family, and otherwise raise.
+
+        The arguments are `(*extra dtypes, dtype, name, body)`. With no body, the result is `scalar_t` itself.
+        """
         if len(args) - extras not in (2, 3) or not isinstance(args[extras + 1], str):
             raise TypeError(f"this macro takes {extras} extra dtype(s), a dtype, a name and optionally a function")
         dtype, name, *body = args[extras:]
@@ -97,20 +100,20 @@ toOpMathType = opmath_type
 
 
 def isFloatingType(dtype: ScalarType) -> bool:
-    """Whether the dtype holds real floating-point numbers."""
+    """Whether the dtype is a real floating one."""
     return dtype.is_floating_point
 
 
 def isComplexType(dtype: ScalarType) -> bool:
-    """Whether the dtype holds complex numbers."""
+    """Whether the dtype has an imaginary part."""
     return dtype.is_complex
 
 
 def isIntegralType(dtype: ScalarType, includeBool: bool) -> bool:
-    """Whether the dtype holds integers. bool counts only if asked for."""
+    """Whether the dtype is an integer one. Bool counts only with `includeBool`."""
     return dtype.is_integer or (includeBool and dtype is ScalarType.Bool)
 
 
 def elementSize(dtype: ScalarType) -> int:
-    """The bytes that one element of the dtype takes."""
+    """The bytes in one element of the dtype."""
     return dtype.itemsize

@@ -18,6 +18,7 @@ def _check(kind: type[Exception], default: str = "Expected a condition to be tru
         if not condition:
             raise kind(_joined(message) or default)
 
+    check.__doc__ = f"Unless `condition` holds, raise {kind.__name__} with the parts of `message` run together."
     return check
 
 
@@ -27,6 +28,7 @@ def _comparison(holds: Callable[[Any, Any], Any], sign: str) -> Callable[[Any, A
         if not holds(left, right):
             raise RuntimeError(f"Check failed: {left} {sign} {right}")
 
+    check.__doc__ = f"Raise RuntimeError unless `left {sign} right`."
     return check
 
 
@@ -51,5 +53,5 @@ def AT_ERROR(*message: object) -> NoReturn:
 
 
 def TORCH_WARN(*message: object) -> None:
-    """Issue a warning with the parts of the message run together."""
+    """Warn with the parts of the message run together."""
     warnings.warn(_joined(message), stacklevel=2)

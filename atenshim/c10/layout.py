@@ -8,7 +8,7 @@ from atenshim.c10.mapping import LAYOUTS, LayoutRow
 
 
 class Layout(Enum):
-    """How a tensor's elements are stored: strided, or in one of the sparse formats."""
+    """How a tensor stores its cells: all of them (`strided`), or some of them in one of five sparse formats."""
 
     Strided = 0
     Sparse = 1
@@ -29,7 +29,7 @@ class Layout(Enum):
         self.is_compressed = self.is_blocked or self.name in ("SparseCsr", "SparseCsc")
 
     def require_storage(self) -> Layout:
-        """Raise if atenshim cannot make tensors of this layout."""
+        """This layout, or an error if no tensor here can have it."""
         if self.row.container is None:
             raise NotImplementedError(f"atenshim has no storage for layout {self} (Layout.{self.name})")
         return self
@@ -41,7 +41,7 @@ class Layout(Enum):
 
 
 class MemoryFormat(Enum):
-    """The order in which a strided tensor's dims lie in memory."""
+    """An order for a strided tensor's dims in memory."""
 
     Contiguous = 0
     Preserve = 1

@@ -11,7 +11,10 @@ from atenshim.c10.scalar_type import ScalarType
 
 
 class TensorOptions:
-    """Immutable. As in C++, `dtype()` reads a setting and `dtype(x)` returns a copy with it changed."""
+    """A dtype, layout, device and `requires_grad` to make a tensor with.
+
+    Immutable. As in C++, `dtype()` reads a setting and `dtype(x)` returns a copy with it changed.
+    """
 
     def __init__(self, setting: TensorOptions | ScalarType | Layout | DeviceLike | None = None) -> None:
         self._settings: dict[str, Any] = {}
@@ -38,7 +41,7 @@ class TensorOptions:
     @overload
     def dtype(self, value: ScalarType) -> TensorOptions: ...
     def dtype(self, value: ScalarType | None = None) -> Any:
-        """With an argument, new options that have this dtype. With none, the dtype."""
+        """The dtype or, given one, a copy of the options with it."""
         return self._access("dtype", value, get_default_dtype())
 
     @overload
@@ -46,7 +49,7 @@ class TensorOptions:
     @overload
     def layout(self, value: Layout) -> TensorOptions: ...
     def layout(self, value: Layout | None = None) -> Any:
-        """With an argument, new options that have this layout. With none, the layout."""
+        """The layout or, given one, a copy of the options with it."""
         return self._access("layout", value, Layout.Strided)
 
     @overload
@@ -54,7 +57,7 @@ class TensorOptions:
     @overload
     def device(self, value: DeviceLike) -> TensorOptions: ...
     def device(self, value: DeviceLike | None = None) -> Any:
-        """With an argument, new options that have this device. With none, the device."""
+        """The device or, given one, a copy of the options with it."""
         return self._access("device", None if value is None else Device(value), CPU)
 
     @overload
@@ -62,7 +65,7 @@ class TensorOptions:
     @overload
     def requires_grad(self, value: bool) -> TensorOptions: ...
     def requires_grad(self, value: bool | None = None) -> Any:
-        """With an argument, new options that have this flag. With none, the flag."""
+        """The flag or, given one, a copy of the options with it."""
         return self._access("requires_grad", value, False)
 
     @overload
@@ -70,19 +73,19 @@ class TensorOptions:
     @overload
     def pinned_memory(self, value: bool) -> TensorOptions: ...
     def pinned_memory(self, value: bool | None = None) -> Any:
-        """With an argument, new options that do or do not pin. With none, whether these do."""
+        """The flag or, given one, a copy of the options with it."""
         return self._access("pin_memory", value, False)
 
     def has_dtype(self) -> bool:
-        """Whether a dtype was set, and not left to the default."""
+        """Whether a dtype was set."""
         return "dtype" in self._settings
 
     def has_layout(self) -> bool:
-        """Whether a layout was set, and not left to the default."""
+        """Whether a layout was set."""
         return "layout" in self._settings
 
     def has_device(self) -> bool:
-        """Whether a device was set, and not left to the default."""
+        """Whether a device was set."""
         return "device" in self._settings
 
     def is_sparse(self) -> bool:

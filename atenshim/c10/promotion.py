@@ -36,7 +36,7 @@ def promote_types(type1: ScalarType, type2: ScalarType) -> ScalarType:
 
 
 def can_cast(from_: ScalarType, to: ScalarType) -> bool:
-    """Whether a cast keeps or raises the category, which rises from bool to integer, floating and complex."""
+    """Whether a result of dtype `from_` may be written to `to`: never complex to real, float to int or int to bool."""
     return from_.category <= to.category
 
 

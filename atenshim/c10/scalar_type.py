@@ -13,7 +13,7 @@ from atenshim.c10.mapping import DTYPES, DTypeRow
 
 
 class ScalarType(Enum):
-    """A tensor's dtype, with ATen's name and value. `torch.float32` is `ScalarType.Float`."""
+    """The type of a tensor's elements, such as `float32` or `int64`."""
 
     Byte = 0
     Char = 1
@@ -87,7 +87,7 @@ class ScalarType(Enum):
 
     @property
     def itemsize(self) -> int:
-        """The bytes that one element takes."""
+        """The bytes in one element."""
         return self.numpy.itemsize
 
     @cached_property
@@ -96,11 +96,11 @@ class ScalarType(Enum):
         return ScalarType.Float if self in (ScalarType.Half, ScalarType.BFloat16) else self
 
     def to_real(self) -> ScalarType:
-        """The dtype of a complex dtype's parts. Any other dtype gives itself."""
+        """The dtype of a complex one's parts. A real dtype gives itself."""
         return _REAL_PARTS.get(self, self)
 
     def to_complex(self) -> ScalarType:
-        """The complex dtype that can hold this one's numbers as its parts."""
+        """The complex dtype that holds this floating one."""
         if not self.is_inexact:
             raise RuntimeError(f"{self} has no complex counterpart")
         return next((whole for whole, part in _REAL_PARTS.items() if self in (whole, part)), ScalarType.ComplexFloat)

@@ -11,7 +11,13 @@ from atenshim.autograd.gradcheck import as_arguments, is_varied, varied_entries
 
 
 def as_sparse_gradcheck(gradcheck: Callable[..., bool]) -> Callable[..., bool]:
-    """Extend `gradcheck` or `gradgradcheck` to sparse inputs and outputs, by checking a function of their values."""
+    """Extend `gradcheck` or `gradgradcheck` to sparse inputs and outputs, by checking a function of their values.
+
+    >>> check = torch.sparse.as_sparse_gradcheck(torch.autograd.gradcheck)
+    >>> a = torch.eye(2, dtype=torch.float64).to_sparse().requires_grad_()
+    >>> check(lambda a: torch.sparse.softmax(a, 1), (a,), masked=True)
+    True
+    """
 
     def check(func: Callable[..., Any], inputs: Any, *args: Any, masked: bool = False, **kwargs: Any) -> bool:
         dense_inputs, patterns = list(as_arguments(inputs)), {}

@@ -12,6 +12,10 @@ class check_sparse_tensor_invariants(ContextDecorator):
     """While enabled, constructors also refuse unsorted and repeated compressed indices, in the calling thread.
 
     Indices out of range and bad pointers are refused whatever the setting.
+
+    >>> with torch.sparse.check_sparse_tensor_invariants():
+    ...     torch.sparse.check_sparse_tensor_invariants.is_enabled()
+    True
     """
 
     def __init__(self, enable: bool = True) -> None:
@@ -20,14 +24,17 @@ class check_sparse_tensor_invariants(ContextDecorator):
 
     @staticmethod
     def is_enabled() -> bool:
+        """Whether the stricter checks are on in this thread."""
         return invariant_checks.strict
 
     @staticmethod
     def enable() -> None:
+        """Turn the stricter checks on in this thread."""
         invariant_checks.strict = True
 
     @staticmethod
     def disable() -> None:
+        """Turn the stricter checks off in this thread."""
         invariant_checks.strict = False
 
     def __enter__(self) -> Self:

@@ -17,7 +17,13 @@ __all__ = ["components", "row_tensor"]
 
 
 def row_tensor(indices: Any, values: Any, size: Shape) -> Tensor:
-    """The COO tensor of `size` whose row `indices[k]` is `values[k]`. Rows that repeat add up."""
+    """The COO tensor of `size` whose row `indices[k]` is `values[k]`. Rows that repeat add up.
+
+    The rows that are not named are absent. Gradients flow back to `values`.
+
+    >>> torch.sparse.row_tensor([2, 2], [[1, 2], [3, 4]], (3, 2)).to_dense().tolist()
+    [[0, 0], [0, 0], [4, 6]]
+    """
     indices, values = as_tensor(indices), as_tensor(values)
     if indices.ndim != 1 or (indices.numel() and not indices.dtype.is_integer):
         raise RuntimeError(f"indices must be 1-D integers, but got {indices.dtype} of size {list(indices.shape)}")
@@ -25,7 +31,13 @@ def row_tensor(indices: Any, values: Any, size: Shape) -> Tensor:
 
 
 def components(input: Tensor) -> tuple[Tensor, ...]:
-    """The index and value tensors, in constructor order and on the same memory. A strided tensor is its own values."""
+    """The index and value tensors, in constructor order and on the same memory. A strided tensor is its own values.
+
+    Each is strided, and lists the stored entries only.
+
+    >>> [part.tolist() for part in torch.sparse.components(torch.tensor([[0, 2], [3, 0]]).to_sparse_csr())]
+    [[0, 1, 2], [1, 0], [2, 3]]
+    """
     require_tensor("components", "input", input)
     if input.layout is Layout.Strided:
         return (input,)

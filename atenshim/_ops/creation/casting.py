@@ -30,6 +30,7 @@ def _clone(input: Tensor, memory_format: MemoryFormat | None) -> Array:
 
 @op
 def clone(input: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor:
+    """A copy with memory of its own, through which gradients flow back."""
     return described(input, input.dtype) if input._placeholder and input.is_meta else _clone(input, memory_format)
 
 
@@ -65,7 +66,10 @@ def to(
     copy: bool = False,
     memory_format: MemoryFormat | None = None,
 ) -> Tensor:
-    """`to(dtype)`, `to(device, dtype)` or `to(tensor)`, each optionally followed by non_blocking and copy."""
+    """The tensor in another dtype or on another device, or the tensor itself if nothing changes.
+
+    Call `to(dtype)`, `to(device, dtype)` or `to(tensor)`, each optionally followed by non_blocking and copy.
+    """
     if len(args) == 1 and args[0] is input.dtype and not (copy or memory_format or dtype) and device is tensor is None:
         return input
     flags = []
@@ -97,6 +101,7 @@ def _caster(dtype: ScalarType) -> Callable[..., Tensor]:
     def cast(self: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor:
         return to(self, dtype) if memory_format is None else to(self, dtype, memory_format=memory_format)
 
+    cast.__doc__ = f"The tensor as {dtype.row.python_name}, or the tensor itself if it is that already."
     return cast
 
 
@@ -106,16 +111,19 @@ for _name in "Byte Char Short Int Long Half Float Double Bool BFloat16 ComplexFl
 
 @method
 def type_as(input: Tensor, other: Tensor) -> Tensor:
+    """The tensor in the dtype, and on the device, of `other`."""
     return to(input, other.device, other.dtype)
 
 
 @attach
 def toType(self: Tensor, dtype: ScalarType) -> Tensor:
+    """C++'s spelling of `to(dtype)`."""
     return to(self, dtype)
 
 
 @attach
 def cpu(self: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    """The same as `to("cpu")`."""
     return to(self, CPU, memory_format=memory_format)
 
 
@@ -126,32 +134,38 @@ def cuda(
     non_blocking: bool = False,
     memory_format: MemoryFormat | None = None,
 ) -> Tensor:
+    """Raise an error, since there is no CUDA device."""
     return to(self, "cuda" if device is None else device, non_blocking=non_blocking, memory_format=memory_format)
 
 
 @method(aliases="_pin_memory")
 def pin_memory(input: Tensor) -> Tensor:
+    """Raise an error, since memory can be pinned only for an accelerator."""
     refuse_pinning(True)
     return clone(input)
 
 
 @method
 def is_pinned(_input: Tensor) -> bool:
+    """Always False: memory is pinned only for an accelerator."""
     return False
 
 
 @method
 def contiguous(input: Tensor, memory_format: MemoryFormat = MemoryFormat.Contiguous) -> Tensor:
+    """The tensor itself if its memory is in the order of `memory_format`, and otherwise a copy that is."""
     return input if input.is_contiguous(memory_format) else clone(input, memory_format=memory_format)
 
 
 @op
 def detach(input: Tensor) -> Tensor:
+    """An alias that shares the data and has no autograd history."""
     return input._detached()
 
 
 @op
 def detach_(input: Tensor) -> Tensor:
+    """Cut the tensor off from its autograd history, making it a leaf."""
     if input._view is not None and input._view.is_followed:
         raise RuntimeError("a view cannot be detached in place; detach() gives a new tensor")
     return input._drop_history()
@@ -159,6 +173,7 @@ def detach_(input: Tensor) -> Tensor:
 
 @method
 def copy_(input: Tensor, src: Tensor | float, non_blocking: bool = False) -> Tensor:  # noqa: ARG001 - see `to`
+    """Overwrite the tensor with `src`, broadcast to its shape and cast to its dtype."""
     source = src if isinstance(src, Tensor) else input.new_full((), src)
     if source._shape != input._shape and broadcast_shapes(input._shape, source._shape) != input._shape:
         raise RuntimeError(f"copy_(): a source of size {list(source.shape)} doesn't broadcast to {list(input.shape)}")

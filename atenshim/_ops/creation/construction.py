@@ -129,5 +129,6 @@ def asarray(
 
 @method
 def new_tensor(input: Tensor, data: Any, **options: Unpack[Options]) -> Tensor:
+    """A copy of `data`, by default with this tensor's dtype and device."""
     request = resolve(options, input)._replace(layout=options.get("layout") or Layout.Strided)
     return tensor(data, **request._asdict())

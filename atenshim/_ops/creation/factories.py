@@ -89,6 +89,7 @@ def _zeros(shape: Shape, request: Request) -> Tensor:
 
 @function
 def zeros(*sizes: int | Shape, size: Shape | None = None, **options: Unpack[Options]) -> Tensor:
+    """A tensor of the given size in which every cell is 0. In a sparse layout it stores nothing."""
     return _zeros(int_tuple(sizes, size), resolve(options))
 
 
@@ -99,7 +100,7 @@ def empty(
     memory_format: MemoryFormat | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
-    """Zeroed, in fact, so that no stale memory leaks into a result."""
+    """A tensor of the given size, to be written to. It is zeroed, so that no stale memory leaks into a result."""
     shape, request = int_tuple(sizes, size), resolve(options)
     if memory_format in (None, MemoryFormat.Contiguous):
         return _zeros(shape, request)
@@ -108,18 +109,21 @@ def empty(
 
 @function
 def ones(*sizes: int | Shape, size: Shape | None = None, **options: Unpack[Options]) -> Tensor:
+    """A tensor of the given size in which every cell is 1."""
     request = resolve(options)
     return request.strided(int_tuple(sizes, size), _filled(1, request.dtype))
 
 
 @function
 def full(size: Shape, fill_value: Operand, **options: Unpack[Options]) -> Tensor:
+    """A tensor of the given size in which every cell is `fill_value`."""
     request = resolve(options, number_type(fill_value.item() if isinstance(fill_value, Tensor) else fill_value))
     return request.strided(int_tuple((), size), _filled(fill_value, request.dtype))
 
 
 @function
 def scalar_tensor(s: Operand, **options: Unpack[Options]) -> Tensor:
+    """The number `s` as a tensor with no dims."""
     request = resolve(options)
     return request.strided((), _filled(s, request.dtype))
 
@@ -135,6 +139,7 @@ def strided_like(input: Tensor, value: Operand, request: Request, memory_format:
 
 @function
 def zeros_like(input: Tensor, *, memory_format: MemoryFormat | None = None, **options: Unpack[Options]) -> Tensor:
+    """`zeros` with the input's shape and, by default, its dtype and layout."""
     request = resolve(options, input)
     if request.layout is STRIDED:
         return strided_like(input, 0, request, memory_format)
@@ -148,7 +153,10 @@ def zeros_like(input: Tensor, *, memory_format: MemoryFormat | None = None, **op
 
 @function
 def empty_like(input: Tensor, *, memory_format: MemoryFormat | None = None, **options: Unpack[Options]) -> Tensor:
-    """In its own compressed layout, the result keeps the input's pattern."""
+    """`empty` with the input's shape and, by default, its dtype and layout.
+
+    In its own compressed layout, the result keeps the input's pattern.
+    """
     if input._sparse is not None and input.layout.is_compressed and resolve(options, input).layout is input.layout:
         return full_like(input, 0, memory_format=memory_format, **options)
     return zeros_like(input, memory_format=memory_format, **options)
@@ -158,32 +166,38 @@ def empty_like(input: Tensor, *, memory_format: MemoryFormat | None = None, **op
 def full_like(
     input: Tensor, fill_value: Number, *, memory_format: MemoryFormat | None = None, **options: Unpack[Options]
 ) -> Tensor:
+    """`full` with the input's shape and, by default, its dtype."""
     return strided_like(input, fill_value, resolve(options, input), memory_format)
 
 
 @function
 def ones_like(input: Tensor, *, memory_format: MemoryFormat | None = None, **options: Unpack[Options]) -> Tensor:
+    """`ones` with the input's shape and, by default, its dtype. Of a compressed tensor, ones at its entries."""
     return full_like(input, 1, memory_format=memory_format, **options)
 
 
 @method(aliases="new_empty")
 def new_zeros(input: Tensor, *sizes: int | Shape, size: Shape | None = None, **options: Unpack[Options]) -> Tensor:
+    """`zeros`, by default with this tensor's dtype and device."""
     return _zeros(int_tuple(sizes, size), resolve(options, input))
 
 
 @method
 def new_full(input: Tensor, size: Shape, fill_value: Operand, **options: Unpack[Options]) -> Tensor:
+    """`full`, by default with this tensor's dtype and device."""
     request = resolve(options, input)._replace(layout=options.get("layout") or Layout.Strided)
     return request.strided(int_tuple((), size), _filled(fill_value, request.dtype))
 
 
 @method
 def new_ones(input: Tensor, *sizes: int | Shape, size: Shape | None = None, **options: Unpack[Options]) -> Tensor:
+    """`ones`, by default with this tensor's dtype and device."""
     return new_full(input, int_tuple(sizes, size), 1, **options)
 
 
 @op(overloads="Scalar Tensor")
 def fill_(input: Tensor, value: Operand) -> Tensor:
+    """Set every cell to `value`. Of a compressed tensor, only the stored entries are set."""
     if not isinstance(value, Tensor):
         if not input.is_meta:
             overwrite(unexpanded(input), wrap(checked_number(value, input.dtype)))
@@ -196,6 +210,7 @@ def fill_(input: Tensor, value: Operand) -> Tensor:
 
 @function(overloads="Scalar Tensor")
 def fill(input: Tensor, value: Operand) -> Tensor:
+    """A new tensor like `input`, after `fill_(value)`."""
     result = input.clone()
     fill_(result[...] if result._sparse is None else result, value)  # through a view, the input gets a zero gradient
     return result
@@ -203,4 +218,5 @@ def fill(input: Tensor, value: Operand) -> Tensor:
 
 @op
 def zero_(input: Tensor) -> Tensor:
+    """Set every cell to 0."""
     return fill_(input, 0)

@@ -50,7 +50,7 @@ def _with_zero_gradient(name: str, result: Tensor, *parameters: object) -> Tenso
 def rand(
     *sizes: int | Shape, size: Shape | None = None, generator: Generator | None = None, **options: Unpack[Options]
 ) -> Tensor:
-    """Uniform on [0, 1)."""
+    """A tensor of uniform draws from [0, 1)."""
     request = resolve(options)
     return _new(int_tuple(sizes, size), request, uniform_draw(request.dtype), generator)
 
@@ -59,7 +59,7 @@ def rand(
 def randn(
     *sizes: int | Shape, size: Shape | None = None, generator: Generator | None = None, **options: Unpack[Options]
 ) -> Tensor:
-    """Standard normal."""
+    """A tensor of normal draws with mean 0 and variance 1."""
     request = resolve(options)
     return _new(int_tuple(sizes, size), request, normal_draw(request.dtype), generator)
 
@@ -80,7 +80,7 @@ def randint(
     generator: Generator | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
-    """`randint(high, size)` or `randint(low, high, size)`: integers in [low, high)."""
+    """Uniform integers from [low, high). Call `randint(high, size)` or `randint(low, high, size)`."""
     bounds, shape = (args[:-1], args[-1]) if size is None and args else (args, size)
     if not isinstance(shape, tuple | list):
         raise TypeError(f"randint(): argument 'size' must be tuple of ints, not {type(shape).__name__}")
@@ -91,6 +91,7 @@ def randint(
 
 @function(overloads="default generator out generator_out")
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
+    """The integers below `n`, shuffled."""
     if (n := operator.index(n)) < 0:
         raise RuntimeError(f"randperm() cannot permute {n} numbers")
     request = resolve(options, ScalarType.Long)
@@ -108,6 +109,7 @@ def rand_like(
     memory_format: MemoryFormat | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
+    """`rand` with the input's shape and, by default, its dtype."""
     result, request = _like(input, memory_format, options)
     return request.finish(result.uniform_(generator=generator))
 
@@ -120,6 +122,7 @@ def randn_like(
     memory_format: MemoryFormat | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
+    """`randn` with the input's shape and, by default, its dtype."""
     result, request = _like(input, memory_format, options)
     return request.finish(result.normal_(generator=generator))
 
@@ -134,6 +137,7 @@ def randint_like(
     memory_format: MemoryFormat | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
+    """`randint` with the input's shape and, by default, its dtype."""
     result, request = _like(input, memory_format, options)
     return request.finish(result.random_(*map(int, _bounds("randint_like", args, low, high)), generator=generator))
 
@@ -147,7 +151,7 @@ def normal(
     generator: Generator | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
-    """One draw for each element of `mean` and `std`, or `size` draws where both are numbers."""
+    """Normal draws: one for each element of `mean` and `std`, or `size` of them where both are numbers."""
     tensors = [parameter for parameter in (mean, std) if isinstance(parameter, Tensor)]
     if size is not None:
         request = resolve(options)
@@ -195,7 +199,7 @@ def check_weights(weights: Array, fill_every_row: bool) -> None:
 def multinomial(
     input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
 ) -> Tensor:
-    """For each row of weights, `num_samples` of its indices."""
+    """For each row of weights, draw `num_samples` indices with chances in proportion to them."""
     weights, num_samples = input._array, operator.index(num_samples)
     check_draw(input, num_samples, replacement)
     check_weights(weights, bool(weights.any(-1).all()))
@@ -216,7 +220,7 @@ def multinomial(
 
 @function
 def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
-    """A count for each rate."""
+    """A Poisson count for each rate in `input`."""
     check_category("poisson", input.dtype, "f")
     rates = input._array.astype(np.float64)
     if not ((rates >= 0) & (rates < np.inf)).all():

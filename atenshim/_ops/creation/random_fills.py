@@ -114,7 +114,7 @@ def _held_at_or_above(number: int, dtype: ScalarType) -> int:
 def uniform_(
     input: Tensor, from_: float = 0, to: float = 1, *, generator: Generator | None = None, **keyword: float
 ) -> Tensor:
-    """Fill from [from, to)."""
+    """Fill with uniform draws from [from, to)."""
     return _fill(input, uniform_draw(input.dtype, _from_keyword(keyword, from_), to), generator)
 
 
@@ -127,6 +127,7 @@ def _from_keyword(keyword: dict[str, Any], default: Any) -> Any:
 
 @method
 def normal_(input: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> Tensor:
+    """Fill with normal draws of this mean and standard deviation."""
     return _fill(
         input, normal_draw(input.dtype, mean, std, input.is_meta or input._array.flags.c_contiguous), generator
     )
@@ -173,6 +174,7 @@ def _require_positive(name: str, argument: str, value: float) -> float:
 
 @method
 def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None = None) -> Tensor:
+    """Fill with exponential draws of rate `lambd`."""
     check_category("exponential_", input.dtype, "f")
     scale = -1 / _require_positive("exponential_", "lambda", lambd)
     return _fill(input, lambda stream, count: scale * np.log1p(-stream.doubles(count)), generator)
@@ -180,6 +182,7 @@ def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None
 
 @method
 def cauchy_(input: Tensor, median: float = 0, sigma: float = 1, *, generator: Generator | None = None) -> Tensor:
+    """Fill with Cauchy draws around `median`, of scale `sigma`."""
     check_category("cauchy_", input.dtype, "f")
     shift, scale = float(median), _require_positive("cauchy_", "sigma", sigma)
     return _fill(input, lambda stream, count: shift + scale * np.tan(np.pi * (stream.doubles(count) - 0.5)), generator)
@@ -187,6 +190,7 @@ def cauchy_(input: Tensor, median: float = 0, sigma: float = 1, *, generator: Ge
 
 @method
 def log_normal_(input: Tensor, mean: float = 1, std: float = 2, *, generator: Generator | None = None) -> Tensor:
+    """Fill with draws whose logarithm is normal, with this mean and standard deviation."""
     check_category("log_normal_", input.dtype, "f")
     exponents = normal_draw(ScalarType.Double, mean, _require_positive("log_normal_", "std", std), is_contiguous=False)
     return _fill(input, lambda stream, count: np.exp(exponents(stream, count)), generator)

@@ -37,6 +37,7 @@ def _refuse(op_name: str, dtype: ScalarType) -> None:
 def arange(
     start: Operand | None = None, end: Operand | None = None, step: Operand = 1, **options: Unpack[Options]
 ) -> Tensor:
+    """The numbers from `start` up to but excluding `end`, `step` apart. `arange(n)` counts from 0."""
     if end is None:
         start, end = None, start
     first, last, stride = bounds = [_number("arange", value) for value in (0 if start is None else start, end, step)]
@@ -106,6 +107,7 @@ def _spaced(first: complex, last: complex, steps: int) -> Array:
 
 @function(overloads="default Tensor_Tensor Tensor_Scalar Scalar_Tensor out")
 def linspace(start: Operand, end: Operand, steps: int, **options: Unpack[Options]) -> Tensor:
+    """`steps` numbers at equal distances, the first `start` and the last `end`."""
     first, last, request = _spacing("linspace", start, end, steps, options)
     if request.dtype.is_integer:
         first, last = np.trunc(first), np.trunc(last)
@@ -116,6 +118,7 @@ def linspace(start: Operand, end: Operand, steps: int, **options: Unpack[Options
 
 @function(overloads="default Tensor_Tensor Tensor_Scalar Scalar_Tensor out")
 def logspace(start: Operand, end: Operand, steps: int, base: float = 10.0, **options: Unpack[Options]) -> Tensor:
+    """`base ** linspace(start, end, steps)`."""
     first, last, request = _spacing("logspace", start, end, steps, options)
     if request.dtype.is_integer and steps > 1:
         first, last = np.trunc(first), np.trunc(last)
@@ -127,6 +130,7 @@ def logspace(start: Operand, end: Operand, steps: int, base: float = 10.0, **opt
 
 @function(overloads="default m out m_out")
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
+    """The identity matrix with `n` rows, and `m` columns if that is given."""
     shape = (operator.index(n), operator.index(n if m is None else m))
     if (request := resolve(options)).layout is Layout.Strided:
         return request.strided(shape, lambda _, dtype: np.eye(*shape, dtype=dtype))

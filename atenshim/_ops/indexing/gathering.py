@@ -22,6 +22,7 @@ from atenshim.c10 import ScalarType
 
 @op
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
+    """The slices along `dim` that the 1-D `index` names, in its order."""
     cells = slices_along("index_select", input._shape, dim, index)
     if not input.ndim and index.numel() != 1:
         raise RuntimeError(f"index_select() on a 0-dim tensor takes one index, not {index.numel()}")
@@ -35,6 +36,7 @@ def no_cells(shape: tuple[int, ...]) -> Cells:
 
 @op
 def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
+    """Look up one element along `dim` for each cell of `index`. For dim 0, `out[i, j] = input[index[i, j], j]`."""
     dim = wrap_dim(dim, input.ndim)
     cells = cells_along("gather", input._shape, dim, index) if index.numel() else no_cells(input._shape)
     result = take_cells("gather", input, cells)
@@ -59,12 +61,14 @@ def _give_sparse_gradient(result: Tensor, input: Tensor, dim: int, index: Tensor
 
 @op
 def take(input: Tensor, index: Tensor) -> Tensor:
+    """The elements at these positions of the flattened input, in the shape of `index`."""
     positions = in_range(index_array("take", index), input.numel(), 0, wraps=True)
     return take_cells("take", input.reshape(-1), Cells((input.numel(),), (0,), (positions,)))
 
 
 @op
 def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
+    """`gather` with broadcasting, as for the result of `argsort`. Without `dim`, both are flattened."""
     if dim is None:
         return gather(input.reshape(-1), 0, indices.reshape(-1))
     if input.ndim != indices.ndim:
@@ -85,6 +89,7 @@ def require_mask(op_name: str, mask: Tensor) -> None:
 
 @op
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
+    """A vector of the elements where `mask` is True, after broadcasting."""
     require_mask("masked_select", mask)
     shape = broadcast_shapes(input._shape, mask._shape) or (1,)
     return (input if input._shape == shape else input.expand(shape))[mask.to_dense().expand(shape)]
@@ -102,5 +107,6 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
 
 @op
 def argwhere(input: Tensor) -> Tensor:
+    """One row of coordinates for each nonzero element."""
     rows: Tensor = nonzero(input)
     return rows

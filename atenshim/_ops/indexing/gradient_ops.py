@@ -9,4 +9,5 @@ from atenshim._core.types import Shape
 
 @aten
 def index_select_backward(grad: Tensor, self_sizes: Shape, dim: int, index: Tensor) -> Tensor:
+    """The gradient of `index_select`: zeros of `self_sizes`, with `grad` added at `index`."""
     return grad.new_zeros(self_sizes).index_add_(dim, index, grad)

@@ -26,6 +26,7 @@ def _integers(op_name: str, input: Tensor) -> Array:
 
 @aten
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
+    """Class numbers as rows of zeros with a single 1. By default the largest class sets their length."""
     if tensor.dtype is not ScalarType.Long:
         raise RuntimeError(f"one_hot() takes int64 class numbers, not {tensor.dtype}")
     if num_classes <= 0 and not tensor.numel():
@@ -36,6 +37,7 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
 
 @function
 def unravel_index(indices: Tensor, shape: int | Shape) -> tuple[Tensor, ...]:
+    """Flat positions in `shape` as coordinates, with one tensor for each dim."""
     if not indices.dtype.is_integer:
         raise TypeError(f"positions must be integers, and these are {indices.dtype}")
     sizes, positions = int_tuple((shape,)), _integers("unravel_index", indices)

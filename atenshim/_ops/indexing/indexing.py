@@ -21,6 +21,7 @@ from atenshim._primitives.index_keys import parse_key
 
 @aten(overloads="Tensor")
 def index(input: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
+    """`input[indices]`, for a sequence of index tensors in which None keeps a whole dim."""
     return take_cells("index", input, advanced_cells(input._shape, indices))
 
 
@@ -40,6 +41,7 @@ def fitted(values: Tensor, shape: tuple[int, ...]) -> Tensor:
 
 @updating(op(inplace=True))
 def index_put(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Update:
+    """A copy with `values` assigned at `indices`, or added there with `accumulate`."""
     cells = advanced_cells(input._shape, indices)
     given = [index for index in indices if index is not None]
     by_mask = len(given) == 1 and given[0].dtype in MASK_DTYPES

@@ -44,6 +44,7 @@ def _slices(op_name: str, input: Tensor, dim: int, index: Tensor, source: Tensor
 
 @updating(op(inplace=True))
 def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1) -> Update:
+    """A copy with slice k of `alpha * source` added to slice `index[k]` along `dim`. Repeats add up."""
     cells, values = _slices("index_add", input, dim, index, source)
     if alpha != 1:
         values = values * wrap(checked_number(alpha, input.dtype))
@@ -52,6 +53,7 @@ def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: 
 
 @updating(op(inplace=True))
 def index_copy(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Update:
+    """A copy with slice `index[k]` along `dim` replaced by slice k of `source`."""
     return Update(input, *_slices("index_copy", input, dim, index, source))
 
 
@@ -59,12 +61,14 @@ def index_copy(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Update
 def index_reduce(
     input: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
 ) -> Update:
+    """Like `index_add`, but combining slices by "prod", "mean", "amax" or "amin"."""
     reduce = checked_reduction("index_reduce", input, reduce, ("prod", "mean", "amax", "amin"))
     return Update(input, *_slices("index_reduce", input, dim, index, source), reduce, include_self)
 
 
 @updating(op(inplace=True, overloads="int_Scalar int_Tensor"))
 def index_fill(input: Tensor, dim: int, index: Tensor, value: Operand) -> Update:
+    """A copy with the slices at `index` along `dim` set to `value`."""
     cells = slices_along("index_fill", input._shape, dim, index, wraps=True)
     if not isinstance(value, Tensor):
         return Update(input, cells, wrap(checked_number(value, input.dtype)))
@@ -84,6 +88,7 @@ def _flat_cells(shape: tuple[int, ...], positions: Array) -> Cells:
 
 @updating(op(inplace=True))
 def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Update:
+    """A copy with `source` assigned at the flat positions `index`, or added there with `accumulate`."""
     positions = in_range(index_array("put", index).reshape(-1), input.numel(), 0, wraps=True)
     require_dtype("put", input, source)
     if source.numel() != len(positions):
@@ -93,6 +98,7 @@ def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) 
 
 @updating(op(inplace=True))
 def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Update:
+    """A copy whose cells under `mask` take the elements of `source`, one after another."""
     require_mask("masked_scatter", mask)
     require_dtype("masked_scatter", input, source)
     shape = broadcast_shapes(input._shape, mask._shape)
@@ -134,6 +140,7 @@ def scatter(
     value: Number | None = None,
     reduce: str | None = None,
 ) -> Update:
+    """A copy with `src` or `value` written where `gather` would read. For dim 0, `out[index[i, j], j] = src[i, j]`."""
     if (source := value if src is None else src) is None or (src is not None and value is not None):
         raise TypeError("scatter() takes exactly one of src and value")
     if reduce is not None:
@@ -143,6 +150,7 @@ def scatter(
 
 @updating(op(inplace=True))
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Update:
+    """Like `scatter`, but adding to the cells, so that repeated indices add up."""
     return Update(input, *_elements("scatter_add", input, dim, index, src), "sum")
 
 
@@ -150,5 +158,9 @@ def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Update:
 def scatter_reduce(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Update:
+    """Like `scatter`, but combining by "sum", "prod", "mean", "amax" or "amin".
+
+    Without `include_self`, a cell that receives anything leaves its old value out.
+    """
     reduce = checked_reduction("scatter_reduce", input, reduce, REDUCTIONS)
     return Update(input, *_elements("scatter_reduce", input, dim, index, src), reduce, include_self)

@@ -47,7 +47,10 @@ def segment_reduce(
     unsafe: bool = False,
     initial: Number | None = None,
 ) -> Tensor:
-    """`unsafe` lets the lengths fall short of the axis. They may never reach past it."""
+    """Reduce consecutive runs along `axis`, which are given by their `lengths` or `offsets`.
+
+    `unsafe` lets the lengths fall short of the axis. They may never reach past it.
+    """
     if indices is not None:
         raise RuntimeError("segment_reduce() takes no indices; scatter_reduce() reduces by them")
     if not data.is_floating_point():

@@ -55,6 +55,7 @@ def _cholesky(A: Tensor, upper: bool) -> tuple[Array, ...]:
 
 @aten(overloads="default L")
 def linalg_cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False) -> CheckedCholesky:
+    """`cholesky` with an `info` code in place of an error. It is 0 where the factor exists."""
     A = strided_matrices("linalg.cholesky", input, square=True)
     factor, info = _cholesky(A, upper)
     if check_errors:
@@ -64,11 +65,13 @@ def linalg_cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool
 
 @aten
 def linalg_cholesky(input: Tensor, *, upper: bool = False) -> Tensor:
+    """The lower triangular L with `L @ L.mH` equal to a positive-definite matrix. `upper` gives `L.mH`."""
     return linalg_cholesky_ex(input, upper=upper, check_errors=True).L
 
 
 @op
 def cholesky(input: Tensor, upper: bool = False) -> Tensor:
+    """The older spelling of `linalg.cholesky`."""
     return linalg_cholesky(input, upper=upper)
 
 
@@ -85,6 +88,7 @@ def _cholesky_solve(B: Tensor, L: Tensor) -> Tensor:
 
 @op
 def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Tensor:
+    """The X with `A @ X = input`, where `input2` is the Cholesky factor of A."""
     check_system("cholesky_solve", input2, input)
     B = dense_result(input, "cholesky_solve")
     if input2._sparse is None:
@@ -96,6 +100,7 @@ def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Tensor
 
 @op
 def cholesky_inverse(input: Tensor, upper: bool = False) -> Tensor:
+    """The inverse of the matrix whose Cholesky factor is `input`."""
     factor = strided_matrices("cholesky_inverse", input, square=True)
     zeros = diagonals(factor) == 0
     if zeros.any():

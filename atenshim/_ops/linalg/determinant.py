@@ -57,25 +57,30 @@ def _slogdet(A: Tensor) -> tuple[Array, ...]:
 
 @aten
 def linalg_det(A: Tensor) -> Tensor:
+    """The determinant of each square matrix."""
     return _det(strided_matrices("linalg.det", A, square=True))
 
 
 @aten
 def linalg_slogdet(A: Tensor) -> SignAndLog:
+    """Each determinant as its sign and the log of its magnitude, which do not overflow."""
     return SignAndLog(*_slogdet(strided_matrices("linalg.slogdet", A, square=True)))
 
 
 @op
 def det(input: Tensor) -> Tensor:
+    """The determinant of each square matrix."""
     return linalg_det(input)
 
 
 @op
 def slogdet(input: Tensor) -> SignAndLog:
+    """Each determinant as its sign and the log of its magnitude, which do not overflow."""
     return linalg_slogdet(input)
 
 
 @op
 def logdet(input: Tensor) -> Tensor:
+    """The log of each determinant: NaN for a negative one, and -inf for zero."""
     sign, magnitude = linalg_slogdet(input)
     return sign.log() + magnitude if input.is_complex() else magnitude.where(sign != -1, nan)

@@ -77,6 +77,7 @@ def takes_product(x1: Tensor, x2: Tensor, p: float, compute_mode: str) -> bool:
 
 @function
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "use_mm_for_euclid_dist_if_necessary") -> Tensor:
+    """The p-norm distance from each row of `x1` to each row of `x2`."""
     by_product, wide = takes_product(x1, x2, p, compute_mode), x1.dtype.opmath
     return _cdist(dense_result(x1, "cdist").to(wide), dense_result(x2, "cdist").to(wide), p, by_product).to(x1.dtype)
 

@@ -45,11 +45,13 @@ def _lower_half_of(name: str, input: Tensor, UPLO: str) -> Tensor:
 
 @aten(overloads="default eigvals")
 def linalg_eigh(input: Tensor, UPLO: str = "L") -> Eigenpairs:
+    """The rising eigenvalues of a Hermitian matrix, and its eigenvectors as columns. `UPLO` is the half read."""
     return Eigenpairs(*_eigh(_lower_half_of("linalg.eigh", input, UPLO)))
 
 
 @aten
 def linalg_eigvalsh(input: Tensor, UPLO: str = "L") -> Tensor:
+    """The rising eigenvalues of a Hermitian matrix. `UPLO` says which triangle is read."""
     A = _lower_half_of("linalg.eigvalsh", input, UPLO)
     if is_recorded((A,)):
         return _eigh(A)[0]
@@ -66,11 +68,13 @@ def _eig(A: Tensor) -> tuple[Array, ...]:
 
 @aten
 def linalg_eig(input: Tensor) -> Eigenpairs:
+    """The complex eigenvalues of any square matrix, and its eigenvectors as columns."""
     return Eigenpairs(*_eig(strided_matrices("linalg.eig", input, square=True)))
 
 
 @aten
 def linalg_eigvals(input: Tensor) -> Tensor:
+    """The complex eigenvalues of any square matrix, in no promised order."""
     A = strided_matrices("linalg.eigvals", input, square=True)
     if is_recorded((A,)):
         return _eig(A)[0]

@@ -88,7 +88,10 @@ def _output_labels(subscripts: str, known: Labels) -> Labels:
 
 @function(overloads="default")
 def einsum(*args: Any) -> Tensor:
-    """`einsum(equation, *operands)`, or `einsum(operand, sublist, ..., [output_sublist])`."""
+    """Multiply operands and sum over the dims that a formula such as "ij,jk->ik" leaves out of its result.
+
+    Call `einsum(equation, *operands)`, or `einsum(operand, sublist, ..., [output_sublist])`.
+    """
     equation, operands = _equation_and_operands(args)
     for operand in operands:
         require_tensor("einsum", "operands", operand)

@@ -9,7 +9,7 @@ import numpy as np
 
 from atenshim._core.arguments import int_tuple, wrap_dim, wrap_dims
 from atenshim._core.derivative import primitive
-from atenshim._core.registry import aten
+from atenshim._core.registry import aten, documented
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Dims, Shape
 from atenshim._kernels.arrays import Array
@@ -34,6 +34,11 @@ def _resized(input: Tensor, dim: int, size: int) -> Tensor:
     if size <= shape[dim]:
         return input.narrow(dim, 0, size)
     return cat([input, input.new_zeros(*shape[:dim], size - shape[dim], *shape[dim + 1 :])], dim)
+
+
+_FITTING_AND_SCALING = """The input is cut or padded with zeros to fit it.
+`norm` says which direction divides by the count: "backward" (the default), "forward", or "ortho" for its root in both.
+"""
 
 
 class _Kind(NamedTuple):
@@ -80,7 +85,7 @@ class _Kind(NamedTuple):
             return result
         return (result.real if self.real == "output" else result.narrow(last, 0, half)).clone()
 
-    def declare(self) -> tuple[Callable[..., Tensor], ...]:
+    def declare(self, summary: str) -> tuple[Callable[..., Tensor], ...]:
         def one(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
             return self.apply(input, None if n is None else [n], dim, norm)
 
@@ -90,16 +95,22 @@ class _Kind(NamedTuple):
         def many(input: Tensor, s: Shape | None = None, dim: Dims = None, norm: str | None = None) -> Tensor:
             return self.apply(input, s, dim, norm)
 
-        forms: dict[str, Callable[..., Tensor]] = {"": one, "2": two, "n": many}
+        forms: dict[str, Callable[..., Tensor]] = {
+            "": documented(one, f"{summary}, along one dim.\n\n`n` is the signal's length. {_FITTING_AND_SCALING}"),
+            "2": documented(two, f"{summary}, over two dims.\n\n`s` is the signal's size. {_FITTING_AND_SCALING}"),
+            "n": documented(many, f"{summary}, over many dims.\n\n`s` is the signal's size. {_FITTING_AND_SCALING}"),
+        }
         return tuple(aten(name=f"fft_{self.name}{suffix}")(form) for suffix, form in forms.items())
 
 
-fft, fft2, fftn = _Kind("fft", inverse=False).declare()
-ifft, ifft2, ifftn = _Kind("ifft", inverse=True).declare()
-rfft, rfft2, rfftn = _Kind("rfft", inverse=False, real="input").declare()
-irfft, irfft2, irfftn = _Kind("irfft", inverse=True, real="output").declare()
-hfft, hfft2, hfftn = _Kind("hfft", inverse=False, real="output").declare()
-ihfft, ihfft2, ihfftn = _Kind("ihfft", inverse=True, real="input").declare()
+fft, fft2, fftn = _Kind("fft", inverse=False).declare("The complex spectrum of a signal")
+ifft, ifft2, ifftn = _Kind("ifft", inverse=True).declare("The complex signal that has this spectrum")
+rfft, rfft2, rfftn = _Kind("rfft", inverse=False, real="input").declare("The one-sided spectrum of a real signal")
+irfft, irfft2, irfftn = _Kind("irfft", inverse=True, real="output").declare("The real signal of a one-sided spectrum")
+hfft, hfft2, hfftn = _Kind("hfft", inverse=False, real="output").declare("The real spectrum of half a Hermitian signal")
+ihfft, ihfft2, ihfftn = _Kind("ihfft", inverse=True, real="input").declare(
+    "Half the Hermitian signal of a real spectrum"
+)
 
 
 def _shifted(input: Tensor, dim: Dims, direction: int) -> Tensor:
@@ -109,11 +120,13 @@ def _shifted(input: Tensor, dim: Dims, direction: int) -> Tensor:
 
 @aten(name="fft_fftshift", overloads="default")
 def fftshift(input: Tensor, dim: Dims = None) -> Tensor:
+    """Roll a spectrum so that frequency zero is in the middle."""
     return _shifted(input, dim, 1)
 
 
 @aten(name="fft_ifftshift", overloads="default")
 def ifftshift(input: Tensor, dim: Dims = None) -> Tensor:
+    """Undo `fftshift`, so that frequency zero comes first."""
     return _shifted(input, dim, -1)
 
 
@@ -126,9 +139,11 @@ def _frequencies(spaced: Callable[[int, float], Array], n: int, d: float, option
 
 @aten(name="fft_fftfreq")
 def fftfreq(n: int, d: float = 1.0, **options: Unpack[Options]) -> Tensor:
+    """The frequency of each term of `fft`, for `n` samples that are `d` apart."""
     return _frequencies(np.fft.fftfreq, n, d, options)
 
 
 @aten(name="fft_rfftfreq")
 def rfftfreq(n: int, d: float = 1.0, **options: Unpack[Options]) -> Tensor:
+    """The frequency of each term of `rfft`, for `n` samples that are `d` apart."""
     return _frequencies(np.fft.rfftfreq, n, d, options)

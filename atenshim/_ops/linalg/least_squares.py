@@ -50,6 +50,7 @@ def _older_spelling(name: str, older: Tolerance, atol: Tolerance, rtol: Toleranc
 def linalg_matrix_rank(
     input: Tensor, tol: Tolerance = None, hermitian: bool = False, *, atol: Tolerance = None, rtol: Tolerance = None
 ) -> Tensor:
+    """How many singular values exceed both `atol` and `rtol` times the largest."""
     A = strided_matrices("linalg.matrix_rank", input).detach()
     if _older_spelling("linalg.matrix_rank: tol", tol, atol, rtol):
         atol, rtol = tol, 0.0
@@ -85,6 +86,7 @@ def _pinv(A: Tensor, atol: Tolerance, rtol: Tolerance, hermitian: bool) -> Tenso
 def linalg_pinv(
     input: Tensor, rcond: Tolerance = None, hermitian: bool = False, *, atol: Tolerance = None, rtol: Tolerance = None
 ) -> Tensor:
+    """The pseudoinverse, for which singular values under the tolerance count as zero."""
     if _older_spelling("linalg.pinv: rcond", rcond, atol, rtol):
         rtol = rcond
     return _pinv(strided_matrices("linalg.pinv", input), atol, rtol, hermitian)
@@ -92,6 +94,7 @@ def linalg_pinv(
 
 @op
 def pinverse(input: Tensor, rcond: float = 1e-15) -> Tensor:
+    """The older spelling of `linalg.pinv`."""
     return linalg_pinv(input, rcond)
 
 
@@ -121,7 +124,10 @@ def checked_least_squares(A: Tensor, b: Tensor, driver: str | None) -> tuple[Ten
 
 @aten
 def linalg_lstsq(input: Tensor, b: Tensor, rcond: float | None = None, *, driver: str | None = None) -> LeastSquares:
-    """Every driver gets the solution of least norm. It decides which of the other results are filled in."""
+    """The X that brings `A @ X` nearest to the right-hand side, with its residuals, rank and singular values.
+
+    Every driver gets the solution of least norm. It decides which of the other results are filled in.
+    """
     B, vectors, driver = checked_least_squares(input, b, driver)
     A = strided_matrices("linalg.lstsq", input)
     (rows, columns), batch = A._shape[-2:], broadcast_shapes(A._shape[:-2], B._shape[:-2])

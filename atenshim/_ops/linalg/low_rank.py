@@ -39,6 +39,7 @@ def svd_lowrank(A: Tensor, q: int | None = 6, niter: int | None = 2, M: Tensor |
 
 @function(overloads="default")
 def pca_lowrank(A: Tensor, q: int | None = None, center: bool = True, niter: int = 2) -> tuple[Tensor, ...]:
+    """U, S and V of a randomised rank-`q` SVD of the centred rows. V's columns are the principal directions."""
     check_matrices("pca_lowrank", A)
     if q is not None and q > min(A._shape[-2:]):
         raise ValueError(f"pca_lowrank: q is {q}, but a matrix of size {list(A.shape)} has fewer components")

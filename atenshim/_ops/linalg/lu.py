@@ -91,6 +91,7 @@ def _lu_factor(A: Tensor) -> tuple[Array, ...]:
 
 @aten
 def linalg_lu_factor_ex(A: Tensor, *, pivot: bool = True, check_errors: bool = False) -> CheckedLU:
+    """`lu_factor` with an `info` code in place of an error. It is 0 unless a pivot is zero."""
     if not pivot:
         raise RuntimeError("linalg.lu_factor: pivot=False needs a GPU")
     result = CheckedLU(*_lu_factor(strided_matrices("linalg.lu_factor", A)))
@@ -101,11 +102,13 @@ def linalg_lu_factor_ex(A: Tensor, *, pivot: bool = True, check_errors: bool = F
 
 @aten
 def linalg_lu_factor(A: Tensor, *, pivot: bool = True) -> PackedLU:
+    """L and U packed in one matrix, and the row swaps counted from 1, for `lu_solve`."""
     return PackedLU(*linalg_lu_factor_ex(A, pivot=pivot, check_errors=True)[:2])
 
 
 @function
 def lu_unpack(LU_data: Tensor, LU_pivots: Tensor, unpack_data: bool = True, unpack_pivots: bool = True) -> PLU:
+    """The result of `lu_factor` as separate matrices P, L and U."""
     LU = strided_matrices("lu_unpack", LU_data)
     (rows, _), rank = LU._shape[-2:], min(LU._shape[-2:])
     P, L, U = (LU.new_zeros(0) for _ in range(3))
@@ -118,16 +121,19 @@ def lu_unpack(LU_data: Tensor, LU_pivots: Tensor, unpack_data: bool = True, unpa
 
 @aten
 def linalg_lu(A: Tensor, *, pivot: bool = True) -> PLU:
+    """A permutation P, a unit lower triangular L and an upper triangular U with `P @ L @ U = A`."""
     return lu_unpack(*linalg_lu_factor_ex(A, pivot=pivot)[:2])
 
 
 @op(overloads="default")
 def lu(A: Tensor, pivot: bool = True, get_infos: bool = False) -> tuple[Tensor, ...]:
+    """The older spelling of `linalg.lu_factor`. `get_infos` adds the `info` code."""
     return linalg_lu_factor_ex(A, pivot=pivot)[: 3 if get_infos else 2]
 
 
 @aten
 def linalg_lu_solve(LU: Tensor, pivots: Tensor, B: Tensor, *, left: bool = True, adjoint: bool = False) -> Tensor:
+    """The X with `A @ X = B`, or `X @ A = B` if not `left`, from the result of `lu_factor(A)`."""
     batch = check_system("linalg.lu_solve", LU, B, left)
     if not left:
         return linalg_lu_solve(LU, pivots, B.mH, adjoint=not adjoint).mH
@@ -142,4 +148,5 @@ def linalg_lu_solve(LU: Tensor, pivots: Tensor, B: Tensor, *, left: bool = True,
 
 @op
 def lu_solve(input: Tensor, LU_data: Tensor, LU_pivots: Tensor) -> Tensor:
+    """The older spelling of `linalg.lu_solve`, with the right-hand side first."""
     return linalg_lu_solve(LU_data, LU_pivots, input)

@@ -23,6 +23,15 @@ def _mm(input: Tensor, other: Tensor) -> Array:
 
 @op
 def matmul(input: Tensor, other: Tensor) -> Tensor:
+    """`input @ other`: a matrix product in which vectors are allowed and leading dims broadcast.
+
+    Absent cells count as zeros. Two sparse operands give a sparse result, and a strided operand gives a strided one.
+    Beside a strided operand, a sparse leaf gets a dense gradient; `sparse.mm` keeps it on the stored entries.
+
+    >>> a = torch.tensor([[0.0, 2], [3, 0]]).to_sparse_csr()
+    >>> (a @ torch.ones(2)).tolist(), (a @ a).layout
+    ([2.0, 3.0], torch.sparse_csr)
+    """
     check_product(input, other)
     if not input.dtype.category:
         raise NotImplementedError("\"matmul\" not implemented for 'Bool'")
@@ -38,24 +47,34 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
 
 @op(aliases="spmm dsmm")
 def mm(input: Tensor, mat2: Tensor) -> Tensor:
+    """The product of two matrices, without broadcasting. Sparse layouts and gradients are as in `matmul`.
+
+    >>> a = torch.eye(2).to_sparse().requires_grad_()
+    >>> torch.mm(a, torch.ones(2, 3)).sum().backward()
+    >>> a.grad.tolist()
+    [[3.0, 3.0], [3.0, 3.0]]
+    """
     require_dims("mm", input=(input, 2), mat2=(mat2, 2))
     return matmul(input, mat2)
 
 
 @op
 def mv(input: Tensor, vec: Tensor) -> Tensor:
+    """A matrix times a vector. With a strided vector the result is strided."""
     require_dims("mv", input=(input, 2), vec=(vec, 1))
     return matmul(input, vec)
 
 
 @op
 def dot(input: Tensor, tensor: Tensor) -> Tensor:
+    """The sum of two vectors' products, with neither conjugated."""
     require_dims("dot", input=(input, 1), tensor=(tensor, 1))
     return matmul(input, tensor)
 
 
 @op
 def bmm(input: Tensor, mat2: Tensor) -> Tensor:
+    """The product of each pair from two equally long stacks of matrices."""
     require_dims("bmm", input=(input, 3), mat2=(mat2, 3))
     if len(input) != len(mat2):
         raise RuntimeError(f"bmm(): the batch sizes must match, but are {len(input)} and {len(mat2)}")
@@ -86,14 +105,17 @@ def unread(input: Tensor) -> Tensor:
 
 @op(inplace=True)
 def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+    """`beta * input + alpha * (mat1 @ mat2)`. With `beta=0`, NaNs in `input` are left out."""
     return add_product(input, mm(mat1, mat2), beta, alpha)
 
 
 @op(inplace=True)
 def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+    """`beta * input + alpha * (mat @ vec)`."""
     return add_product(input, mv(mat, vec), beta, alpha)
 
 
 @op(inplace=True)
 def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+    """`beta * input + alpha * bmm(batch1, batch2)`."""
     return add_product(input, bmm(batch1, batch2), beta, alpha)

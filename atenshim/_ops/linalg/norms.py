@@ -36,6 +36,7 @@ def linalg_matrix_norm(
     *,
     dtype: ScalarType | None = None,
 ) -> Tensor:
+    """A norm of each matrix over the two dims `dim`: "fro", "nuc", or plus or minus 1, 2 or inf."""
     check_matrices("linalg.matrix_norm", input, halves=True)
     _check_order("linalg.matrix_norm", ord)
     dims = tuple(wrap_dim(axis, input.ndim) for axis in int_tuple((dim,)))
@@ -61,6 +62,7 @@ def linalg_norm(
     *,
     dtype: ScalarType | None = None,
 ) -> Tensor:
+    """`vector_norm` over one dim or `matrix_norm` over two. By default, the 2-norm of all the elements."""
     dims = tuple(range(input.ndim)) if dim is None else int_tuple((dim,))
     if len(dims) not in (1, 2) and (dim is not None or ord is not None):
         raise RuntimeError(f"linalg.norm: expected a vector or a matrix, but got the {len(dims)} dims {list(dims)}")
@@ -71,6 +73,7 @@ def linalg_norm(
 
 @aten(overloads="default p_str out p_str_out")
 def linalg_cond(input: Tensor, p: float | str | None = None) -> Tensor:
+    """The norm of a matrix times that of its inverse. By default, the ratio of its extreme singular values."""
     p = 2 if p is None else p
     _check_order("linalg.cond", p)
     A = strided_matrices("linalg.cond", input, square=p not in (2, -2))
@@ -94,6 +97,7 @@ def norm(
     keepdim: bool = False,
     dtype: ScalarType | None = None,
 ) -> Tensor:
+    """The p-norm over `dim`, or of all the elements. `p` may also be "fro" or "nuc"."""
     if p == "nuc":
         return _nuclear_norm(norm_operand(input, dtype), dim, keepdim)
     if isinstance(p, str) and p != "fro":

@@ -20,6 +20,7 @@ def _zeroth_power(input: Tensor) -> Tensor:
 
 @aten
 def linalg_matrix_power(input: Tensor, n: int) -> Tensor:
+    """A square matrix multiplied by itself `n` times. A negative `n` uses its inverse."""
     if input.ndim < 2 or input._shape[-2] != input._shape[-1]:
         raise RuntimeError(f"linalg.matrix_power: expected square matrices, but got size {list(input.shape)}")
     if (n := operator.index(n)) in (0, 1):
@@ -34,6 +35,7 @@ def linalg_matrix_power(input: Tensor, n: int) -> Tensor:
 
 @op
 def matrix_power(input: Tensor, n: int) -> Tensor:
+    """A square matrix multiplied by itself `n` times. A negative `n` uses its inverse."""
     return linalg_matrix_power(input, n)
 
 
@@ -56,10 +58,12 @@ def _exponential(A: Tensor) -> Array:
 
 @aten
 def linalg_matrix_exp(input: Tensor) -> Tensor:
+    """The sum of `matrix_power(input, k) / k!` over all k, for each square matrix."""
     A = strided_matrices("linalg.matrix_exp", input, square=True, halves=True)
     return _exponential(A.to(A.dtype.opmath)).to(A.dtype)
 
 
 @op
 def matrix_exp(input: Tensor) -> Tensor:
+    """The sum of `matrix_power(input, k) / k!` over all k, for each square matrix."""
     return linalg_matrix_exp(input)

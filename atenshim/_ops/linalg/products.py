@@ -35,6 +35,7 @@ def _paired_dims(dims: int | Sequence[Sequence[int] | int], a: Tensor, b: Tensor
 
 @function
 def tensordot(a: Tensor, b: Tensor, dims: int | Sequence[Sequence[int] | int] | Tensor = 2) -> Tensor:
+    """Sum products over the last `dims` dims of `a` and the first of `b`, or over two lists of dims."""
     require_same_dtype("tensordot", a, b)
     if isinstance(dims, Tensor):
         dims = int(dims) if dims.numel() == 1 else dims.tolist()
@@ -51,6 +52,7 @@ def tensordot(a: Tensor, b: Tensor, dims: int | Sequence[Sequence[int] | int] | 
 
 @op
 def inner(input: Tensor, other: Tensor) -> Tensor:
+    """Sum products over the last dim of both, for every pair of their other positions."""
     if not input.ndim or not other.ndim:
         return input * other
     if input._shape[-1] != other._shape[-1]:
@@ -60,17 +62,20 @@ def inner(input: Tensor, other: Tensor) -> Tensor:
 
 @op(aliases="ger")
 def outer(input: Tensor, vec2: Tensor) -> Tensor:
+    """The matrix whose cell (i, j) is `input[i] * vec2[j]`."""
     require_dims("outer", input=(input, 1), vec2=(vec2, 1))
     return input.unsqueeze(1) * vec2.unsqueeze(0)
 
 
 @op
 def vdot(input: Tensor, other: Tensor) -> Tensor:
+    """`dot` with the first vector conjugated."""
     return dot(input.conj(), other)
 
 
 @aten
 def linalg_vecdot(x: Tensor, y: Tensor, *, dim: int = -1) -> Tensor:
+    """`(x.conj() * y).sum(dim)`."""
     require_same_dtype("linalg.vecdot", x, y)
     if not x.dtype.is_inexact:
         raise RuntimeError(f"linalg.vecdot: expected floating point or complex tensors, but got {x.dtype}")
@@ -79,6 +84,7 @@ def linalg_vecdot(x: Tensor, y: Tensor, *, dim: int = -1) -> Tensor:
 
 @op(inplace=True)
 def addr(input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+    """`beta * input + alpha * outer(vec1, vec2)`."""
     dtype = result_dtype(input, product := outer(vec1, vec2))
     for factor in (beta, alpha):
         check_alpha(input, product, factor)
@@ -87,6 +93,7 @@ def addr(input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: Number = 1, alpha: 
 
 @op(inplace=True)
 def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+    """`beta * input + alpha * bmm(batch1, batch2).sum(0)`."""
     require_dims("addbmm", batch1=(batch1, 3), batch2=(batch2, 3))
     if batch1._shape[::2] != batch2._shape[:2]:
         raise RuntimeError(f"addbmm(): sizes {list(batch1.shape)} and {list(batch2.shape)} cannot be multiplied")
@@ -95,6 +102,7 @@ def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, a
 
 @aten
 def linalg_cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Tensor:
+    """The cross products of the 3-vectors that lie along `dim`."""
     require_same_dtype("linalg.cross", input, other)
     if input.ndim != other.ndim or input.size(dim) != 3 or other.size(dim) != 3:
         raise RuntimeError(
@@ -107,7 +115,7 @@ def linalg_cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Tensor:
 
 @op
 def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
-    """Without `dim`, along the first one of size 3."""
+    """The cross products of the 3-vectors along `dim`, which defaults to the first dim of size 3."""
     if dim is None and 3 not in input._shape:
         raise RuntimeError(f"cross() needs a dim of length 3, and a tensor of size {list(input.shape)} has none")
     return linalg_cross(input, other, dim=input._shape.index(3) if dim is None else dim)
@@ -129,6 +137,7 @@ def _cheapest_splits(sizes: Sequence[int]) -> dict[tuple[int, int], int]:
 
 @aten
 def linalg_multi_dot(tensors: Sequence[Tensor]) -> Tensor:
+    """The product of a chain of matrices. The first and the last may be vectors."""
     if len(tensors) < 2:
         raise RuntimeError(f"multi_dot() multiplies two or more tensors, not {len(tensors)}")
     first, *middle, last = tensors
@@ -148,5 +157,6 @@ def _chained(chain: Sequence[Tensor], splits: dict[tuple[int, int], int], start:
 
 @function
 def chain_matmul(*matrices: Tensor) -> Tensor:
+    """The older spelling of `linalg.multi_dot`, with the matrices as separate arguments."""
     require_dims("chain_matmul", **{f"matrix {position}": (matrix, 2) for position, matrix in enumerate(matrices)})
     return matrices[0].clone() if len(matrices) == 1 else linalg_multi_dot(matrices)

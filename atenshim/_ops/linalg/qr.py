@@ -47,6 +47,7 @@ def _qr(A: Tensor, mode: str) -> tuple[Array, ...]:
 
 @aten
 def linalg_qr(A: Tensor, mode: str = "reduced") -> QR:
+    """Q with orthonormal columns and upper triangular R, with `Q @ R = A`. `mode` is "reduced", "complete" or "r"."""
     if mode not in ("reduced", "complete", "r"):
         raise RuntimeError(f"linalg.qr: mode must be 'reduced', 'complete' or 'r', but is {mode!r}")
     return QR(*_qr(strided_matrices("linalg.qr", A), mode))
@@ -54,4 +55,5 @@ def linalg_qr(A: Tensor, mode: str = "reduced") -> QR:
 
 @op(overloads="default Q")
 def qr(input: Tensor, some: bool = True) -> QR:
+    """The older spelling of `linalg.qr`. `some=False` gives a square Q."""
     return linalg_qr(input, "reduced" if some else "complete")

@@ -80,6 +80,7 @@ def _solve(A: Tensor, B: Tensor) -> tuple[Array, ...]:
 
 @aten
 def linalg_solve_ex(A: Tensor, B: Tensor, *, left: bool = True, check_errors: bool = False) -> CheckedSolution:
+    """`solve` with an `info` code in place of an error. It is 0 unless A is singular."""
     require_same_dtype("linalg.solve", A, B)
     vectors = holds_vectors(A, B)
     if vectors and not left:
@@ -95,6 +96,7 @@ def linalg_solve_ex(A: Tensor, B: Tensor, *, left: bool = True, check_errors: bo
 
 @aten
 def linalg_solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
+    """The X with `A @ X = B`, or `X @ A = B` if not `left`. A may be sparse. A singular A raises LinAlgError."""
     return linalg_solve_ex(A, B, left=left, check_errors=True).result
 
 
@@ -105,6 +107,7 @@ def _inverse(A: Tensor) -> tuple[Tensor, ...]:
 
 @aten(overloads="default inverse")
 def linalg_inv_ex(A: Tensor, *, check_errors: bool = False) -> CheckedInverse:
+    """`inv` with an `info` code in place of an error. It is 0 unless A is singular."""
     result = CheckedInverse(*_inverse(strided_matrices("linalg.inv", A, square=True)))
     if check_errors:
         raise_on_failure("linalg.inv", result.info, SINGULAR)
@@ -113,11 +116,13 @@ def linalg_inv_ex(A: Tensor, *, check_errors: bool = False) -> CheckedInverse:
 
 @aten
 def linalg_inv(A: Tensor) -> Tensor:
+    """The inverse of each square matrix. A singular one raises LinAlgError."""
     return linalg_inv_ex(A, check_errors=True).inverse
 
 
 @op
 def inverse(input: Tensor) -> Tensor:
+    """The older spelling of `linalg.inv`."""
     return linalg_inv(input)
 
 
@@ -146,6 +151,7 @@ def _substitute(A: Tensor, B: Tensor, upper: bool, unit: bool) -> Array:
 def linalg_solve_triangular(
     A: Tensor, B: Tensor, *, upper: bool, left: bool = True, unitriangular: bool = False
 ) -> Tensor:
+    """`solve` that reads one triangle of A. With `unitriangular` its diagonal counts as ones."""
     name = "linalg.solve_triangular"
     check_system(name, A, B, left)
     A, B = dense_result(A, name), dense_result(B, name)
@@ -165,6 +171,7 @@ def substituted(A: Tensor, B: Tensor, *, upper: bool, adjoint: bool, unit: bool 
 def triangular_solve(
     input: Tensor, A: Tensor, upper: bool = True, transpose: bool = False, unitriangular: bool = False
 ) -> TriangularSolution:
+    """The older spelling of `linalg.solve_triangular`: B comes first, and a copy of A is returned too."""
     batch = check_system("triangular_solve", A, input)
     matrix = A.mT if transpose else A
     solution = linalg_solve_triangular(matrix, input, upper=bool(upper) != bool(transpose), unitriangular=unitriangular)

@@ -60,17 +60,20 @@ def _checked(A: Tensor, driver: str | None) -> Tensor:
 
 @aten(overloads="default U")
 def linalg_svd(A: Tensor, full_matrices: bool = True, *, driver: str | None = None) -> SVD:
+    """U, the falling singular values S, and Vh. With `full_matrices=False`, `U @ diag(S) @ Vh` is A."""
     return SVD(*_svd(_checked(A, driver), bool(full_matrices)))
 
 
 @aten
 def linalg_svdvals(A: Tensor, *, driver: str | None = None) -> Tensor:
+    """Each matrix's singular values, largest first."""
     A = _checked(A, driver)
     return _svd(A, False)[1] if is_recorded((A,)) else wrap(iterated("linalg.svd", np.linalg.svdvals, A._array))
 
 
 @op(overloads="default U")
 def svd(input: Tensor, some: bool = True, compute_uv: bool = True) -> LegacySVD:
+    """The older spelling of `linalg.svd`. It returns V, not Vh, and is reduced by default."""
     if compute_uv:
         U, S, Vh = linalg_svd(input, not some)
         return LegacySVD(U, S, Vh.mH)

@@ -20,6 +20,7 @@ def _as_square(name: str, input: Tensor, split: int) -> Tensor:
 
 @aten
 def linalg_tensorinv(input: Tensor, ind: int = 2) -> Tensor:
+    """The inverse under `tensordot`, taking the first `ind` dims as rows and the rest as columns."""
     if ind < 1:
         raise RuntimeError(f"linalg.tensorinv: ind must be positive, but is {ind}")
     return linalg_inv(_as_square("linalg.tensorinv", input, ind)).reshape(input._shape[ind:] + input._shape[:ind])
@@ -27,6 +28,7 @@ def linalg_tensorinv(input: Tensor, ind: int = 2) -> Tensor:
 
 @aten
 def linalg_tensorsolve(input: Tensor, other: Tensor, dims: Shape | None = None) -> Tensor:
+    """The X with `tensordot(input, X, X.ndim) = other`. Any `dims` are first moved to the end."""
     last = [wrap_dim(dim, input.ndim) for dim in dims or ()]
     A = input.permute([dim for dim in range(input.ndim) if dim not in last] + last)
     matrix = _as_square("linalg.tensorsolve", A, other.ndim)
@@ -35,4 +37,5 @@ def linalg_tensorsolve(input: Tensor, other: Tensor, dims: Shape | None = None) 
 
 @aten(overloads="default")
 def linalg_diagonal(A: Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    """`diagonal`, by default of the last two dims."""
     return A.diagonal(offset, dim1, dim2)

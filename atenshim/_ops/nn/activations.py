@@ -39,7 +39,14 @@ _threshold = Elementwise(
     accepts="if",
     input=lambda g, input, threshold: _threshold_backward(g, input, threshold),
 )
-relu = unary("relu", at_least_zero, accepts="if", keeps_zero=True, input=lambda g, out: _threshold_backward(g, out, 0))
+relu = unary(
+    "relu",
+    at_least_zero,
+    doc="Each element, or 0 if it is negative.",
+    accepts="if",
+    keeps_zero=True,
+    input=lambda g, out: _threshold_backward(g, out, 0),
+)
 
 
 def _settings(name: str, input: Tensor, accepts: str, *numbers: Number) -> list[Any]:
@@ -52,11 +59,13 @@ def _settings(name: str, input: Tensor, accepts: str, *numbers: Number) -> list[
 
 @function(inplace=True, elementwise=True)
 def threshold(input: Tensor, threshold: Number, value: Number) -> Tensor:
+    """Keep the elements above `threshold`, and put `value` in place of the rest."""
     return _threshold(input, *_settings("threshold", input, "if", threshold, value))
 
 
 @aten(elementwise=True, keeps_zero="grad_output", overloads="default grad_input")
 def threshold_backward(grad_output: Tensor, input: Tensor, threshold: Number) -> Tensor:
+    """The gradient of `threshold`: `grad_output`, zeroed where the input is not above it."""
     return _threshold_backward(grad_output, input, *_settings("threshold_backward", input, "if", threshold))
 
 
@@ -88,12 +97,13 @@ _leaky_relu = Elementwise(
 
 @aten(inplace=True, elementwise=True, keeps_zero=True)
 def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
+    """Multiply the negative elements by `negative_slope`, and keep the rest."""
     return _leaky_relu(input, *_settings("leaky_relu", input, "f", negative_slope))
 
 
 @op(overloads="default")
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
-    """`weight` holds one slope, or one for each channel along dim 1."""
+    """`leaky_relu` with learnt slopes. `weight` holds one, or one for each channel along dim 1."""
     check_category("prelu", input.dtype, "f")
     if weight.dtype is not input.dtype:
         raise RuntimeError(f"prelu: the input is {input.dtype}, but the weight is {weight.dtype}")
@@ -112,6 +122,7 @@ _hardtanh = Elementwise(
 
 @aten(inplace=True, elementwise=True, keeps_zero=True)
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
+    """Clamp to [min_val, max_val]."""
     if not input.dtype.is_signed and min(min_val, max_val) < 0:
         raise RuntimeError(f"hardtanh: {input.dtype} cannot have the negative limit {min(min_val, max_val)}")
     return _hardtanh(input, *_settings("hardtanh", input, "if", min_val, max_val))
@@ -119,6 +130,7 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tens
 
 @aten(inplace=True, elementwise=True, keeps_zero=True, overloads="default")
 def relu6(input: Tensor) -> Tensor:
+    """Clamp to [0, 6]."""
     return hardtanh(input, 0, 6)
 
 
@@ -162,16 +174,19 @@ _elu = Elementwise(
 
 @aten(inplace=True, elementwise=True, keeps_zero=True)
 def elu(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: float = 1.0) -> Tensor:
+    """`scale * input` where it is positive, and `scale * alpha * expm1(input_scale * input)` elsewhere."""
     return _elu(input, *_settings("elu", input, "f", alpha, scale, input_scale))
 
 
 @function(inplace=True, elementwise=True, keeps_zero=True, overloads="default")
 def selu(input: Tensor) -> Tensor:
+    """`elu` with the constants that keep activations near mean 0 and variance 1."""
     return elu(input, 1.6732632423543772, 1.0507009873554805)
 
 
 @function(inplace=True, elementwise=True, keeps_zero=True)
 def celu(input: Tensor, alpha: float = 1.0) -> Tensor:
+    """`input` where it is positive, and `alpha * expm1(input / alpha)` elsewhere."""
     if alpha == 0:
         raise RuntimeError("celu() divides by alpha, so that must not be 0")
     return elu(input, alpha, 1.0, 1 / alpha)
@@ -186,6 +201,7 @@ _gelu = Elementwise(
 
 @aten(inplace=True, elementwise=True, keeps_zero=True)
 def gelu(input: Tensor, *, approximate: str = "none") -> Tensor:
+    """`input * ndtr(input)`, or an estimate of it with `approximate="tanh"`."""
     check_category("gelu", input.dtype, "f")
     if approximate == "none":
         return _gelu(input)
@@ -209,6 +225,7 @@ _softplus = Elementwise(
 
 @aten(elementwise=True)
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+    """`log1p(exp(beta * input)) / beta`, or `input` itself once `beta * input` passes `threshold`."""
     return _softplus(input, *_settings("softplus", input, "f", beta, threshold))
 
 
@@ -227,11 +244,18 @@ def _hard_gate(input: Array) -> Any:
 
 
 silu = unary(
-    "silu", lambda input: input * logistic(input), accepts="fc", public=False, keeps_zero=True, input=_silu_gradient
+    "silu",
+    lambda input: input * logistic(input),
+    doc="`input * sigmoid(input)`.",
+    accepts="fc",
+    public=False,
+    keeps_zero=True,
+    input=_silu_gradient,
 )
 mish = unary(
     "mish",
     lambda input: input * np.tanh(_soft_ramp(input)),
+    doc="`input * tanh(softplus(input))`.",
     accepts="f",
     public=False,
     keeps_zero=True,
@@ -240,17 +264,24 @@ mish = unary(
 log_sigmoid = unary(
     "log_sigmoid",
     lambda input: -_soft_ramp(-input),
+    doc="`log(sigmoid(input))`, without overflow.",
     accepts="f",
     public=False,
     inplace=False,
     input=lambda g, input: g * (-input).sigmoid(),
 )
 hardsigmoid = unary(
-    "hardsigmoid", _hard_gate, accepts="f", public=False, input=lambda g, input: where_or_zero(g / 6, input.abs() < 3)
+    "hardsigmoid",
+    _hard_gate,
+    doc="`clamp(input / 6 + 0.5, 0, 1)`.",
+    accepts="f",
+    public=False,
+    input=lambda g, input: where_or_zero(g / 6, input.abs() < 3),
 )
 hardswish = unary(
     "hardswish",
     lambda input: input * _hard_gate(input),
+    doc="`input * hardsigmoid(input)`.",
     accepts="f",
     public=False,
     keeps_zero=True,
@@ -260,12 +291,14 @@ hardswish = unary(
 
 @op(elementwise=True, keeps_zero=True)
 def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
+    """Zero the elements within `lambd` of zero, and keep the rest."""
     check_category("hardshrink", input.dtype, "f")
     return where_or_zero(input, ~(input.detach().abs() <= lambd))
 
 
 @aten(elementwise=True, keeps_zero=True)
 def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
+    """Move each element `lambd` toward zero, stopping there."""
     if lambd < 0:
         raise RuntimeError(f"softshrink() cannot shrink by the negative lambd {lambd}")
     return hardshrink(input, lambd) - where_or_zero(input.detach().sign() * lambd, input.detach().abs() > lambd)
@@ -273,9 +306,11 @@ def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
 
 @aten(elementwise=True, keeps_zero=True, overloads="default")
 def softsign(input: Tensor) -> Tensor:
+    """`input / (1 + abs(input))`."""
     return input / (input.abs() + 1)
 
 
 @aten(elementwise=True, keeps_zero=True, overloads="default")
 def tanhshrink(input: Tensor) -> Tensor:
+    """`input - tanh(input)`."""
     return input - input.tanh()

@@ -13,6 +13,7 @@ from atenshim.c10 import ScalarType
 
 @function(overloads="default")
 def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False) -> Tensor:
+    """The p-norm of `x1 - x2 + eps` along the last dim."""
     return (x1 - x2 + eps).norm(p, -1, keepdim)
 
 
@@ -31,6 +32,7 @@ def _direction(vectors: Tensor, dim: int, eps: float, dtype: ScalarType, shape: 
 
 @function(overloads="default")
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
+    """The cosine of the angle between vectors along `dim`. A norm counts as at least `eps`."""
     dtype, shape = result_dtype(x1, x2), broadcast_shapes(x1._shape, x2._shape)
     if not dtype.is_floating_point:
         raise RuntimeError(f"cosine_similarity() needs floating operands, and these promote to {dtype}")

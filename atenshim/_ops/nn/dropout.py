@@ -41,6 +41,7 @@ def _dropout(input: Tensor, p: float, train: bool, *, by_channel: bool = False, 
 
 @function(inplace=True, overloads="default")
 def dropout(input: Tensor, p: float, train: bool) -> Tensor:
+    """If `train`, zero each element with chance `p` and divide the rest by `1 - p`."""
     return _dropout(input, p, train)
 
 
@@ -55,14 +56,17 @@ def _dropout_stored(input: Tensor, p: float, train: bool) -> Tensor:
 
 @function(inplace=True, overloads="default")
 def feature_dropout(input: Tensor, p: float, train: bool) -> Tensor:
+    """`dropout` of whole channels, which lie along dim 1."""
     return _dropout(input, p, train, by_channel=True)
 
 
 @function(inplace=True, overloads="default")
 def alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
+    """Dropout for `selu` networks, which keeps a mean of 0 and a variance of 1."""
     return _dropout(input, p, train, alpha=True)
 
 
 @function(inplace=True, overloads="default")
 def feature_alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
+    """`alpha_dropout` of whole channels, which lie along dim 1."""
     return _dropout(input, p, train, by_channel=True, alpha=True)

@@ -67,6 +67,7 @@ def _embedding(weight: Tensor, lookup: Lookup, shape: tuple[int, ...]) -> Array:
 def embedding(
     weight: Tensor, indices: Tensor, padding_idx: int = -1, scale_grad_by_freq: bool = False, sparse: bool = False
 ) -> Tensor:
+    """The rows of `weight` at `indices`. With `sparse`, its gradient is a COO tensor of only those rows."""
     lookup = Lookup(checked_rows(weight, indices), len(weight), scale_grad_by_freq, sparse, padding_idx)
     return _embedding(weight, lookup, indices._shape)
 

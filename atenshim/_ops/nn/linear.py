@@ -54,6 +54,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 @function(overloads="default")
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`input1 @ weight[k] @ input2 + bias[k]` for each output feature k."""
     require_dims("bilinear", weight=(weight, 3))
     batch, (outputs, left, right) = input1.shape[:-1], weight._shape
     if (input1._shape, input2._shape) != ((*batch, left), (*batch, right)):

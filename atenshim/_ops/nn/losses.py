@@ -80,6 +80,7 @@ def _nll_loss(input: Tensor, cells: Array, weights: Array, divisor: float | None
 def nll_loss(
     input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: int = 1, ignore_index: int = -100
 ) -> Tensor:
+    """Minus the log-probability that `input` gives to each target class, weighted and reduced."""
     dim = _class_dim(input, weight)
     counted, labels = checked_classes(input, target, ignore_index)
     if weight is not None and (weight.dtype is not input.dtype or is_recorded((weight,))):
@@ -106,7 +107,10 @@ def cross_entropy_loss(
     ignore_index: int = -100,
     label_smoothing: float = 0.0,
 ) -> Tensor:
-    """`target` holds classes or, if it has the input's shape, their probabilities."""
+    """Minus the log of the softmax probability of each target, weighted and reduced.
+
+    `target` holds classes or, if it has the input's shape, their probabilities.
+    """
     if not 0 <= label_smoothing <= 1:
         raise RuntimeError(f"label_smoothing is a share from 0 to 1, so it cannot be {label_smoothing}")
     dim = _class_dim(input, weight)
@@ -155,6 +159,7 @@ def _weighted(losses: Tensor, weight: Tensor | None) -> Tensor:
 
 @aten
 def binary_cross_entropy(input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: int = 1) -> Tensor:
+    """`-(target * log(input) + (1 - target) * log(1 - input))` for probabilities, weighted and reduced."""
     if target.dtype is not input.dtype:
         raise RuntimeError(f"Found target dtype {target.dtype.name} but expected {input.dtype.name}")
     input, target = (dense_result(tensor, "an operand of binary_cross_entropy()") for tensor in (input, target))
@@ -168,6 +173,7 @@ def binary_cross_entropy(input: Tensor, target: Tensor, weight: Tensor | None = 
 def binary_cross_entropy_with_logits(
     input: Tensor, target: Tensor, weight: Tensor | None = None, pos_weight: Tensor | None = None, reduction: int = 1
 ) -> Tensor:
+    """`binary_cross_entropy` of `sigmoid(input)`, without overflow. `pos_weight` scales the positive term."""
     if not target.is_floating_point():
         raise RuntimeError(f"binary_cross_entropy_with_logits(): target must be floating point, not {target.dtype}")
     wide_input, wide_target = (

@@ -122,6 +122,10 @@ def batch_norm(
     eps: float,
     cudnn_enabled: bool = False,  # noqa: ARG001 - a permission, which no CPU call uses
 ) -> Tensor:
+    """Standardise each channel over the batch, then scale and shift it.
+
+    Training uses the batch's statistics and updates the running ones. Evaluation uses the running ones.
+    """
     if input._shape == (0,):
         return input.clone()
     dims = (0, *range(2, input.ndim)) if training else None
@@ -140,6 +144,7 @@ def instance_norm(
     eps: float,
     cudnn_enabled: bool = False,  # noqa: ARG001 - see batch_norm
 ) -> Tensor:
+    """Standardise each channel of each sample by itself, then scale and shift it."""
     dims = tuple(range(2, input.ndim)) if use_input_stats else None
     return _channel_norm("instance_norm", input, weight, bias, (running_mean, running_var), dims, momentum, eps)
 
@@ -153,6 +158,7 @@ def group_norm(
     eps: float = 1e-5,
     cudnn_enabled: bool = True,  # noqa: ARG001 - see batch_norm
 ) -> Tensor:
+    """Standardise each of a sample's `num_groups` groups of channels, then scale and shift each channel."""
     channels, ndim = _channels("group_norm", input), input.ndim
     if num_groups <= 0 or channels % num_groups:
         raise RuntimeError(f"group_norm(): cannot split {channels} channels into {num_groups} groups")
@@ -179,6 +185,7 @@ def layer_norm(
     eps: float = 1e-5,
     cudnn_enable: bool = True,  # noqa: ARG001 - see batch_norm
 ) -> Tensor:
+    """Standardise over the last dims, which have `normalized_shape`, then scale and shift."""
     shape = int_tuple([normalized_shape])
     wide = _widened("layer_norm", input, shape, weight=weight, bias=bias)
     return _affine(_standardize(wide, _trailing_dims(input, shape), eps)[0], weight, bias, input.dtype)
@@ -186,6 +193,7 @@ def layer_norm(
 
 @function(overloads="default")
 def rms_norm(input: Tensor, normalized_shape: Shape, weight: Tensor | None = None, eps: float | None = None) -> Tensor:
+    """Divide by the root mean square over the last dims, which have `normalized_shape`, then scale."""
     shape = int_tuple([normalized_shape])
     if not input.dtype.is_inexact:
         raise NotImplementedError(f"\"rms_norm\" not implemented for '{input.dtype.name}'")

@@ -23,11 +23,19 @@ from atenshim._primitives.elementwise import (
 from atenshim.c10.promotion import number_type
 
 neg = unary(
-    "neg", np.negative, accepts="ifc", aliases="negative", takes_sparse=True, keeps_zero=True, input=lambda g: -g
+    "neg",
+    np.negative,
+    doc="Each element with its sign flipped.",
+    accepts="ifc",
+    aliases="negative",
+    takes_sparse=True,
+    keeps_zero=True,
+    input=lambda g: -g,
 )
 mul = binary(
     "mul",
     np.multiply,
+    doc="`input * other`, element by element.",
     aliases="multiply",
     overloads="Tensor Scalar out",
     takes_sparse=True,
@@ -56,6 +64,7 @@ def check_alpha(input: Operand, other: Operand, alpha: Number) -> None:
 
 
 def _add_body(input: Operand, other: Operand, *, alpha: Number = 1) -> Tensor:
+    """`input + alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result."""
     if type(alpha) is int and alpha == 1:
         return _add(input, other)
     check_alpha(input, other, alpha)
@@ -67,6 +76,7 @@ def _is_boolean(operand: Operand) -> bool:
 
 
 def _sub_body(input: Operand, other: Operand, *, alpha: Number = 1) -> Tensor:
+    """`input - alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result."""
     if _is_boolean(input) or _is_boolean(other):
         raise NotImplementedError("bools cannot be subtracted; for masks, use `^` or `~`")
     if type(alpha) is int and alpha == 1:
@@ -81,11 +91,13 @@ sub = declare(_sub, _sub_body, 2, aliases="subtract", overloads="Tensor Scalar o
 
 @function(elementwise=True, overloads="Tensor Scalar")
 def rsub(input: Tensor, other: Operand, alpha: Number = 1) -> Tensor:
+    """`other - alpha * input`."""
     return sub(other, input, alpha=alpha)
 
 
 @op(overloads="default")
 def positive(input: Tensor) -> Tensor:
+    """`+input`, which is the tensor itself."""
     check_category("positive", input.dtype, "ifc")
     return input
 
@@ -145,6 +157,7 @@ _ROUNDED = {
 
 
 def _div_body(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+    """`input / other`, rounded to whole numbers if `rounding_mode` is "trunc" or "floor"."""
     if rounding_mode is None:
         return _true_divide(input, other)
     if rounding_mode not in _ROUNDED:
@@ -165,12 +178,14 @@ div = declare(
 
 @op(inplace=True, elementwise=True, overloads="default Tensor Scalar out")
 def floor_divide(input: Operand, other: Operand) -> Tensor:
+    """`input / other`, rounded down."""
     return _ROUNDED["floor"](input, other)
 
 
 remainder = binary(
     "remainder",
     lambda input, other: np.remainder(input, _divisor(input, other)),
+    doc="What floor division leaves over. It has the sign of `other`.",
     accepts="if",
     overloads="Tensor Scalar Scalar_Tensor Tensor_out Scalar_out",
     keeps_zero="input",
@@ -180,11 +195,12 @@ remainder = binary(
 fmod = binary(
     "fmod",
     lambda input, other: np.fmod(input, _divisor(input, other)),
+    doc="What truncating division leaves over. It has the sign of `input`.",
     accepts="if",
     overloads="Tensor Scalar Tensor_out Scalar_out",
     keeps_zero="input",
     input=lambda g: g,
     other=lambda g, input, other: -g * div(input, other, rounding_mode="trunc"),
 )
-gcd = binary("gcd", np.gcd, accepts="i")
-lcm = binary("lcm", np.lcm, accepts="i")
+gcd = binary("gcd", np.gcd, doc="The largest integer that divides both.", accepts="i")
+lcm = binary("lcm", np.lcm, doc="The smallest positive integer that both divide, or 0 if either is 0.", accepts="i")

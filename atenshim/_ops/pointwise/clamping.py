@@ -19,6 +19,7 @@ def _share(g: Tensor, loses: Tensor, ties: Tensor) -> Tensor:
 maximum = binary(
     "maximum",
     np.maximum,
+    doc="The larger of each pair. NaN wins.",
     accepts="bif",
     inplace=False,
     keeps_zero=PICKS,
@@ -28,6 +29,7 @@ maximum = binary(
 minimum = binary(
     "minimum",
     np.minimum,
+    doc="The smaller of each pair. NaN wins.",
     accepts="bif",
     inplace=False,
     keeps_zero=PICKS,
@@ -37,6 +39,7 @@ minimum = binary(
 fmax = binary(
     "fmax",
     np.fmax,
+    doc="The larger of each pair. NaN loses.",
     accepts="bif",
     inplace=False,
     keeps_zero=PICKS,
@@ -46,6 +49,7 @@ fmax = binary(
 fmin = binary(
     "fmin",
     np.fmin,
+    doc="The smaller of each pair. NaN loses.",
     accepts="bif",
     inplace=False,
     keeps_zero=PICKS,
@@ -80,6 +84,7 @@ _OVERLOADS = "default Tensor out Tensor_out"
 
 @op(inplace=True, elementwise=True, keeps_zero=PICKS, aliases="clip", overloads=_OVERLOADS)
 def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+    """Raise the elements below `min` to it, and lower those above `max` to it. Either bound may be left out."""
     bounds = [bound for bound in (min, max) if bound is not None]
     if not bounds:
         raise RuntimeError("clamp() needs a min, a max or both")
@@ -92,9 +97,11 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
 
 @op(inplace=True, elementwise=True, keeps_zero=PICKS, overloads=_OVERLOADS)
 def clamp_min(input: Tensor, min: Operand) -> Tensor:
+    """Raise the elements below `min` to it."""
     return clamp(input, min)
 
 
 @op(inplace=True, elementwise=True, keeps_zero=PICKS, overloads=_OVERLOADS)
 def clamp_max(input: Tensor, max: Operand) -> Tensor:
+    """Lower the elements above `max` to it."""
     return clamp(input, None, max)

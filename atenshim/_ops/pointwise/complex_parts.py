@@ -28,11 +28,13 @@ def _imag(input: Array) -> Array:
 
 @function
 def real(input: Tensor) -> Tensor:
+    """A view of the real parts, or the tensor itself if it is not complex."""
     return _real(input) if input.is_complex() else input
 
 
 @function
 def imag(input: Tensor) -> Tensor:
+    """A view of a complex tensor's imaginary parts."""
     if not input.is_complex():
         raise RuntimeError("a real tensor has no imag")
     return _imag(input)
@@ -48,7 +50,14 @@ def _assignable(part: Callable[[Tensor], Tensor]) -> property:
 attach_as("real", _assignable(real))
 attach_as("imag", _assignable(imag))
 
-isreal = unary("isreal", lambda input: input.imag == 0, TO_BOOL, inplace=False, overloads="default")
+isreal = unary(
+    "isreal",
+    lambda input: input.imag == 0,
+    TO_BOOL,
+    doc="True where the imaginary part is zero.",
+    inplace=False,
+    overloads="default",
+)
 
 
 @primitive(real=lambda g: g.real, imag=lambda g: g.imag)
@@ -66,12 +75,14 @@ def _check_parts(name: str, *parts: Tensor) -> None:
 
 @function(name="complex", elementwise=True)
 def complex_(real: Tensor, imag: Tensor) -> Tensor:
+    """The complex tensor `real + 1j * imag`."""
     _check_parts("complex", real, imag)
     return _complex(real, imag)
 
 
 @function(elementwise=True, keeps_zero="abs")
 def polar(abs: Tensor, angle: Tensor) -> Tensor:
+    """The complex tensor `abs * exp(1j * angle)`."""
     _check_parts("polar", abs, angle)
     return _complex(abs * angle.cos(), abs * angle.sin())
 
@@ -88,6 +99,7 @@ def _view_as_complex(input: Array) -> Array:
 
 @function(overloads="default")
 def view_as_real(input: Tensor) -> Tensor:
+    """A complex tensor's memory as reals, with a new last dim that holds the two parts."""
     if not input.is_complex():
         raise RuntimeError(f"view_as_real() splits complex numbers, and the tensor is {input.dtype}")
     return _view_as_real(input)
@@ -95,6 +107,7 @@ def view_as_real(input: Tensor) -> Tensor:
 
 @function(overloads="default")
 def view_as_complex(input: Tensor) -> Tensor:
+    """A real tensor's memory as complex numbers, whose parts come from its last dim of size 2."""
     _check_parts("view_as_complex", input)
     if input._shape[-1:] != (2,):
         raise RuntimeError(f"view_as_complex needs a last dimension of size 2, but the size is {list(input.shape)}")
@@ -109,6 +122,7 @@ _conj_physical = Elementwise("conj", np.conjugate, holomorphic=False, takes_spar
 
 @op(inplace=True, elementwise=True, keeps_zero=True, aliases="_conj_physical")
 def conj_physical(input: Tensor) -> Tensor:
+    """The conjugate, computed at once where `conj` gives a view."""
     return _conj_physical(input) if input.is_complex() else input
 
 

@@ -14,13 +14,31 @@ from atenshim._kernels.formulas import ONE, formula
 from atenshim._ops.pointwise.where import where_or_zero
 from atenshim._primitives.elementwise import INT_TO_FLOAT, Elementwise, binary, lifted, result_dtype, unary
 
-exp = unary("exp", np.exp, INT_TO_FLOAT, input=lambda g, out: g * out)
-exp2 = unary("exp2", np.exp2, INT_TO_FLOAT, input=lambda g, out: g * out * _ln(2))
-expm1 = unary("expm1", np.expm1, INT_TO_FLOAT, keeps_zero=True, input=lambda g, out: g * (out + 1))
-log = unary("log", np.log, INT_TO_FLOAT, input=lambda g, input: g / input)
-log2 = unary("log2", np.log2, INT_TO_FLOAT, input=lambda g, input: g / (input * _ln(2)))
-log10 = unary("log10", np.log10, INT_TO_FLOAT, input=lambda g, input: g / (input * _ln(10)))
-log1p = unary("log1p", np.log1p, INT_TO_FLOAT, keeps_zero=True, input=lambda g, input: g / (input + 1))
+exp = unary("exp", np.exp, INT_TO_FLOAT, doc="e to the power of each element.", input=lambda g, out: g * out)
+exp2 = unary(
+    "exp2", np.exp2, INT_TO_FLOAT, doc="2 to the power of each element.", input=lambda g, out: g * out * _ln(2)
+)
+expm1 = unary(
+    "expm1",
+    np.expm1,
+    INT_TO_FLOAT,
+    doc="`exp(input) - 1`, accurate near zero.",
+    keeps_zero=True,
+    input=lambda g, out: g * (out + 1),
+)
+log = unary("log", np.log, INT_TO_FLOAT, doc="The logarithm to base e.", input=lambda g, input: g / input)
+log2 = unary("log2", np.log2, INT_TO_FLOAT, doc="The logarithm to base 2.", input=lambda g, input: g / (input * _ln(2)))
+log10 = unary(
+    "log10", np.log10, INT_TO_FLOAT, doc="The logarithm to base 10.", input=lambda g, input: g / (input * _ln(10))
+)
+log1p = unary(
+    "log1p",
+    np.log1p,
+    INT_TO_FLOAT,
+    doc="`log(1 + input)`, accurate near zero.",
+    keeps_zero=True,
+    input=lambda g, input: g / (input + 1),
+)
 
 
 def log_add_exp(input: Array, other: Array) -> Array:
@@ -35,6 +53,7 @@ def log_add_exp(input: Array, other: Array) -> Array:
 logaddexp = binary(
     "logaddexp",
     log_add_exp,
+    doc="`log(exp(input) + exp(other))`, without overflow.",
     accepts="fc",
     inplace=False,
     input=lambda g, input, other: g * sigmoid(input - other),
@@ -43,6 +62,7 @@ logaddexp = binary(
 logaddexp2 = binary(
     "logaddexp2",
     np.logaddexp2,
+    doc="`log2(2 ** input + 2 ** other)`, without overflow.",
     accepts="f",
     inplace=False,
     input=lambda g, input, other: g / (1 + exp2(other - input)),
@@ -62,6 +82,7 @@ xlogy = binary(
     "xlogy",
     lambda input, other: _times_logarithm(input, other, np.log(other)),
     INT_TO_FLOAT,
+    doc="`input * log(other)`, taking 0 * log(0) as 0.",
     accepts="f",
     overloads="Tensor Scalar_Other Scalar_Self OutTensor OutScalar_Self OutScalar_Other",
     keeps_zero="input",
@@ -72,6 +93,7 @@ special_xlog1py = binary(
     "special_xlog1py",
     lambda input, other: _times_logarithm(input, other, np.log1p(other)),
     INT_TO_FLOAT,
+    doc="`input * log1p(other)`, taking 0 * log(0) as 0.",
     accepts="f",
     inplace=False,
     public=False,
@@ -95,7 +117,9 @@ _sigmoid_backward = Elementwise(
     grad=lambda g, output: _sigmoid_backward(g, output),
     output=lambda g, grad, output: g * grad * (1 - 2 * output),
 )
-sigmoid = unary("sigmoid", logistic, INT_TO_FLOAT, input=lambda g, out: _sigmoid_backward(g, out))
+sigmoid = unary(
+    "sigmoid", logistic, INT_TO_FLOAT, doc="`1 / (1 + exp(-input))`.", input=lambda g, out: _sigmoid_backward(g, out)
+)
 
 _logit = Elementwise(
     "logit",
@@ -108,7 +132,7 @@ _logit = Elementwise(
 
 @op(inplace=True, elementwise=True)
 def logit(input: Tensor, eps: float | None = None) -> Tensor:
-    """With `eps`, the input is first clamped to [eps, 1 - eps]."""
+    """`log(input / (1 - input))`. With `eps`, the input is first clamped to [eps, 1 - eps]."""
     if eps is None or eps < 0:
         return _logit(input)
     wide = input.to(result_dtype(input, 1.0).opmath)

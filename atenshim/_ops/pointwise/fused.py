@@ -70,16 +70,19 @@ def _scaled_operands(
 
 @op(inplace=True, elementwise=True, keeps_zero="input+end", overloads="Scalar Tensor Scalar_out Tensor_out")
 def lerp(input: Tensor, end: Tensor, weight: Operand) -> Tensor:
+    """`input + weight * (end - input)`."""
     return _lerp(*_lerp_operands(input, end, weight))
 
 
 @op(inplace=True, elementwise=True, keeps_zero="input+tensor1 input+tensor2")
 def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Operand = 1) -> Tensor:
+    """`input + value * tensor1 * tensor2`."""
     return _addcmul(*_scaled_operands("addcmul", input, tensor1, tensor2, value))
 
 
 @op(inplace=True, elementwise=True, keeps_zero="input+tensor1")
 def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Operand = 1) -> Tensor:
+    """`input + value * tensor1 / tensor2`."""
     return _addcdiv(*_scaled_operands("addcdiv", input, tensor1, tensor2, value))
 
 

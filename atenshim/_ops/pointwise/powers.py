@@ -26,9 +26,24 @@ from atenshim._primitives.elementwise import (
 )
 from atenshim.c10 import ScalarType, get_default_dtype
 
-sqrt = unary("sqrt", np.sqrt, INT_TO_FLOAT, keeps_zero=True, input=lambda g, out: g / (2 * out))
-rsqrt = unary("rsqrt", lambda input: 1 / np.sqrt(input), INT_TO_FLOAT, input=lambda g, out: -0.5 * g * out**3)
-reciprocal = unary("reciprocal", lambda input: 1 / input, INT_TO_FLOAT, input=lambda g, out: -g * (out * out))
+sqrt = unary(
+    "sqrt",
+    np.sqrt,
+    INT_TO_FLOAT,
+    doc="The square root. That of a negative real is NaN.",
+    keeps_zero=True,
+    input=lambda g, out: g / (2 * out),
+)
+rsqrt = unary(
+    "rsqrt",
+    lambda input: 1 / np.sqrt(input),
+    INT_TO_FLOAT,
+    doc="`1 / sqrt(input)`.",
+    input=lambda g, out: -0.5 * g * out**3,
+)
+reciprocal = unary(
+    "reciprocal", lambda input: 1 / input, INT_TO_FLOAT, doc="`1 / input`.", input=lambda g, out: -g * (out * out)
+)
 
 # Exponents that have a quicker or a more exact way than the C library's pow.
 _SPECIAL_POWERS: dict[complex, Callable[[Array], Array]] = {
@@ -71,6 +86,7 @@ _OVERLOADS = "Tensor_Tensor Tensor_Scalar Scalar Tensor_Tensor_out Tensor_Scalar
 
 @op(inplace=True, elementwise=True, keeps_zero="input", overloads=_OVERLOADS)
 def pow(input: Operand, exponent: Operand) -> Tensor:
+    """`input ** exponent`, element by element. Either may be a number."""
     if isinstance(exponent, int | np.integer) and not result_dtype(input).is_inexact:
         if exponent < 0:
             raise RuntimeError(
@@ -82,17 +98,20 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
 
 @op(inplace=True, elementwise=True, keeps_zero=True)
 def square(input: Tensor) -> Tensor:
+    """`input * input`."""
     return _pow(input, 2)
 
 
 @op(inplace=True, elementwise=True, keeps_zero="input", overloads=_OVERLOADS)
 def float_power(input: Operand, exponent: Operand) -> Tensor:
+    """`pow`, computed and returned in double precision."""
     dtype = ScalarType.ComplexDouble if result_dtype(input, exponent).is_complex else ScalarType.Double
     return _pow(*(operand.to(dtype) if isinstance(operand, Tensor) else operand for operand in (input, exponent)))
 
 
 @op(inplace=True, elementwise=True, keeps_zero="input", overloads="Tensor out")
 def ldexp(input: Tensor, other: Tensor) -> Tensor:
+    """`input * 2 ** other`."""
     dtype = result_dtype(input, other)
     dtype = dtype if dtype.is_inexact else get_default_dtype()
     wide = ScalarType.ComplexDouble if dtype.is_complex else ScalarType.Double  # 2 ** other alone may overflow
@@ -112,5 +131,6 @@ def _frexp(input: Tensor) -> tuple[Array, Array]:
 
 @op(overloads="Tensor Tensor_out")
 def frexp(input: Tensor) -> Frexp:
+    """Split each element into `mantissa * 2 ** exponent`. A nonzero mantissa's magnitude is in [0.5, 1)."""
     check_category("frexp", input.dtype, "f")
     return Frexp(*_frexp(input))

@@ -11,10 +11,21 @@ from atenshim._core.tensor import Tensor
 from atenshim._primitives.checks import check_category
 from atenshim._primitives.elementwise import Elementwise, unary, zero_gradient
 
-ceil = unary("ceil", np.ceil, accepts="if", keeps_zero=True, input=zero_gradient)
-floor = unary("floor", np.floor, accepts="if", keeps_zero=True, input=zero_gradient)
-trunc = unary("trunc", np.trunc, accepts="if", aliases="fix", keeps_zero=True, input=zero_gradient)
-frac = unary("frac", lambda input: input - np.trunc(input), accepts="f", keeps_zero=True, input=lambda g: g)
+ceil = unary("ceil", np.ceil, doc="Round up to a whole number.", accepts="if", keeps_zero=True, input=zero_gradient)
+floor = unary(
+    "floor", np.floor, doc="Round down to a whole number.", accepts="if", keeps_zero=True, input=zero_gradient
+)
+trunc = unary(
+    "trunc", np.trunc, doc="Round toward zero.", accepts="if", aliases="fix", keeps_zero=True, input=zero_gradient
+)
+frac = unary(
+    "frac",
+    lambda input: input - np.trunc(input),
+    doc="`input - trunc(input)`.",
+    accepts="f",
+    keeps_zero=True,
+    input=lambda g: g,
+)
 
 _round = Elementwise(
     "round",
@@ -32,7 +43,7 @@ _round_whole = Elementwise(
 
 @op(inplace=True, elementwise=True, keeps_zero=True, overloads="default decimals out decimals_out")
 def round(input: Tensor, *, decimals: int = 0) -> Tensor:
-    """Halves go to the even neighbour."""
+    """Round to the nearest whole number, or to `decimals` places. Halves go to the even neighbour."""
     if not operator.index(decimals):
         return _round(input)
     check_category("round", input.dtype, "f")

@@ -38,18 +38,34 @@ abs = unary(
     "abs",
     np.abs,
     COMPLEX_TO_REAL,
+    doc="The magnitude, which is real for a complex input too.",
     accepts="ifc",
     holomorphic=False,
     aliases="absolute",
     keeps_zero=True,
     input=lambda g, input: g * sgn(input),
 )
-sign = unary("sign", _sign, accepts="bif", keeps_zero=True, input=zero_gradient)
-sgn = unary("sgn", _sign, holomorphic=False, keeps_zero=True, input=_sgn_gradient)
+sign = unary(
+    "sign",
+    _sign,
+    doc="-1, 0 or 1, as the element is negative, zero or positive.",
+    accepts="bif",
+    keeps_zero=True,
+    input=zero_gradient,
+)
+sgn = unary(
+    "sgn",
+    _sign,
+    doc="`input / abs(input)`, and 0 at 0: a `sign` that takes complex numbers.",
+    holomorphic=False,
+    keeps_zero=True,
+    input=_sgn_gradient,
+)
 signbit = unary(
     "signbit",
     lambda input: np.signbit(input) if input.dtype.kind == "f" else input < 0,
     TO_BOOL,
+    doc="True where the sign is minus, as it is for -0.0.",
     accepts="bif",
     inplace=False,
     keeps_zero=True,
@@ -58,6 +74,7 @@ copysign = binary(
     "copysign",
     np.copysign,
     INT_TO_FLOAT,
+    doc="The magnitudes of `input` under the signs of `other`.",
     accepts="f",
     overloads="Tensor Scalar out Scalar_out",
     keeps_zero="input",
@@ -81,6 +98,7 @@ _angle = Elementwise(
 
 @op(elementwise=True, keeps_zero=True)
 def angle(input: Tensor) -> Tensor:
+    """The phase of each complex number, in radians. That of a negative real is pi."""
     return _angle(input if input.dtype.is_inexact else input.to(get_default_dtype()))
 
 
@@ -89,6 +107,7 @@ _heaviside = Elementwise("heaviside", lambda input, values: np.where(input == 0,
 
 @op(inplace=True, elementwise=True)
 def heaviside(input: Tensor, values: Tensor) -> Tensor:
+    """0 where `input` is negative, 1 where it is positive, and `values` where it is zero."""
     if input.dtype is not values.dtype:
         raise RuntimeError(f"heaviside needs tensors of one dtype, but got {input.dtype} and {values.dtype}")
     return _heaviside(input, values)

@@ -19,6 +19,7 @@ def _nextafter(input: Tensor, other: Tensor) -> Array:
 
 @op(inplace=True, elementwise=True)
 def nextafter(input: Tensor, other: Tensor) -> Tensor:
+    """The float that is one step from `input` in the direction of `other`."""
     if not isinstance(input, Tensor) or not isinstance(other, Tensor):
         raise TypeError(f"nextafter(): expected two Tensors, but got {type(input).__name__} and {type(other).__name__}")
     if not (dtype := result_dtype(input, other)).is_floating_point:

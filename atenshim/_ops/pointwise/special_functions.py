@@ -24,7 +24,7 @@ def scipy_special() -> Any:
     return import_module("scipy.special")
 
 
-def _from_scipy(name: str, scipy_name: str, rule: Rule, keeps_zero: bool = False) -> Unary:
+def _from_scipy(name: str, scipy_name: str, rule: Rule, *, doc: str, keeps_zero: bool = False) -> Unary:
     """ATen's `special_` ops have no method and no in-place form."""
     public = not name.startswith("special_")
 
@@ -32,7 +32,15 @@ def _from_scipy(name: str, scipy_name: str, rule: Rule, keeps_zero: bool = False
         return getattr(scipy_special(), scipy_name)(input)
 
     return unary(
-        name, kernel, INT_TO_FLOAT, accepts="f", public=public, inplace=public, keeps_zero=keeps_zero, input=rule
+        name,
+        kernel,
+        INT_TO_FLOAT,
+        doc=doc,
+        accepts="f",
+        public=public,
+        inplace=public,
+        keeps_zero=keeps_zero,
+        input=rule,
     )
 
 
@@ -41,16 +49,48 @@ def _gaussian(input: Tensor) -> Tensor:
     return (-input * input).exp() * (2 / sqrt(pi))
 
 
-erf = _from_scipy("erf", "erf", lambda g, input: g * _gaussian(input), keeps_zero=True)
-erfc = _from_scipy("erfc", "erfc", lambda g, input: -g * _gaussian(input))
-erfinv = _from_scipy("erfinv", "erfinv", lambda g, input: g / _gaussian(erfinv(input)), keeps_zero=True)
-special_erfcx = _from_scipy("special_erfcx", "erfcx", lambda g, input, out: g * (2 * input * out - 2 / sqrt(pi)))
-special_ndtr = _from_scipy("special_ndtr", "ndtr", lambda g, input: g * normal_density(input))
-special_ndtri = _from_scipy("special_ndtri", "ndtri", lambda g, out: g / normal_density(out))
-special_log_ndtr = _from_scipy(
-    "special_log_ndtr", "log_ndtr", lambda g, input, out: g * (-out - input * input / 2).exp() / sqrt(2 * pi)
+erf = _from_scipy("erf", "erf", lambda g, input: g * _gaussian(input), doc="Gauss's error function.", keeps_zero=True)
+erfc = _from_scipy(
+    "erfc", "erfc", lambda g, input: -g * _gaussian(input), doc="`1 - erf(input)`, accurate for large inputs."
 )
-special_entr = _from_scipy("special_entr", "entr", lambda g, input: -g * (1 + input.log()), keeps_zero=True)
+erfinv = _from_scipy(
+    "erfinv",
+    "erfinv",
+    lambda g, input: g / _gaussian(erfinv(input)),
+    doc="The x for which `erf(x)` is `input`.",
+    keeps_zero=True,
+)
+special_erfcx = _from_scipy(
+    "special_erfcx",
+    "erfcx",
+    lambda g, input, out: g * (2 * input * out - 2 / sqrt(pi)),
+    doc="`exp(input ** 2) * erfc(input)`, without overflow.",
+)
+special_ndtr = _from_scipy(
+    "special_ndtr",
+    "ndtr",
+    lambda g, input: g * normal_density(input),
+    doc="The chance that a standard normal is below `input`.",
+)
+special_ndtri = _from_scipy(
+    "special_ndtri",
+    "ndtri",
+    lambda g, out: g / normal_density(out),
+    doc="The standard normal's quantile, which undoes `ndtr`.",
+)
+special_log_ndtr = _from_scipy(
+    "special_log_ndtr",
+    "log_ndtr",
+    lambda g, input, out: g * (-out - input * input / 2).exp() / sqrt(2 * pi),
+    doc="`log(ndtr(input))`, accurate far into the left tail.",
+)
+special_entr = _from_scipy(
+    "special_entr",
+    "entr",
+    lambda g, input: -g * (1 + input.log()),
+    doc="`-input * log(input)`: 0 at 0, and -inf below.",
+    keeps_zero=True,
+)
 
 
 def normal_density(input: Tensor) -> Tensor:
@@ -62,15 +102,25 @@ def _i1_slope(input: Tensor, order0: Tensor, order1: Tensor) -> Tensor:
     return order0 - (order1 / input.where(input != 0, 1)).where(input != 0, 0.5)
 
 
-i0 = _from_scipy("i0", "i0", lambda g, input: g * special_i1(input))
-special_i0e = _from_scipy("special_i0e", "i0e", lambda g, input, out: g * (special_i1e(input) - input.sign() * out))
+i0 = _from_scipy("i0", "i0", lambda g, input: g * special_i1(input), doc="The modified Bessel function I0.")
+special_i0e = _from_scipy(
+    "special_i0e",
+    "i0e",
+    lambda g, input, out: g * (special_i1e(input) - input.sign() * out),
+    doc="`exp(-abs(input)) * i0(input)`.",
+)
 special_i1 = _from_scipy(
-    "special_i1", "i1", lambda g, input, out: g * _i1_slope(input, i0(input), out), keeps_zero=True
+    "special_i1",
+    "i1",
+    lambda g, input, out: g * _i1_slope(input, i0(input), out),
+    doc="The modified Bessel function I1.",
+    keeps_zero=True,
 )
 special_i1e = _from_scipy(
     "special_i1e",
     "i1e",
     lambda g, input, out: g * (_i1_slope(input, special_i0e(input), out) - input.sign() * out),
+    doc="`exp(-abs(input)) * i1(input)`.",
     keeps_zero=True,
 )
 
@@ -78,10 +128,11 @@ lgamma = unary(
     "lgamma",
     lambda input: np.where(np.isinf(input), np.inf, scipy_special().gammaln(input)),
     INT_TO_FLOAT,
+    doc="`log(abs(gamma(input)))`.",
     accepts="f",
     input=lambda g, input: g * digamma(input),
 )
-digamma = _from_scipy("digamma", "psi", lambda g, input: g * polygamma(1, input))
+digamma = _from_scipy("digamma", "psi", lambda g, input: g * polygamma(1, input), doc="The derivative of `lgamma`.")
 
 _polygamma = Elementwise(
     "polygamma",
@@ -94,12 +145,14 @@ _polygamma = Elementwise(
 
 @function(elementwise=True)
 def polygamma(n: int, input: Tensor) -> Tensor:
+    """Derivative number `n` of `digamma`."""
     if operator.index(n) < 0:
         raise RuntimeError(f"polygamma() has no derivative of the negative order {n}")
     return _polygamma(input, n) if n else digamma(input)
 
 
 def _polygamma_method(self: Tensor, n: int) -> Tensor:
+    """Derivative number `n` of `digamma`."""
     return polygamma(n, self)
 
 
@@ -108,6 +161,7 @@ attach_as("polygamma", _polygamma_method)
 
 @op(inplace=True, elementwise=True)
 def mvlgamma(input: Tensor, p: int) -> Tensor:
+    """The log of the gamma function's generalisation to `p` dimensions."""
     check_category("mvlgamma", input.dtype, "if")
     if p < 1:
         raise RuntimeError(f"mvlgamma(): p counts dims from 1 up, so it cannot be {p}")
@@ -124,6 +178,7 @@ def _gamma_density(g: Tensor, input: Tensor, other: Tensor) -> Tensor:
 igamma = binary(
     "igamma",
     lambda input, other: scipy_special().gammainc(input, other),
+    doc="P(input, other): the share of the gamma integral that lies below `other`.",
     accepts="f",
     keeps_zero="other",
     other=_gamma_density,
@@ -131,6 +186,7 @@ igamma = binary(
 igammac = binary(
     "igammac",
     lambda input, other: scipy_special().gammaincc(input, other),
+    doc="Q(input, other): the share of the gamma integral that lies above `other`.",
     accepts="f",
     other=lambda g, input, other: _gamma_density(-g, input, other),
 )
@@ -138,6 +194,7 @@ special_zeta = binary(
     "special_zeta",
     lambda input, other: scipy_special().zeta(input, other),
     INT_TO_FLOAT,
+    doc="Hurwitz's zeta: the sum of `(k + other) ** -input` over k = 0, 1, 2 and on.",
     accepts="f",
     public=False,
     inplace=False,

@@ -45,6 +45,7 @@ def _as_dtype(operand: Operand, dtype: ScalarType) -> Tensor:
     overloads="self ScalarOther ScalarSelf Scalar self_out",
 )
 def choose(condition: Tensor, input: Operand, other: Operand) -> Tensor:
+    """`input` where the condition holds, and `other` elsewhere."""
     if condition.dtype not in (ScalarType.Bool, ScalarType.Byte):
         raise RuntimeError(f"where() chooses by a bool condition, and this one is {condition.dtype}")
     dtype = result_dtype(input, other)
@@ -67,6 +68,7 @@ def where(condition: Tensor, *operands: Any, **keywords: Any) -> Any:
 
 
 def _where_method(self: Tensor, condition: Tensor, other: Operand) -> Tensor:
+    """This tensor's elements where `condition` holds, and those of `other` elsewhere."""
     return choose(condition, self, other)
 
 
@@ -84,6 +86,7 @@ def _fill_value(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
 
 @op(inplace=True, elementwise=True, keeps_zero="input+mask", overloads="Scalar Tensor Scalar_out Tensor_out")
 def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
+    """A copy with `value` wherever `mask` is True."""
     return choose(mask, _fill_value(input, mask, value), input)
 
 

@@ -48,6 +48,7 @@ def searchsorted(
     side: str | None = None,
     sorter: Tensor | None = None,
 ) -> Tensor:
+    """Where each value would be inserted to keep the last dim sorted: before its equals, or after with `right`."""
     dtype, towards = result_dtype(sorted_sequence, input), _side(right, side)
     check_category("searchsorted", dtype, "bif")
     sequence = upcast_halves(sorted_sequence._array.astype(dtype.numpy, copy=False))
@@ -70,6 +71,7 @@ def searchsorted(
 
 @function(overloads="Tensor Scalar Tensor_out Scalar_out")
 def bucketize(input: Operand, boundaries: Tensor, *, out_int32: bool = False, right: bool = False) -> Tensor:
+    """The number of each element's bucket, between rising `boundaries`. `right` sends ties to the later one."""
     if boundaries.ndim != 1:
         raise RuntimeError(f"bucketize() takes 1-D boundaries, and these have {boundaries.ndim} dims")
     return searchsorted(boundaries, input, out_int32=out_int32, right=right)
@@ -77,6 +79,7 @@ def bucketize(input: Operand, boundaries: Tensor, *, out_int32: bool = False, ri
 
 @op
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
+    """How often each of 0, 1, 2 and on occurs in a vector, or the sum of its `weights`."""
     check_category("bincount", input.dtype, "i")
     bins = input._array
     if bins.ndim != 1 or bins.min(initial=0) < 0:

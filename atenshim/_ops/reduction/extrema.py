@@ -46,11 +46,13 @@ def extremum_dims(name: str, input: Tensor, dim: Dims) -> tuple[int, ...]:
 
 @op
 def amax(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """The largest value over `dim`, or of all. Ties share the gradient, and absent cells count as zeros."""
     return _extremum(input, np.maximum, extremum_dims("amax", input, dim), keepdim)
 
 
 @op
 def amin(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """The smallest value over `dim`, or of all. Ties share the gradient, and absent cells count as zeros."""
     return _extremum(input, np.minimum, extremum_dims("amin", input, dim), keepdim)
 
 
@@ -61,6 +63,7 @@ class MinMax(NamedTuple):
 
 @op
 def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> MinMax:
+    """The smallest and the largest value, along `dim` or of all."""
     return MinMax(amin(input, dim, keepdim), amax(input, dim, keepdim))
 
 
@@ -74,13 +77,13 @@ def _position(name: str, input: Tensor, dim: int | None, keepdim: bool) -> Tenso
 
 @op
 def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
-    """The first of any ties, or the first NaN."""
+    """The position of the largest value along `dim`, or in the flattened tensor. The first tie or NaN wins."""
     return _position("argmax", input, dim, keepdim)
 
 
 @op
 def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
-    """The first of any ties, or the first NaN."""
+    """The position of the smallest value along `dim`, or in the flattened tensor. The first tie or NaN wins."""
     return _position("argmin", input, dim, keepdim)
 
 
@@ -102,6 +105,7 @@ def max(input: Tensor, dim: int, keepdim: bool = False) -> ValuesIndices: ...
 def max(
     input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False, *, other: Tensor | None = None
 ) -> Tensor | ValuesIndices:
+    """The largest element. With `dim`, the `values` and `indices` along it; with a second tensor, `maximum`."""
     if (second := _form("max", dim, keepdim, other)) is None:
         return amax(input)
     if isinstance(second, Tensor):
@@ -119,6 +123,7 @@ def min(input: Tensor, dim: int, keepdim: bool = False) -> ValuesIndices: ...
 def min(
     input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False, *, other: Tensor | None = None
 ) -> Tensor | ValuesIndices:
+    """The smallest element. With `dim`, the `values` and `indices` along it; with a second tensor, `minimum`."""
     if (second := _form("min", dim, keepdim, other)) is None:
         return amin(input)
     if isinstance(second, Tensor):

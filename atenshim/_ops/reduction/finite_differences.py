@@ -21,6 +21,7 @@ def _neighbours(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
 def diff(
     input: Tensor, n: int = 1, dim: int = -1, prepend: Tensor | None = None, append: Tensor | None = None
 ) -> Tensor:
+    """Each element less the one before it along `dim`, taken `n` times, after joining `prepend` and `append`."""
     if not input.ndim or n < 0:
         raise RuntimeError(f"diff needs a tensor with dimensions and an order n >= 0, but got {input.ndim}-D and {n}")
     dim = wrap_dim(dim, input.ndim)
@@ -52,11 +53,13 @@ def _strips(y: Tensor, x: Tensor | None, dx: float | None, dim: int) -> Tensor:
 
 @function(aliases="trapz", overloads="x dx")
 def trapezoid(y: Tensor, x: Tensor | None = None, *, dx: float | None = None, dim: int = -1) -> Tensor:
+    """The area under straight lines through `y`, sampled at `x` or every `dx`."""
     dim = wrap_dim(dim, y.ndim, scalar_ok=False) - y.ndim
     return _strips(y, x, dx, dim).sum(dim) / 2
 
 
 @function(overloads="x dx")
 def cumulative_trapezoid(y: Tensor, x: Tensor | None = None, *, dx: float | None = None, dim: int = -1) -> Tensor:
+    """The running total of `trapezoid` along `dim`, with one value for each interval."""
     dim = wrap_dim(dim, y.ndim, scalar_ok=False) - y.ndim
     return _strips(y, x, dx, dim).cumsum(dim) / 2

@@ -51,6 +51,7 @@ def var(
     *,
     correction: float | None = None,
 ) -> Tensor:
+    """The variance over `dim`, or of all. It divides by the count less `correction`, which defaults to 1."""
     dim, correction = variance_arguments(dim, unbiased, correction)
     wide = in_double(input)
     first = wide.detach()
@@ -70,6 +71,7 @@ def std(
     *,
     correction: float | None = None,
 ) -> Tensor:
+    """The standard deviation over `dim`, or of all: the square root of `var`."""
     variance = var(in_double(input), dim, unbiased, keepdim, correction=correction)
     return variance.relu().sqrt().to(input.dtype.to_real())  # relu stops the root's infinite slope at zero
 
@@ -83,6 +85,7 @@ def var_mean(
     *,
     correction: float | None = None,
 ) -> tuple[Tensor, Tensor]:
+    """`var` and `mean` as a pair."""
     dim, correction = variance_arguments(dim, unbiased, correction)
     return var(input, dim, None, keepdim, correction=correction), input.mean(dim, keepdim)
 
@@ -96,6 +99,7 @@ def std_mean(
     *,
     correction: float | None = None,
 ) -> tuple[Tensor, Tensor]:
+    """`std` and `mean` as a pair."""
     dim, correction = variance_arguments(dim, unbiased, correction)
     return std(input, dim, None, keepdim, correction=correction), input.mean(dim, keepdim)
 
@@ -146,12 +150,13 @@ def weighted_covariance(
 def cov(
     input: Tensor, *, correction: int = 1, fweights: Tensor | None = None, aweights: Tensor | None = None
 ) -> Tensor:
-    """Rows are variables, and columns are observations."""
+    """The covariance of each two variables. Rows are variables, and columns are observations."""
     return weighted_covariance(input, correction, fweights, aweights, _scatter_matrix)
 
 
 @op(overloads="default")
 def corrcoef(input: Tensor) -> Tensor:
+    """Pearson's correlation of each two rows."""
     covariance = cov(input)
     if not covariance.ndim:
         return covariance / covariance

@@ -66,6 +66,7 @@ def norm_operand(input: Tensor, dtype: ScalarType | None) -> Tensor:
 def linalg_vector_norm(
     x: Tensor, ord: float = 2, dim: Dims = None, keepdim: bool = False, *, dtype: ScalarType | None = None
 ) -> Tensor:
+    """`sum(abs(x) ** ord) ** (1 / ord)` over `dim`, or over all. Order 0 counts nonzeros, and inf takes the peak."""
     if isinstance(ord, complex):
         raise RuntimeError(f"linalg.vector_norm: the order must be real, but is {ord}")
     if isinstance(ord, str):
@@ -80,6 +81,7 @@ def linalg_vector_norm(
 
 @op
 def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
+    """The p-norm of `input - other`."""
     return linalg_vector_norm(input - other, p)
 
 

@@ -21,6 +21,7 @@ from atenshim.c10 import ScalarType
 
 @op(overloads="default values")
 def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> ValuesIndices:
+    """The value that sorts into place `k` along `dim`, counting from 1, and its index."""
     check_not_empty("kthvalue", input, dim)
     rank, length = operator.index(k), lane_length(input, dim)
     if not 1 <= rank <= length:
@@ -39,6 +40,7 @@ def _commonest(lanes: Array) -> Array:
 
 @op(overloads="default values")
 def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> ValuesIndices:
+    """The commonest value along `dim`, and an index at which it occurs."""
     check_not_empty("mode", input, dim)
     return picked(input, dim, positions("mode", input, dim, _commonest), keepdim)
 
@@ -76,6 +78,7 @@ def median(input: Tensor) -> Tensor: ...
 def median(input: Tensor, dim: int, keepdim: bool = False) -> ValuesIndices: ...
 @op(overloads="default dim out dim_values")
 def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor | ValuesIndices:
+    """The middle element, or the lower of two. With `dim`, the `values` and `indices` along it."""
     return _median("median", input, dim, keepdim)
 
 
@@ -85,6 +88,7 @@ def nanmedian(input: Tensor) -> Tensor: ...
 def nanmedian(input: Tensor, dim: int, keepdim: bool = False) -> ValuesIndices: ...
 @op(overloads="default dim out dim_values")
 def nanmedian(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor | ValuesIndices:
+    """`median` of the elements that are not NaN."""
     return _median("nanmedian", input, dim, keepdim)
 
 
@@ -141,6 +145,7 @@ def _quantile(
 def quantile(
     input: Tensor, q: float | Tensor, dim: int | None = None, keepdim: bool = False, *, interpolation: str = "linear"
 ) -> Tensor:
+    """The value below which a share `q` of the elements lie, along `dim` or among all."""
     return _quantile(input, q, dim, keepdim, interpolation, skips_nan=False)
 
 
@@ -148,4 +153,5 @@ def quantile(
 def nanquantile(
     input: Tensor, q: float | Tensor, dim: int | None = None, keepdim: bool = False, *, interpolation: str = "linear"
 ) -> Tensor:
+    """`quantile` of the elements that are not NaN."""
     return _quantile(input, q, dim, keepdim, interpolation, skips_nan=True)

@@ -91,16 +91,19 @@ def _scan(kernel: Callable[[Tensor, int], Tensor], input: Tensor, dim: int) -> T
 
 @op(inplace=True)
 def cumsum(input: Tensor, dim: int, *, dtype: ScalarType | None = None) -> Tensor:
+    """The running total along `dim`."""
     return _scan(_cumsum, input.to(accumulation_dtype(input, dtype)), dim)
 
 
 @op(inplace=True)
 def cumprod(input: Tensor, dim: int, *, dtype: ScalarType | None = None) -> Tensor:
+    """The running product along `dim`."""
     return _scan(_cumprod, input.to(accumulation_dtype(input, dtype)), dim)
 
 
 @op
 def logcumsumexp(input: Tensor, dim: int) -> Tensor:
+    """`log(cumsum(exp(input), dim))`, without overflow."""
     check_category("logcumsumexp", input.dtype, "fc")
     return _scan(_logcumsumexp, input.to(input.dtype.opmath), dim).to(input.dtype)
 
@@ -115,11 +118,13 @@ def _running_extremum(name: str, ufunc: np.ufunc, input: Tensor, dim: int) -> Va
 
 @op
 def cummax(input: Tensor, dim: int) -> ValuesIndices:
+    """The largest value so far along `dim`, and its index."""
     return _running_extremum("cummax", np.maximum, input, dim)
 
 
 @op
 def cummin(input: Tensor, dim: int) -> ValuesIndices:
+    """The smallest value so far along `dim`, and its index."""
     return _running_extremum("cummin", np.minimum, input, dim)
 
 
@@ -140,5 +145,6 @@ def _prod(input: Tensor, dims: tuple[int, ...], keepdim: bool) -> Array:
 
 @op(overloads="default dim_int out int_out")
 def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
+    """Multiply the elements along `dim`, or all of them."""
     dims = wrap_dims(dim if dim is None else wrap_dim(dim, input.ndim), input.ndim)
     return _prod(input.to(accumulation_dtype(input, dtype)), dims, keepdim)

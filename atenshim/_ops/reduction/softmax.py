@@ -95,16 +95,19 @@ def logits_as(name: str, input: Tensor, dtype: ScalarType | None) -> Tensor:
 
 @op(overloads="int int_out")
 def softmax(input: Tensor, dim: int, dtype: ScalarType | None = None) -> Tensor:
+    """`exp(input)`, scaled to add up to 1 along `dim`. Absent cells count as zeros; `sparse.softmax` skips them."""
     return _softmax(logits_as("softmax", input, dtype), wrap_dim(dim, input.ndim))
 
 
 @op(overloads="int int_out")
 def log_softmax(input: Tensor, dim: int, dtype: ScalarType | None = None) -> Tensor:
+    """`log(softmax(input, dim))`, without overflow."""
     return _log_softmax(logits_as("log_softmax", input, dtype), wrap_dim(dim, input.ndim))
 
 
 @op
 def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
+    """`log(sum(exp(input), dim))`, without overflow."""
     dtype = result_dtype(input, 1.0)
     wide = input.to(dtype.opmath)
     if not input.numel():

@@ -44,6 +44,7 @@ def _sum(input: Tensor, dims: tuple[int, ...], keepdim: bool, dtype: ScalarType)
 
 @op(overloads="default dim_IntList IntList_out")
 def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
+    """Add up the elements over `dim`, or all of them. Integers and bools give int64."""
     source = input if dtype is None else input.to(dtype)
     return _sum(source, wrap_dims(dim, input.ndim), keepdim, accumulation_dtype(input, dtype))
 
@@ -57,17 +58,20 @@ def _mean_dtype(name: str, input: Tensor, dtype: ScalarType | None) -> ScalarTyp
 
 @op(overloads="default dim out")
 def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
+    """The average over `dim`, or of all the cells. Absent cells count as zeros."""
     result = _mean_dtype("mean", input, dtype)
     return (sum(input, dim, keepdim, dtype=result.opmath) / reduced_count(input, dim)).to(result)
 
 
 @op
 def nansum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
+    """`sum` of the elements that are not NaN."""
     return sum(input.masked_fill(input.isnan(), 0), dim, keepdim, dtype=dtype)
 
 
 @op
 def nanmean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
+    """`mean` of the elements that are not NaN."""
     result = _mean_dtype("nanmean", input, dtype)
     count = reduced_count(input, dim) - sum(input.isnan(), dim, keepdim).to_dense()
     return (nansum(input, dim, keepdim, dtype=result.opmath) / count).to(result)
@@ -75,6 +79,7 @@ def nanmean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Sc
 
 @method
 def sum_to_size(input: Tensor, *sizes: int | Shape, size: Shape | None = None) -> Tensor:
+    """Undo broadcasting: sum over the dims that a tensor of `size` would be expanded along."""
     target, shape = int_tuple(sizes, size), input._shape
     padded = (1,) * (len(shape) - len(target)) + target
     if len(padded) != len(shape) or any(new not in (1, old) for new, old in zip(padded, shape, strict=True)):

@@ -25,16 +25,19 @@ def _combined(ufunc: np.ufunc, input: Tensor, dim: Dims, keepdim: bool) -> Tenso
 
 @op(overloads="default dim dims out dims_out all_out")
 def any(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """Whether some element is nonzero, over `dim` or among all."""
     return _combined(np.logical_or, input, dim, keepdim)
 
 
 @op(overloads="default dim dims out dims_out all_out")
 def all(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """Whether every element is nonzero, over `dim` or among all."""
     return _combined(np.logical_and, input, dim, keepdim)
 
 
 @op(overloads="default dim_IntList out dim_IntList_out")
 def count_nonzero(input: Tensor, dim: Dims = None) -> Tensor:
+    """How many elements differ from zero, over `dim` or among all. Stored zeros do not count."""
     if dim is None:
         return wrap(np.asarray(np.count_nonzero(_truths(input)), np.int64))
     return wrap(_truths(input)).sum(dim)

@@ -59,7 +59,7 @@ def unique(
     return_counts: bool = False,
     dim: int | None = None,
 ) -> Any:
-    """The distinct values alone, or in a tuple with the inverse and the counts if those are asked for."""
+    """The distinct values, in a tuple with the inverse and the counts if those are asked for."""
     return _distinct(input, dim, True, return_inverse, return_counts)
 
 

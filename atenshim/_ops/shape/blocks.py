@@ -24,6 +24,7 @@ def as_matrices(tensors: Sequence[Tensor]) -> list[Tensor]:
 
 @function
 def block_diag(*tensors: Tensor) -> Tensor:
+    """One matrix with the given ones corner to corner down its diagonal, and zeros elsewhere."""
     if not (blocks := as_matrices(tensors)):
         return zeros(1, 0)
     keys, rows, columns = [], 0, 0
@@ -44,6 +45,7 @@ def block_diag(*tensors: Tensor) -> Tensor:
 
 @op
 def kron(input: Tensor, other: Tensor) -> Tensor:
+    """The Kronecker product: a block `input[i, j] * other` for each cell of `input`."""
     ndim = max(input.ndim, other.ndim)
     outer, inner = ((1,) * (ndim - tensor.ndim) + tensor._shape for tensor in (input, other))
     left = input.reshape([*chain.from_iterable((size, 1) for size in outer)])

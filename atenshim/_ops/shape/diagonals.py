@@ -47,6 +47,7 @@ def clamped_offset(offset: int, rows: int, columns: int) -> int:
 
 @op
 def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    """A view of the diagonal of `dim1` and `dim2`, as the last dim. A positive `offset` is above the main one."""
     dim1, dim2 = matrix_dims(dim1, dim2, input.ndim)
     return _diagonal(input, clamped_offset(offset, input._shape[dim1], input._shape[dim2]), dim1, dim2)
 
@@ -60,12 +61,14 @@ def embedded_shape(shape: tuple[int, ...], offset: int, dim1: int, dim2: int) ->
 
 @op
 def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    """Matrices of zeros with the input's last dim on a diagonal."""
     shape, dim1, dim2 = embedded_shape(input._shape, offset, dim1, dim2)
     return _diag_embed(input, shape, offset, dim1, dim2)
 
 
 @op
 def diag(input: Tensor, diagonal: int = 0) -> Tensor:
+    """A vector as a diagonal matrix, or a matrix's diagonal as a vector."""
     if input.ndim not in (1, 2):
         raise RuntimeError(f"diag() takes a vector or a matrix, and the input has {input.ndim} dims")
     return diag_embed(input, diagonal) if input.ndim == 1 else input.diagonal(diagonal).clone()
@@ -73,11 +76,13 @@ def diag(input: Tensor, diagonal: int = 0) -> Tensor:
 
 @op
 def diagflat(input: Tensor, offset: int = 0) -> Tensor:
+    """A matrix of zeros with the flattened input on a diagonal."""
     return diag_embed(input.reshape(-1), offset)
 
 
 @op
 def trace(input: Tensor) -> Tensor:
+    """The sum of a matrix's main diagonal."""
     if input.ndim != 2:
         raise RuntimeError(f"trace() takes a matrix, and the input has {input.ndim} dims")
     return recorded_as("trace", diagonal(input).sum())
@@ -85,6 +90,7 @@ def trace(input: Tensor) -> Tensor:
 
 @method
 def fill_diagonal_(input: Tensor, fill_value: Number, wrap: bool = False) -> Tensor:
+    """Set the main diagonal to `fill_value`. With `wrap`, it starts again further down a tall matrix."""
     shape = input._shape
     if len(shape) < 2 or (len(shape) > 2 and len(set(shape)) > 1):
         raise RuntimeError(f"fill_diagonal_ needs a matrix, or more dims of equal length, but got size {list(shape)}")
@@ -125,11 +131,13 @@ def triangle_offset(op_name: str, shape: tuple[int, ...], diagonal: int) -> int:
 
 @op(inplace=True)
 def tril(input: Tensor, diagonal: int = 0) -> Tensor:
+    """A copy with zeros above the given diagonal of each matrix."""
     return _tril(input, triangle_offset("tril", input._shape, diagonal))
 
 
 @op(inplace=True)
 def triu(input: Tensor, diagonal: int = 0) -> Tensor:
+    """A copy with zeros below the given diagonal of each matrix."""
     return _triu(input, triangle_offset("triu", input._shape, diagonal))
 
 
@@ -152,9 +160,11 @@ def _triangle_indices(rows: int, columns: int, offset: int, upper: bool, options
 
 @function
 def tril_indices(row: int, col: int, offset: int = 0, **options: Unpack[Options]) -> Tensor:
+    """The rows and columns of the cells that `tril` keeps, as a tensor of two rows."""
     return _triangle_indices(row, col, offset, False, options)
 
 
 @function
 def triu_indices(row: int, col: int, offset: int = 0, **options: Unpack[Options]) -> Tensor:
+    """The rows and columns of the cells that `triu` keeps, as a tensor of two rows."""
     return _triangle_indices(row, col, offset, True, options)

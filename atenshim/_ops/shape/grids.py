@@ -19,6 +19,7 @@ from atenshim.c10 import ScalarType
 
 @function(overloads="default indexing")
 def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str | None = None) -> tuple[Tensor, ...]:
+    """Expand each of n vectors over their n-dimensional grid. `indexing="xy"` swaps its first two dims."""
     check_some("meshgrid", vectors := unpacked(tensors))
     if indexing not in (None, "ij", "xy"):
         raise RuntimeError(f"meshgrid() has the indexing orders 'ij' and 'xy', and no {indexing!r}")
@@ -42,6 +43,7 @@ def _require_vector(op_name: str, input: Tensor) -> None:
 
 @function
 def cartesian_prod(*tensors: Tensor) -> Tensor:
+    """A row for every way to pick one element from each vector."""
     for vector in (vectors := unpacked(tensors)):
         _require_vector("cartesian_prod", vector)
     return vectors[0] if len(vectors) == 1 else stack(meshgrid(vectors), -1).flatten(0, -2)
@@ -49,6 +51,7 @@ def cartesian_prod(*tensors: Tensor) -> Tensor:
 
 @function
 def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> Tensor:
+    """A row for every way to choose `r` elements of a vector, regardless of order."""
     _require_vector("combinations", input)
     if operator.index(r) < 0:
         raise RuntimeError(f"combinations(): Expect a non-negative r, but got {r}")

@@ -64,6 +64,7 @@ def _small_cat(tensors: Sequence[Tensor], dim: int) -> Tensor | None:
 
 @function(aliases="concat concatenate")
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    """Join tensors end to end along a dim that they have."""
     if type(dim) is int and (quick := _small_cat(tensors, dim)) is not None:
         return quick
     parts, dim, shape = joined_shape(tensors, dim)
@@ -87,6 +88,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
 
 @function
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    """Join tensors of one shape along a new dim."""
     check_some("stack", tensors)
     shape = tensors[0]._shape
     dim = wrap_dim(dim, len(shape) + 1)
@@ -101,23 +103,27 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
 
 @function
 def hstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join along dim 1, or end to end if the tensors are vectors."""
     check_some("hstack", tensors)
     return cat([atleast(tensor, 1) for tensor in tensors], int(tensors[0].ndim > 1))
 
 
 @function(aliases="row_stack")
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join along dim 0, taking vectors as rows."""
     check_some("vstack", tensors)
     return cat([atleast(tensor, 2) for tensor in tensors])
 
 
 @function
 def dstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join along dim 2, after `atleast_3d`."""
     check_some("dstack", tensors)
     return cat([atleast(tensor, 3) for tensor in tensors], 2)
 
 
 @function
 def column_stack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join along dim 1, taking vectors as columns."""
     check_some("column_stack", tensors)
     return cat([tensor if tensor.ndim > 1 else tensor.reshape(tensor.numel(), 1) for tensor in tensors], 1)

@@ -34,6 +34,7 @@ def flipped_dims(axes: tuple[int, ...], ndim: int) -> tuple[int, ...]:
 
 @op
 def flip(input: Tensor, *axes: int | Shape, dims: int | Shape | None = None) -> Tensor:
+    """A copy that runs backwards along the given dims."""
     if not axes and dims is None:
         raise TypeError("flip() needs the dims to reverse")
     return _flip(input, flipped_dims(int_tuple(axes, None if dims is None else int_tuple((dims,))), input.ndim))
@@ -41,6 +42,7 @@ def flip(input: Tensor, *axes: int | Shape, dims: int | Shape | None = None) -> 
 
 @op
 def fliplr(input: Tensor) -> Tensor:
+    """A copy that runs backwards along dim 1."""
     if input.ndim < 2:
         raise RuntimeError(f"Input must be >= 2-d, but has size {list(input.shape)}")
     return flip(input, 1)
@@ -48,6 +50,7 @@ def fliplr(input: Tensor) -> Tensor:
 
 @op
 def flipud(input: Tensor) -> Tensor:
+    """A copy that runs backwards along dim 0."""
     if input.ndim < 1:
         raise RuntimeError("Input must be >= 1-d, but has no dims")
     return flip(input, 0)
@@ -55,6 +58,7 @@ def flipud(input: Tensor) -> Tensor:
 
 @op
 def rot90(input: Tensor, k: int = 1, dims: Shape = (0, 1)) -> Tensor:
+    """Make `k` quarter turns, from the first of `dims` toward the second."""
     ndim = input.ndim
     if len(dims) != 2 or not all(-ndim <= dim < ndim for dim in dims) or not (dims[0] - dims[1]) % ndim:
         raise RuntimeError(f"rot90 expects two different dims of a {ndim}-d tensor, but got {list(dims)}")
@@ -66,6 +70,7 @@ def rot90(input: Tensor, k: int = 1, dims: Shape = (0, 1)) -> Tensor:
 
 @op
 def roll(input: Tensor, shifts: int | Shape, dims: int | Shape | None = None) -> Tensor:
+    """Shift the elements along `dims`, wrapping around the ends. Without `dims`, along the flattened order."""
     steps, axes = int_tuple((shifts,)), () if dims is None else int_tuple((dims,))
     if len(steps) == 1 and not axes:
         return roll(input.reshape(-1), steps, 0).reshape(input._shape)
@@ -82,6 +87,7 @@ def roll(input: Tensor, shifts: int | Shape, dims: int | Shape | None = None) ->
 
 @method
 def repeat(input: Tensor, *times: int | Shape, repeats: Shape | None = None) -> Tensor:
+    """Lay whole copies of the tensor side by side, the given number along each dim."""
     counts = int_tuple(times, repeats)
     if len(counts) < input.ndim:
         raise RuntimeError(f"repeat(): got {len(counts)} repeats for a tensor of {input.ndim} dimensions")
@@ -99,6 +105,7 @@ def repeat(input: Tensor, *times: int | Shape, repeats: Shape | None = None) -> 
 
 @op
 def tile(input: Tensor, *times: int | Shape, dims: Shape | None = None) -> Tensor:
+    """`repeat` that also takes fewer counts than dims. They apply to the last dims."""
     counts = int_tuple(times, dims)
     return repeat(input, (1,) * (input.ndim - len(counts)) + counts)
 
@@ -120,7 +127,10 @@ def _repeated_positions(repeats: Tensor, size: int, output_size: int | None) -> 
 def repeat_interleave(
     input: Tensor, repeats: Tensor | int | None = None, dim: int | None = None, *, output_size: int | None = None
 ) -> Tensor:
-    """With one argument, that is the repeats, and the result repeats 0, 1, 2, and so on."""
+    """Repeat each element, or each slice along `dim`, next to itself.
+
+    With one argument, that is the repeats, and the result repeats 0, 1, 2, and so on.
+    """
     if repeats is None:
         if input.ndim != 1:
             raise RuntimeError(f"repeat_interleave only accepts a 1D vector as repeats, not {list(input.shape)}")
@@ -149,7 +159,10 @@ def cropped(input: Tensor, pad: Shape) -> tuple[Tensor, list[int], list[int]]:
 
 @function
 def constant_pad_nd(input: Tensor, pad: Shape, value: Number = 0) -> Tensor:
-    """`pad` holds a (before, after) pair for each of the last dims, last first. A negative amount crops."""
+    """Surround the tensor with `value`.
+
+    `pad` holds a (before, after) pair for each of the last dims, last first. A negative amount crops.
+    """
     kept, shape, starts = cropped(input, pad)
     result = input.new_full(shape, value)
     result[tuple(slice(start, start + size) for start, size in zip(starts, kept._shape, strict=True))] = kept

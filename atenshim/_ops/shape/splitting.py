@@ -54,6 +54,7 @@ def _only(op_name: str, *spellings: Any) -> Any:
 
 @op(overloads="int")
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+    """A tuple with a view of each slice along `dim`, which they lack."""
     check_pieces("unbind", input.size(dim))
     pieces = tuple([input.select(dim, position) for position in range(input.size(dim))])
     return _with_one_node("unbind", input, pieces, stack, dim)
@@ -61,6 +62,7 @@ def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
 
 @op
 def split_with_sizes(input: Tensor, split_sizes: Shape, dim: int = 0) -> tuple[Tensor, ...]:
+    """Cut along `dim` into views of the listed lengths."""
     size, lengths = _length("split", input, dim), int_tuple((), split_sizes)
     if sum(lengths) != size or min(lengths, default=0) < 0:
         raise RuntimeError(
@@ -78,7 +80,10 @@ def split(
     *,
     split_size: int | Shape | None = None,
 ) -> tuple[Tensor, ...]:
-    """The function calls its second argument `split_size_or_sections`, and the method `split_size`."""
+    """Cut along `dim` into views of one length, of which the last may fall short, or of the listed lengths.
+
+    The function calls its second argument `split_size_or_sections`, and the method `split_size`.
+    """
     input, sections = tensor, _only("split", split_size_or_sections, split_size)
     if isinstance(sections, Sequence):
         return split_with_sizes(input, sections, dim)
@@ -91,6 +96,7 @@ def split(
 
 @op(aliases="unsafe_chunk")
 def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    """Cut along `dim` into at most `chunks` views of one length, of which the last may fall short."""
     size = _length("chunk", input, dim)
     if operator.index(chunks) <= 0:
         raise RuntimeError(f"chunk() cannot make {chunks} chunks")
@@ -107,6 +113,7 @@ def tensor_split(
     indices: Shape | None = None,
     sections: int | None = None,
 ) -> tuple[Tensor, ...]:
+    """Cut along `dim` at the listed positions, or into exactly that many views of nearly equal length."""
     size = _length("tensor_split", input, dim)
     cuts: int | Shape | Tensor = _only("tensor_split", tensor_indices_or_sections, indices, sections)
     if isinstance(cuts, Tensor):
@@ -138,14 +145,17 @@ def _split_evenly(op_name: str, input: Tensor, cuts: int | Shape, dim: int) -> P
 
 @op(overloads="int array")
 def hsplit(input: Tensor, indices_or_sections: int | Shape) -> tuple[Tensor, ...]:
+    """`tensor_split` along dim 1, or along a vector. A number of parts must divide the length."""
     return _split_evenly("hsplit", input, indices_or_sections, int(input.ndim > 1))
 
 
 @op(overloads="int array")
 def vsplit(input: Tensor, indices_or_sections: int | Shape) -> tuple[Tensor, ...]:
+    """`tensor_split` along dim 0. A number of parts must divide the length."""
     return _split_evenly("vsplit", input, indices_or_sections, 0)
 
 
 @op(overloads="int array")
 def dsplit(input: Tensor, indices_or_sections: int | Shape) -> tuple[Tensor, ...]:
+    """`tensor_split` along dim 2. A number of parts must divide the length."""
     return _split_evenly("dsplit", input, indices_or_sections, 2)

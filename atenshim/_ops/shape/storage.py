@@ -39,6 +39,7 @@ from atenshim.c10.limits import check_shape
 
 @function
 def empty_strided(size: Shape, stride: Shape, **options: Unpack[Options]) -> Tensor:
+    """`empty` with the given strides."""
     shape, strides = int_tuple((), size), int_tuple((), stride)
     check_strides(shape, strides, 0)
     return resolve(options).strided(
@@ -48,11 +49,13 @@ def empty_strided(size: Shape, stride: Shape, **options: Unpack[Options]) -> Ten
 
 @method
 def new_empty_strided(input: Tensor, size: Shape, stride: Shape, **options: Unpack[Options]) -> Tensor:
+    """`empty_strided`, by default with this tensor's dtype and device."""
     return empty_strided(size, stride, **resolve(options, input)._asdict())
 
 
 @method
 def storage_offset(input: Tensor) -> int:
+    """How many elements of its storage come before the tensor's first."""
     if input._placeholder is not None and input._placeholder.knows_strides:
         return input._placeholder.offset
     return root_buffer(input)[1] if input.layout is Layout.Strided else 0
@@ -60,6 +63,7 @@ def storage_offset(input: Tensor) -> int:
 
 @method
 def is_set_to(input: Tensor, tensor: Tensor) -> bool:
+    """Whether both tensors have one storage, offset, shape and strides."""
     mine, theirs = ((address(each._array), each._shape, each.stride()) for each in (input, tensor))
     return mine == theirs
 
@@ -99,6 +103,7 @@ def _as_strided(input: Array, source: _Window, window: _Window) -> Array:
 
 @op(inplace="metadata")
 def as_strided(input: Tensor, size: Shape, stride: Shape, storage_offset: int | None = None) -> Tensor:
+    """A view of the tensor's storage with any shape, strides and offset that fit in it."""
     shift = 0 if storage_offset is None else operator.index(storage_offset) - root_buffer(input)[1]
     window = _Window(int_tuple((), size), int_tuple((), stride), shift)
     return _as_strided(input, _Window(input._shape, input.stride()), window)
@@ -120,6 +125,7 @@ def _unfold(input: Array, dim: int, size: int, step: int) -> Array:
 
 @method
 def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
+    """A view of windows of `size`, one every `step` along `dimension`. Their elements form a new last dim."""
     dim, size, step = wrap_dim(dimension, input.ndim), operator.index(size), operator.index(step)
     length = input._shape[dim] if input.ndim else 1
     if not 0 <= size <= length or step <= 0:
@@ -156,6 +162,7 @@ def resize_(
 
 @op
 def resize_as_(input: Tensor, the_template: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor:
+    """`resize_(the_template.shape)`."""
     if input.is_sparse and the_template.is_sparse and memory_format is None:
         return input.resize_as_sparse_(the_template)
     if memory_format in (None, MemoryFormat.Preserve):

@@ -26,6 +26,7 @@ def _declare_copy(view_op: Callable[..., Any]) -> None:
         result = view_op(*args, **kwargs)
         return tuple(map(fresh_copy, result)) if isinstance(result, tuple) else fresh_copy(result)
 
+    body.__doc__ = f"What `{view_op.__name__}` gives, in memory of its own."
     declare, overloads = op if view_op is views.narrow else function, declaration_of(view_op).overloads
     declare(name=f"{view_op.__name__}_copy", overloads=" ".join(overloads))(body)
 
@@ -47,6 +48,7 @@ def _with_part_replaced(op_name: str, input: Tensor, src: Tensor, key: tuple[Any
 
 @op
 def select_scatter(input: Tensor, src: Tensor, dim: int, index: int) -> Tensor:
+    """A copy with `src` in place of `select(dim, index)`."""
     before = (slice(None),) * wrap_dim(dim, input.ndim, scalar_ok=False)
     return _with_part_replaced("select_scatter", input, src, (*before, operator.index(index)))
 
@@ -55,11 +57,13 @@ def select_scatter(input: Tensor, src: Tensor, dim: int, index: int) -> Tensor:
 def slice_scatter(
     input: Tensor, src: Tensor, dim: int = 0, start: int | None = None, end: int | None = None, step: int = 1
 ) -> Tensor:
+    """A copy with `src` in place of the slice `start:end:step` along `dim`."""
     return _with_part_replaced("slice_scatter", input, src, slice_key(input._shape, dim, start, end, step))
 
 
 @op
 def diagonal_scatter(input: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    """A copy with `src` in place of `diagonal(offset, dim1, dim2)`."""
     moved = input.movedim(matrix_dims(dim1, dim2, input.ndim), (-2, -1))
     steps = arange(moved.diagonal(offset, -2, -1).size(-1))
     key = (..., steps + max(-offset, 0), steps + max(offset, 0))

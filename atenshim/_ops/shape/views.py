@@ -40,6 +40,7 @@ def _view(input: Array, shape: tuple[int, ...]) -> Array:
 def view_(
     input: Tensor, *sizes: int | Shape | ScalarType, size: Shape | None = None, dtype: ScalarType | None = None
 ) -> Tensor:
+    """The same memory under another shape or dtype. It raises where `reshape` would have to copy."""
     if dtype is not None or (sizes and isinstance(sizes[0], ScalarType)):
         return _reinterpreted(input, dtype or sizes[0])  # type: ignore[arg-type]
     asked = int_tuple(sizes, size)
@@ -72,6 +73,7 @@ def _reinterpreted(input: Tensor, dtype: ScalarType) -> Tensor:
 
 @op
 def reshape(input: Tensor, *sizes: int | Shape, shape: Shape | None = None) -> Tensor:
+    """The same elements in another shape, where one length may be -1. It is a view if the strides allow."""
     asked = int_tuple(sizes, shape)
     result = _viewed(input, asked)
     return _view(input.contiguous(), inferred_shape(asked, input.numel())) if result is None else result
@@ -93,6 +95,7 @@ def permutation(dims: tuple[int, ...], ndim: int) -> tuple[int, ...]:
 
 @op
 def permute(input: Tensor, *order: int | Shape, dims: Shape | None = None) -> Tensor:
+    """A view whose dim k is the input's dim `dims[k]`."""
     return _permute(input, permutation(int_tuple(order, dims), input.ndim))
 
 
@@ -103,12 +106,14 @@ def _transpose(input: Array, dim0: int, dim1: int) -> Array:
 
 @op(inplace="metadata", aliases="swapaxes swapdims", overloads="int")
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
+    """A view with two dims swapped. Swapping a CSR matrix's gives CSC, and the reverse."""
     ndim = input.ndim
     return _transpose(input, wrap_dim(dim0, ndim), wrap_dim(dim1, ndim))
 
 
 @op(inplace="metadata")
 def t(input: Tensor) -> Tensor:
+    """A matrix with rows and columns swapped, as a view. A vector or a scalar stays as it is."""
     if input.ndim > 2:
         raise RuntimeError(f"t() transposes up to 2 dims, and this tensor has {input.ndim}; use transpose() or mT")
     if input._sparse is not None:
@@ -118,6 +123,7 @@ def t(input: Tensor) -> Tensor:
 
 @attach_property
 def T(self: Tensor) -> Tensor:
+    """A view with the dims in reverse order."""
     if self.ndim == 2:  # which every layout can transpose
         return recorded_as("permute", transpose(self, 0, 1))
     return permute(self, tuple(reversed(range(self.ndim))))
@@ -125,6 +131,7 @@ def T(self: Tensor) -> Tensor:
 
 @attach_property
 def mT(self: Tensor) -> Tensor:
+    """A view with the last two dims swapped."""
     if self.ndim == 1:
         raise RuntimeError("mT swaps the last two dims, and a vector has only one")
     return transpose(self, -2, -1) if self.ndim else self
@@ -138,6 +145,7 @@ def _unsqueeze(input: Array, dim: int) -> Array:
 
 @op(inplace="metadata")
 def unsqueeze(input: Tensor, dim: int) -> Tensor:
+    """A view with a new dim of size 1 at `dim`."""
     if input.ndim >= 64:
         check_shape((1, *input._shape))
     return _unsqueeze(input, wrap_dim(dim, input.ndim + 1))
@@ -150,6 +158,7 @@ def squeezed_shape(shape: tuple[int, ...], dim: Dims) -> tuple[int, ...]:
 
 @op(inplace="metadata", overloads="default dim dims")
 def squeeze(input: Tensor, dim: Dims = None, *more: int) -> Tensor:
+    """A view without the dims of size 1, or without those of them that are named."""
     dims = int_tuple((dim, *more)) if more else dim
     overload = 0 if dims is None else 1 if isinstance(dims, int) else 2
     return recorded_as("squeeze", reshape(input, squeezed_shape(input._shape, dims)), overload)
@@ -176,6 +185,7 @@ def expanded_shape(own: tuple[int, ...], sizes: tuple[int, ...]) -> tuple[int, .
 
 @method
 def expand(input: Tensor, *sizes: int | Shape, size: Shape | None = None) -> Tensor:
+    """A view that repeats dims of size 1, or new leading dims, without copying. -1 keeps a length."""
     shape = expanded_shape(input._shape, int_tuple(sizes, size))
     try:
         return _expand(input, shape)
@@ -230,20 +240,24 @@ def select_first(input: Tensor, position: int) -> Tensor:
 
 @op(overloads="int")
 def select(input: Tensor, dim: int, index: int) -> Tensor:
+    """A view of the slice at `index` along `dim`, which it lacks."""
     dim = wrap_dim(dim, input.ndim, scalar_ok=False)
     return basic_index(input, (slice(None),) * dim + (checked_position(index, input._shape, dim),))
 
 
 @op
 def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+    """A view of `length` slices along `dim`, from `start` on."""
     return _slice(input, narrow_key(input._shape, dim, start, length))
 
 
 @aten(name="slice", overloads="Tensor")
 def slice_(input: Tensor, dim: int = 0, start: int | None = None, end: int | None = None, step: int = 1) -> Tensor:
+    """A view of `start:end:step` along `dim`."""
     return basic_index(input, slice_key(input._shape, dim, start, end, step))
 
 
 @aten
 def alias(input: Tensor) -> Tensor:
+    """A view of the whole tensor."""
     return basic_index(input, ())

@@ -80,7 +80,19 @@ def sparse_coo_tensor(
     is_coalesced: bool | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
-    """Indices are checked at once, or at first use with `check_invariants=False`."""
+    """A COO tensor that holds `values[k]` in the cell `indices[:, k]`.
+
+    `indices` has a row for each sparse dim and a column for each entry. Any dims of `values` after the first are
+    dense dims. Absent cells are zero, and entries that name the same cell add up. Without `size`, the tensor is just
+    large enough for its indices. With `size` alone, it has no entries.
+
+    Tensors that need no cast are shared, not copied. Gradients flow back to `values`, one for each entry.
+    Indices are checked at once, or at first use with `check_invariants=False`. `is_coalesced=True` says that they are
+    sorted and distinct.
+
+    >>> torch.sparse_coo_tensor([[0, 1, 1], [2, 0, 0]], [5, 1, 2], (2, 3)).to_dense().tolist()
+    [[0, 0, 5], [3, 0, 0]]
+    """
     if values is None:
         if (indices is None) == (size is None):
             raise TypeError("sparse_coo_tensor() takes indices and values, or a size alone")
@@ -174,7 +186,14 @@ def sparse_compressed_tensor(
     check_invariants: bool | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
-    """Unsorted and repeated plain indices are accepted, except with `check_invariants=True`."""
+    """A CSR, CSC, BSR or BSC tensor, as `layout` says, from its pointers, indices and values.
+
+    The arguments are those of `sparse_csr_tensor` and its three relatives. Absent cells are zero, and gradients flow
+    back to `values`. Unsorted and repeated plain indices are accepted, except with `check_invariants=True`.
+
+    >>> torch.sparse_compressed_tensor([0, 1, 2], [1, 0], [5, 7], layout=torch.sparse_csc).to_dense().tolist()
+    [[0, 7], [5, 0]]
+    """
     if not isinstance(layout := options.get("layout"), Layout) or not layout.is_compressed:
         raise RuntimeError(f"sparse_compressed_tensor(): expected a sparse compressed layout, but got {layout}")
     values = _as_values(values, options)
@@ -187,48 +206,111 @@ def sparse_compressed_tensor(
     return _build(resolve(options, values), shape, [pointers, indices], values, check_invariants)
 
 
-def _constructor(layout: Layout) -> Callable[..., Tensor]:
-    name, kind = f"{layout.row.python_name}_tensor", "ccol_row" if layout.by_column else "crow_col"
-
-    def construct(*parts: Any, check_invariants: bool | None, options: Options) -> Tensor:
-        _request(name, layout, options, None)
-        options["layout"] = layout
-        return sparse_compressed_tensor(*parts, check_invariants=check_invariants, **options)
-
-    def by_row(
-        crow_indices: Any,
-        col_indices: Any,
-        values: Any,
-        size: Shape | None = None,
-        *,
-        check_invariants: bool | None = None,
-        **options: Unpack[Options],
-    ) -> Tensor:
-        return construct(crow_indices, col_indices, values, size, check_invariants=check_invariants, options=options)
-
-    def by_column(
-        ccol_indices: Any,
-        row_indices: Any,
-        values: Any,
-        size: Shape | None = None,
-        *,
-        check_invariants: bool | None = None,
-        **options: Unpack[Options],
-    ) -> Tensor:
-        return construct(ccol_indices, row_indices, values, size, check_invariants=check_invariants, options=options)
-
-    declare = function(name=name, overloads=f"{kind}_value {kind}_value_size")
-    return declare(by_column) if layout.by_column else declare(by_row)
+def _compressed(layout: Layout, parts: tuple[Any, ...], check_invariants: bool | None, options: Options) -> Tensor:
+    _request(f"{layout.row.python_name}_tensor", layout, options, None)
+    options["layout"] = layout
+    return sparse_compressed_tensor(*parts, check_invariants=check_invariants, **options)
 
 
-sparse_csr_tensor, sparse_csc_tensor, sparse_bsr_tensor, sparse_bsc_tensor = map(
-    _constructor, (Layout.SparseCsr, Layout.SparseCsc, Layout.SparseBsr, Layout.SparseBsc)
-)
+@function(overloads="crow_col_value crow_col_value_size")
+def sparse_csr_tensor(
+    crow_indices: Any,
+    col_indices: Any,
+    values: Any,
+    size: Shape | None = None,
+    *,
+    check_invariants: bool | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """A matrix in the compressed sparse row (CSR) layout, which stores its entries row by row.
+
+    Row i holds `values[crow_indices[i]:crow_indices[i + 1]]`, in the columns that the same slice of `col_indices`
+    names. Absent cells are zero. Without `size`, the matrix is just wide enough for its indices. Leading dims on all
+    three arguments make a batch, and trailing dims on `values` are dense dims.
+
+    Tensors that need no cast are shared, not copied, and the two index tensors are both int32 or both int64.
+    Gradients flow back to `values`, one for each entry. The options are `dtype`, `device` and `requires_grad`.
+
+    Indices are checked at once, or at first use with `check_invariants=False`. A row's columns may be unsorted, and
+    repeated ones add up; `check_invariants=True` refuses both.
+
+    >>> values = torch.tensor([5.0, 6.0, 7.0], requires_grad=True)
+    >>> a = torch.sparse_csr_tensor([0, 1, 3], [2, 0, 1], values, (2, 3))
+    >>> a.to_dense().tolist()
+    [[0.0, 0.0, 5.0], [6.0, 7.0, 0.0]]
+    >>> (a @ torch.tensor([1.0, 2.0, 3.0])).sum().backward()
+    >>> values.grad
+    tensor([3., 1., 2.])
+    """
+    return _compressed(Layout.SparseCsr, (crow_indices, col_indices, values, size), check_invariants, options)
+
+
+@function(overloads="ccol_row_value ccol_row_value_size")
+def sparse_csc_tensor(
+    ccol_indices: Any,
+    row_indices: Any,
+    values: Any,
+    size: Shape | None = None,
+    *,
+    check_invariants: bool | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """A matrix in the compressed sparse column (CSC) layout, which stores its entries column by column.
+
+    Column j holds `values[ccol_indices[j]:ccol_indices[j + 1]]`, in the rows that the same slice of `row_indices`
+    names. Absent cells are zero, and gradients flow back to `values`. The rest is as in `sparse_csr_tensor`.
+
+    >>> torch.sparse_csc_tensor([0, 1, 2, 3], [1, 1, 0], [6, 7, 5]).to_dense().tolist()
+    [[0, 0, 5], [6, 7, 0]]
+    """
+    return _compressed(Layout.SparseCsc, (ccol_indices, row_indices, values, size), check_invariants, options)
+
+
+@function(overloads="crow_col_value crow_col_value_size")
+def sparse_bsr_tensor(
+    crow_indices: Any,
+    col_indices: Any,
+    values: Any,
+    size: Shape | None = None,
+    *,
+    check_invariants: bool | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """A matrix in the block sparse row (BSR) layout: CSR whose entries are dense blocks of one size.
+
+    `values` has the shape (blocks, height, width), and the indices count blocks, not cells. Absent blocks are zero,
+    and gradients flow back to every cell of `values`. The rest is as in `sparse_csr_tensor`.
+
+    >>> torch.sparse_bsr_tensor([0, 1], [1], [[[1, 2], [3, 4]]]).to_dense().tolist()
+    [[0, 0, 1, 2], [0, 0, 3, 4]]
+    """
+    return _compressed(Layout.SparseBsr, (crow_indices, col_indices, values, size), check_invariants, options)
+
+
+@function(overloads="ccol_row_value ccol_row_value_size")
+def sparse_bsc_tensor(
+    ccol_indices: Any,
+    row_indices: Any,
+    values: Any,
+    size: Shape | None = None,
+    *,
+    check_invariants: bool | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """A matrix in the block sparse column (BSC) layout: CSC whose entries are dense blocks of one size.
+
+    `values` has the shape (blocks, height, width), and the indices count blocks, not cells. Absent blocks are zero,
+    and gradients flow back to every cell of `values`. The rest is as in `sparse_csr_tensor`.
+
+    >>> torch.sparse_bsc_tensor([0, 1], [1], [[[1, 2], [3, 4]]]).to_dense().tolist()
+    [[0, 0], [0, 0], [1, 2], [3, 4]]
+    """
+    return _compressed(Layout.SparseBsc, (ccol_indices, row_indices, values, size), check_invariants, options)
 
 
 def _unsafe(constructor: Callable[..., Tensor]) -> None:
     def deferring(*args: Any, **kwargs: Any) -> Tensor:
-        """Leaves the checks of the indices to their first use."""
+        """The constructor of the same name, with the checks of the indices left to their first use."""
         return constructor(*args, check_invariants=False, **kwargs)
 
     function(name=f"_{constructor.__name__}_unsafe")(deferring)
@@ -247,6 +329,7 @@ for _checked in (
 
 @aten
 def _sparse_coo_tensor_with_dims(sparse_dim: int, dense_dim: int, size: Shape, **options: Unpack[Options]) -> Tensor:
+    """A COO tensor of `size` with no entries, and this split into sparse and dense dims."""
     check_dims(size, sparse_dim, dense_dim)
     return empty_sparse(_request("sparse_coo_tensor", Layout.Sparse, options, None), tuple(size), dense_dim)
 
@@ -262,6 +345,7 @@ def _sparse_coo_tensor_with_dims_and_tensors(
     is_coalesced: bool | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
+    """`sparse_coo_tensor` with the numbers of sparse and dense dims spelt out."""
     check_dims(size, sparse_dim, dense_dim)
     if values.ndim != dense_dim + 1:
         raise RuntimeError(f"values must have dense_dim + 1 = {dense_dim + 1} dims, but has {values.ndim}")

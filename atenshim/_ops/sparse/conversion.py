@@ -41,6 +41,17 @@ def cells_at_mask(input: Tensor, mask: Tensor) -> Tensor:
 
 @method(aliases="_to_dense")
 def to_dense(input: Tensor, dtype: ScalarType | None = None, *, masked_grad: bool | None = True) -> Tensor:
+    """The tensor in the strided layout, with zeros in the absent cells and repeated entries added up.
+
+    A sparse input's gradient is sparse, on its own entries. With `masked_grad=False` it covers absent cells too.
+
+    >>> a = torch.sparse_coo_tensor([[1]], [5.0], (3,), requires_grad=True)
+    >>> a.to_dense().tolist()
+    [0.0, 5.0, 0.0]
+    >>> a.to_dense().sum().backward()
+    >>> a.grad.to_dense().tolist()
+    [0.0, 1.0, 0.0]
+    """
     if input.layout is Layout.Strided:
         return input if dtype is None else input.to(dtype)
     if masked_grad is False:
@@ -52,6 +63,15 @@ def to_dense(input: Tensor, dtype: ScalarType | None = None, *, masked_grad: boo
 
 @method(aliases="_coalesce")
 def coalesce(input: Tensor) -> Tensor:
+    """A COO tensor with the same cells, whose indices are sorted and whose repeated entries are added up.
+
+    Absent cells stay absent, and a sum of zero stays stored. Each repeat gets its cell's whole gradient.
+    A tensor that is coalesced already is returned itself.
+
+    >>> a = torch.sparse_coo_tensor([[2, 0, 2]], [1, 5, -1]).coalesce()
+    >>> a.indices().tolist(), a.values().tolist()
+    ([[0, 2]], [5, 0])
+    """
     require_layout("coalesce", input, Layout.Sparse)
     if storage_of(input).pattern.coalesced:
         return input
@@ -100,6 +120,16 @@ def to_sparse(
     blocksize: Shape | int | None = None,
     dense_dim: int | None = None,
 ) -> Tensor:
+    """The same cells in a sparse `layout`, which is COO by default.
+
+    A strided input's zeros become absent cells, and a sparse input's stored zeros stay. `sparse_dim` or `dense_dim`
+    says how many dims are indexed or held in full, and BSR and BSC need a `blocksize`. The gradient passes back
+    whole, so a strided input gets one at its zeros too if the ops that follow give one there.
+
+    >>> a = torch.tensor([[1, 0], [0, 0]])
+    >>> a.to_sparse().values().tolist(), a.to_sparse(1).values().tolist()
+    ([1], [[1, 0]])
+    """
     layout = (layout or Layout.Sparse).require_storage()
     if layout is Layout.Strided:
         if (sparse_dim, blocksize, dense_dim) != (None, None, None):
@@ -152,11 +182,22 @@ _TO_SPARSE = Derivative("ToSparseBackward0", ["input"], {"input": lambda g: to_d
 
 @method
 def to_sparse_coo(input: Tensor) -> Tensor:
+    """The same cells as a COO tensor, which lists each entry's coordinates. Zeros and gradients are as in `to_sparse`.
+
+    >>> torch.tensor([[0, 2], [3, 0]]).to_sparse_csr().to_sparse_coo().indices().tolist()
+    [[0, 1], [1, 0]]
+    """
     return to_sparse(input)
 
 
 @method(aliases="_to_sparse_csr")
 def to_sparse_csr(input: Tensor, dense_dim: int | None = None) -> Tensor:
+    """The same cells as a CSR tensor, which stores them row by row. Zeros and gradients are as in `to_sparse`.
+
+    >>> a = torch.tensor([[0, 2], [3, 4]]).to_sparse_csr()
+    >>> a.crow_indices().tolist(), a.col_indices().tolist(), a.values().tolist()
+    ([0, 1, 3], [1, 0, 1], [2, 3, 4])
+    """
     if dense_dim is None and not input._tracked and input.is_sparse and storage_of(input).indexed_dim == 2:
         return _convert(input, Layout.SparseCsr, (), 2)  # the usual call, which has nothing to check
     return to_sparse(input, layout=Layout.SparseCsr, dense_dim=dense_dim)
@@ -164,16 +205,36 @@ def to_sparse_csr(input: Tensor, dense_dim: int | None = None) -> Tensor:
 
 @method(aliases="_to_sparse_csc")
 def to_sparse_csc(input: Tensor, dense_dim: int | None = None) -> Tensor:
+    """The same cells as a CSC tensor, which stores them column by column. Zeros and gradients are as in `to_sparse`.
+
+    >>> a = torch.tensor([[0, 2], [3, 4]]).to_sparse_csc()
+    >>> a.ccol_indices().tolist(), a.row_indices().tolist(), a.values().tolist()
+    ([0, 1, 3], [1, 0, 1], [3, 2, 4])
+    """
     return to_sparse(input, layout=Layout.SparseCsc, dense_dim=dense_dim)
 
 
 @method(aliases="_to_sparse_bsr")
 def to_sparse_bsr(input: Tensor, blocksize: Shape | int, dense_dim: int | None = None) -> Tensor:
+    """The same cells as a BSR tensor, which stores blocks of `blocksize` row by row.
+
+    A block with any entry is stored whole, zeros included, and the others are absent. Gradients are as in `to_sparse`.
+
+    >>> torch.tensor([[0, 0, 1, 0], [0, 0, 0, 2]]).to_sparse_bsr((2, 2)).values().tolist()
+    [[[1, 0], [0, 2]]]
+    """
     return to_sparse(input, layout=Layout.SparseBsr, blocksize=blocksize, dense_dim=dense_dim)
 
 
 @method(aliases="_to_sparse_bsc")
 def to_sparse_bsc(input: Tensor, blocksize: Shape | int, dense_dim: int | None = None) -> Tensor:
+    """The same cells as a BSC tensor, which stores blocks of `blocksize` column by column.
+
+    A block with any entry is stored whole, zeros included, and the others are absent. Gradients are as in `to_sparse`.
+
+    >>> torch.tensor([[0, 0, 1, 0], [0, 0, 0, 2]]).to_sparse_bsc((2, 2)).ccol_indices().tolist()
+    [0, 0, 1]
+    """
     return to_sparse(input, layout=Layout.SparseBsc, blocksize=blocksize, dense_dim=dense_dim)
 
 

@@ -74,7 +74,14 @@ def _triu(input: Tensor, diagonal: int = 0) -> Tensor:
 
 @aten
 def _spdiags(diagonals: Tensor, offsets: Tensor, shape: Shape, layout: Layout | None = None) -> Tensor:
-    """A matrix with each row of `diagonals` on the diagonal at its offset. As in SciPy, element j is in column j."""
+    """A sparse matrix with each row of `diagonals` on the diagonal at its offset.
+
+    As in SciPy, element j of a row lands in column j, and a positive offset is above the main diagonal. Other cells
+    are absent. The layout is COO by default, and gradients flow back to the elements that were used.
+
+    >>> torch.sparse.spdiags(torch.tensor([[1, 2], [3, 4]]), torch.tensor([0, 1]), (2, 2)).to_dense().tolist()
+    [[1, 4], [0, 2]]
+    """
     shape, layout = int_tuple((), shape), layout or Layout.Sparse
     diagonals, offsets = (
         diagonals[None] if diagonals.ndim == 1 else diagonals,

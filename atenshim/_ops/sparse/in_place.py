@@ -60,6 +60,7 @@ def _copy_(input: Tensor, src: Tensor | float, non_blocking: bool = False) -> Te
 
 @aten
 def copy_sparse_to_sparse_(input: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
+    """Replace a sparse tensor's entries with a copy of those of `src`."""
     for operand in (input, src):
         require_layout("copy_sparse_to_sparse_", operand, Layout.Sparse)
     return _copy_(input, src, non_blocking)
@@ -129,6 +130,7 @@ def _replace(input: Tensor, result: Tensor) -> Tensor:
 
 @method
 def sparse_resize_(input: Tensor, size: Shape, sparse_dim: int, dense_dim: int) -> Tensor:
+    """Give a COO tensor a new size and keep its entries. If it has any, it may only grow."""
     require_layout("sparse_resize_", input, Layout.Sparse)
     check_shape(shape := int_tuple((), size))
     check_dims(shape, sparse_dim, dense_dim)
@@ -137,6 +139,7 @@ def sparse_resize_(input: Tensor, size: Shape, sparse_dim: int, dense_dim: int) 
 
 @method
 def sparse_resize_and_clear_(input: Tensor, size: Shape, sparse_dim: int, dense_dim: int) -> Tensor:
+    """Give a COO tensor a new size and split of dims, and drop all its entries."""
     require_layout("sparse_resize_and_clear_", input, Layout.Sparse)
     check_dims(shape := int_tuple((), size), sparse_dim, dense_dim)
     return _replace(input, factories.empty_sparse(resolve({}, input), shape, dense_dim))
@@ -175,6 +178,7 @@ def resize_(
 
 @op
 def resize_as_sparse_(input: Tensor, the_template: Tensor) -> Tensor:
+    """Give a sparse tensor the size, and the split of dims, of `the_template`."""
     if storage_of(input).layout is not storage_of(the_template).layout:
         raise RuntimeError(
             f"resize_as_sparse_(): the layouts must match, but are {input.layout} and {the_template.layout}"

@@ -17,7 +17,18 @@ def _check(name: str, input: Tensor, mask: Tensor) -> None:
 
 @method
 def sparse_mask(input: Tensor, mask: Tensor) -> Tensor:
-    """The cells of `input` that `mask` stores, in the mask's layout. A cell that the mask repeats counts once."""
+    """The cells of `input` that `mask` stores, in the mask's layout. All others are absent.
+
+    The mask's values are not read, and a cell that it repeats counts once. The gradient reaches `input` at those cells.
+
+    >>> x = torch.tensor([[1.0, 2], [3, 4]], requires_grad=True)
+    >>> picked = x.sparse_mask(torch.eye(2).to_sparse_csr())
+    >>> picked.layout, picked.values().tolist()
+    (torch.sparse_csr, [1.0, 4.0])
+    >>> picked.values().sum().backward()
+    >>> x.grad.to_dense().tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
+    """
     storage_of(mask)
     _check("sparse_mask", input, mask)
     return with_full_gradient(_FULL, _masked, input, mask.detach())

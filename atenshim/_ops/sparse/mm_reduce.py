@@ -92,6 +92,7 @@ def reduced_product(sparse: Tensor, dense: Tensor, reduce: str) -> tuple[Tensor,
 
 @function
 def _sparse_mm_reduce_impl(input: Tensor, other: Tensor, reduce: str) -> tuple[Tensor, Tensor]:
+    """`sparse.mm(input, other, reduce)`, and the entries that won a maximum or a minimum."""
     result, winners = reduced_product(input, other, reduce)
     return result, wrap(np.empty(0, storage_of(input).pattern.index_dtype.numpy)) if winners is None else winners
 

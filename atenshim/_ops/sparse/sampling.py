@@ -15,7 +15,15 @@ from atenshim._primitives.products import matrix_entries, sampled_entries, sddmm
 
 @aten
 def sparse_sampled_addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
-    """beta * input + alpha * (mat1 @ mat2), at the entries of `input` only."""
+    """`beta * input + alpha * (mat1 @ mat2)`, computed only at the entries of the sparse `input`.
+
+    The result has the input's layout, and its absent cells stay absent. The strided factors get strided gradients,
+    to which only those entries contribute.
+
+    >>> pattern, x = torch.eye(2).to_sparse_csr(), torch.tensor([[1.0, 2], [3, 4]])
+    >>> torch.sparse.sampled_addmm(pattern, x, x.T, beta=0).to_dense().tolist()
+    [[5.0, 0.0], [0.0, 25.0]]
+    """
     if storage_of(input).dtype is not mat1.dtype:
         raise RuntimeError(f"sampled_addmm(): input is {input.dtype} and mat1 {mat1.dtype}, and they need one dtype")
     (pattern, values), products = sampled_entries(input, mat1, mat2)
@@ -31,10 +39,15 @@ def sparse_sampled_addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Num
 def sparse_attention(
     query: Tensor, key: Tensor, value: Tensor, pattern: Tensor, *, scale: float | None = None
 ) -> Tensor:
-    """softmax(query @ key.mT * scale) @ value, in which query i attends to key j only if `pattern` stores (i, j).
+    """Scaled dot-product attention in which query i attends to key j only if `pattern` stores (i, j).
 
-    The pattern's values are not read. Batch dims broadcast, `scale` defaults to 1 / sqrt(width), and a query
-    without entries gives zeros.
+    This is `softmax(query @ key.mT * scale) @ value` with the absent cells left out of the softmax. Batch dims
+    broadcast, `scale` defaults to 1 / sqrt(width), and a query without entries gives zeros. The result is strided.
+    Gradients reach `query`, `key` and `value`. The pattern's values are not read.
+
+    >>> pattern, x = torch.tensor([[1, 1], [0, 0]]).to_sparse(), torch.ones(2, 4)
+    >>> torch.sparse.attention(x, x, torch.tensor([[2.0], [4]]), pattern).tolist()
+    [[3.0], [0.0]]
     """
     storage_of(pattern)
     if min(query.ndim, key.ndim, value.ndim, pattern.ndim) < 2 or not query.is_floating_point():

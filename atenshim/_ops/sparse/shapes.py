@@ -159,5 +159,6 @@ def _broadcast(input: Tensor, shape: tuple[int, ...]) -> Tensor:
 
 @function
 def _sparse_broadcast_to(input: Tensor, size: Shape) -> Tensor:
+    """A COO tensor expanded to `size`, with its entries repeated."""
     storage_of(input)
     return _broadcast(input, views.expanded_shape(input._shape, int_tuple((), size)))

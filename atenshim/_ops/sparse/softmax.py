@@ -65,13 +65,26 @@ def _softmax(input: Tensor, dim: int, dtype: ScalarType | bool | None, log: bool
 
 @function(overloads="default int")
 def _sparse_softmax(input: Tensor, dim: int, dtype: ScalarType | bool | None = None) -> Tensor:
-    """Softmax over the stored entries along `dim`. ATen's default overload has half_to_float in dtype's place."""
+    """Softmax over the stored entries along `dim`.
+
+    Absent cells count as -inf, not as zeros, and stay absent. The result has the input's layout, and the gradient
+    covers its entries. A bool in the place of `dtype` is ATen's `half_to_float`.
+
+    >>> torch.sparse.softmax(torch.tensor([[3.0, 0, 3], [0, 0, 0]]).to_sparse(), 1).to_dense().tolist()
+    [[0.5, 0.0, 0.5], [0.0, 0.0, 0.0]]
+    """
     return _softmax(input, dim, dtype, log=False)
 
 
 @function(overloads="default int")
 def _sparse_log_softmax(input: Tensor, dim: int, dtype: ScalarType | bool | None = None) -> Tensor:
-    """The logarithm of `sparse.softmax`."""
+    """The logarithm of `sparse.softmax` at each stored entry, computed without overflow.
+
+    Absent cells take no part and stay absent. The result has the input's layout, and the gradient covers its entries.
+
+    >>> torch.sparse.log_softmax(torch.tensor([[3.0, 0, 3]]).to_sparse_csr(), 1).values()
+    tensor([-0.6931, -0.6931])
+    """
     return _softmax(input, dim, dtype, log=True)
 
 
@@ -89,9 +102,11 @@ def _backward(grad_output: Tensor, output: Tensor, dim: int, input: Tensor, log:
 
 @function
 def _sparse_softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input: Tensor) -> Tensor:
+    """The gradient of `sparse.softmax`, from its output."""
     return _backward(grad_output, output, dim, input, log=False)
 
 
 @function
 def _sparse_log_softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input: Tensor) -> Tensor:
+    """The gradient of `sparse.log_softmax`, from its output."""
     return _backward(grad_output, output, dim, input, log=True)

@@ -98,6 +98,13 @@ def _linalg_solve_triangular(
 
 @aten
 def _spsolve(input: Tensor, other: Tensor, *, left: bool = True) -> Tensor:
-    """The strided X with input @ X = other, by a sparse LU factorisation. A singular matrix raises."""
+    """The X with `input @ X = other`, or `X @ input = other` if not `left`, by a sparse LU factorisation.
+
+    Absent cells count as zeros, and a singular matrix raises. X is strided. Gradients reach `other` and the matrix's
+    stored entries.
+
+    >>> torch.sparse.spsolve(torch.tensor([[2.0, 1], [0, 4]]).to_sparse_csr(), torch.tensor([3.0, 4])).tolist()
+    [1.0, 1.0]
+    """
     storage_of(input)
     return _linalg_solve(input, other, left=left)

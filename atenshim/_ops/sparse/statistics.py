@@ -126,6 +126,7 @@ def _vector_norm(
 def native_norm(
     input: Tensor, p: float | None = 2, dim: Dims = None, keepdim: bool = False, dtype: ScalarType | None = None
 ) -> Tensor:
+    """`norm` of a sparse tensor, under ATen's name for it."""
     storage_of(input)
     return linalg_vector_norm(input, 2 if p is None else p, dim, keepdim, dtype=dtype)
 

@@ -78,7 +78,16 @@ sparse_kernel(sums.nanmean)(_average("nanmean"))
 
 @function(overloads="default dtype dim dim_dtype")
 def _sparse_sum(input: Tensor, dim: Dims = None, dtype: ScalarType | None = None) -> Tensor:
-    """Sum over `dim`. The result is strided once no sparse dim is left, and the gradient is sparse."""
+    """Add up a sparse tensor's entries over `dim`, or all of them.
+
+    A sum over absent cells alone is absent. The result is COO while a sparse dim is left, and otherwise strided.
+    The gradient is sparse, on the input's entries.
+
+    >>> a = torch.tensor([[1, 2], [0, 0]]).to_sparse()
+    >>> rows = torch.sparse.sum(a, 1)
+    >>> rows.indices().tolist(), rows.values().tolist(), torch.sparse.sum(a)
+    ([[0]], [3], tensor(3))
+    """
     dims = wrap_dims(dim, input.ndim)
     keeps_dtype = dtype is None and not set(range(input.sparse_dim())) <= set(dims)
     return _summed(input, dims, False, input.dtype if keeps_dtype else sums.accumulation_dtype(input, dtype))
@@ -86,6 +95,7 @@ def _sparse_sum(input: Tensor, dim: Dims = None, dtype: ScalarType | None = None
 
 @function
 def _sparse_sum_backward(grad: Tensor, input: Tensor, dim: Dims) -> Tensor:
+    """The gradient of `sparse.sum`, on the input's entries."""
     dims, pattern = wrap_dims(dim, input.ndim), entries(input).canonical().pattern
     kept = sums.kept_shape(input._shape, dims)
     if grad.numel() != prod(kept):
@@ -110,6 +120,7 @@ def _as_csr(lines: LinesOf, per_line: Tensor, input: Tensor) -> Tensor:
 
 @function(overloads="dim_dtype")
 def _sparse_csr_sum(input: Tensor, dim: Dims, keepdim: bool = False, *, dtype: ScalarType | None = None) -> Tensor:
+    """The sum of a CSR matrix over `dim`, as a CSR matrix."""
     lines = _csr_lines("_sparse_csr_sum", input, dim, keepdim, dtype)
     return _as_csr(lines, lines.sum(lines.values), input)
 

@@ -25,5 +25,12 @@ class Factorization:
 
 
 def factorized(A: Tensor) -> Factorization:
-    """A function that solves A @ x = b, on factors that are computed once. A singular matrix raises LinAlgError."""
+    """A function that solves A @ x = b, on factors that are computed once. A singular matrix raises LinAlgError.
+
+    Absent cells count as zeros. Solutions are strided, and their gradients reach b and the stored entries of A.
+
+    >>> solve = torch.sparse.linalg.factorized(torch.tensor([[2.0, 1], [0, 4]]).to_sparse_csr())
+    >>> solve(torch.tensor([3.0, 4])).tolist()
+    [1.0, 1.0]
+    """
     return Factorization(A)

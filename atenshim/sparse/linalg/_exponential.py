@@ -83,6 +83,11 @@ def expm_multiply(
     """`matrix_exp(A) @ B`, without the exponential itself.
 
     With `start` and `stop`, a stack of `matrix_exp(t * A) @ B` for each t of `numpy.linspace` with those arguments.
+
+    Absent cells count as zeros. The result is strided, and its gradient reaches B and the stored entries of A.
+
+    >>> torch.sparse.linalg.expm_multiply(torch.tensor([[0.0, 0.5], [0, 0]]).to_sparse(), torch.ones(2))
+    tensor([1.5000, 1.0000])
     """
     matrix = checked_matrix("expm_multiply", A)
     state = checked_columns("expm_multiply", "B", B, matrix, side=1)

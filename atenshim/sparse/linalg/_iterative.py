@@ -107,6 +107,11 @@ def cg(
 
     It stops at a residual of `max(rtol * norm(b), atol)`, or raises LinAlgError. `M` is near the inverse of A: a
     matrix, or a function of a vector. `callback` gets x after each step.
+
+    Absent cells count as zeros, and x is strided. One more solve gives the gradients of b and of A's stored entries.
+
+    >>> torch.sparse.linalg.cg(torch.tensor([[4.0, 1], [1, 3]]).to_sparse_csr(), torch.tensor([1.0, 2]))
+    tensor([0.0909, 0.6364])
     """
     return _solve("cg", A, b, x0, (rtol, atol), M, callback, maxiter=maxiter)
 
@@ -122,7 +127,13 @@ def bicgstab(
     M: Preconditioner | None = None,
     callback: Callback | None = None,
 ) -> Tensor:
-    """`cg` for any square matrix, by stabilised biconjugate gradients."""
+    """The x with A @ x = b for any square A, by stabilised biconjugate gradients.
+
+    The arguments, the strided result and the gradients are as in `cg`.
+
+    >>> torch.sparse.linalg.bicgstab(torch.tensor([[4.0, 1], [0, 3]]).to_sparse_csr(), torch.tensor([1.0, 2]))
+    tensor([0.0833, 0.6667])
+    """
     return _solve("bicgstab", A, b, x0, (rtol, atol), M, callback, maxiter=maxiter)
 
 
@@ -139,7 +150,13 @@ def minres(
     show: bool = False,
     check: bool = False,
 ) -> Tensor:
-    """`cg` for a Hermitian A that need not be definite, less `shift` on its diagonal. `check` tests the symmetry."""
+    """The x with (A - shift * I) @ x = b for a Hermitian A that need not be definite, by MINRES.
+
+    `check` tests the symmetry. The other arguments, the strided result and the gradients are as in `cg`.
+
+    >>> torch.sparse.linalg.minres(torch.tensor([[0.0, 4], [4, 0]]).to_sparse_csr(), torch.tensor([1.0, 2]))
+    tensor([0.5000, 0.2500])
+    """
     return _solve("minres", A, b, x0, (rtol, 0.0), M, callback, shift, maxiter=maxiter, show=show, check=check)
 
 
@@ -156,9 +173,13 @@ def gmres(
     callback: Callback | None = None,
     callback_type: str | None = None,
 ) -> Tensor:
-    """`cg` for any square matrix, by GMRES in at most `maxiter` cycles of `restart` steps.
+    """The x with A @ x = b for any square A, by GMRES in at most `maxiter` cycles of `restart` steps.
 
     `callback` gets the relative residual after each step or, with `callback_type="x"`, x after each cycle.
+    The other arguments, the strided result and the gradients are as in `cg`.
+
+    >>> torch.sparse.linalg.gmres(torch.tensor([[4.0, 1], [0, 3]]).to_sparse_csr(), torch.tensor([1.0, 2]))
+    tensor([0.0833, 0.6667])
     """
     options = {"restart": restart, "maxiter": maxiter, "callback_type": callback_type or "pr_norm"}
     return _solve("gmres", A, b, x0, (rtol, atol), M, callback, **options)  # type: ignore[arg-type]
@@ -181,6 +202,11 @@ def lsmr(
 
     `atol` and `btol` are the relative errors in A and b that count as none. `M` is a matrix for which A @ M is better
     conditioned, such as the inverse norms of A's columns on a diagonal. Raises LinAlgError if it does not converge.
+
+    Absent cells count as zeros. x is strided, and its gradient reaches b and the stored entries of A.
+
+    >>> torch.sparse.linalg.lsmr(torch.tensor([[1.0], [1], [0]]).to_sparse_csr(), torch.tensor([1.0, 2, 9]))
+    tensor([1.5000])
     """
     matrix = checked_matrix("lsmr", A, square=False)
     columns, start = _checked_problem("lsmr", matrix, b, x0, maxiter)

@@ -60,6 +60,12 @@ def eigsh(
 
     `which` picks those of largest or smallest magnitude ("LM", "SM") or value ("LA", "SA"). With `sigma`, "LM" picks
     those nearest to it, which is the quick way to the smallest. Raises LinAlgError if it does not converge.
+
+    Absent cells count as zeros. The results are strided, and their gradient is Hermitian, on the stored entries.
+
+    >>> values, vectors = torch.sparse.linalg.eigsh(torch.arange(0.5, 9).diag().to_sparse_csr(), k=2)
+    >>> values, vectors.shape
+    (tensor([7.5000, 8.5000]), torch.Size([9, 2]))
     """
     from scipy.sparse.linalg import eigsh as scipy_eigsh
 
@@ -131,6 +137,12 @@ def svds(
     """U, S and Vh for the `k` largest singular values, or with `which="SM"` the smallest. S rises, as in SciPy.
 
     `return_singular_vectors` may be False for S alone, or "u" or "vh" for None in place of the other side.
+
+    Absent cells count as zeros. The results are strided, and their gradient covers the stored entries.
+
+    >>> U, S, Vh = torch.sparse.linalg.svds(torch.arange(0.5, 9).diag().to_sparse_csr(), k=2)
+    >>> S, Vh.shape
+    (tensor([7.5000, 8.5000]), torch.Size([2, 9]))
     """
     matrix = checked_matrix("svds", A, square=False)
     if return_singular_vectors not in (True, False, "u", "vh"):
