@@ -29,7 +29,7 @@ class HalfNormal(TransformedDistribution):
 
     @property
     def scale(self) -> Tensor:
-        """The standard deviation of the normal law that is folded at zero."""
+        """The `scale` of the Normal that is folded at zero."""
         return self.base_dist.scale
 
     @property

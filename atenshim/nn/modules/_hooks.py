@@ -91,7 +91,7 @@ class Hooked:
         vars(self).update({name: OrderedDict() for name in Hooked.__annotations__ if "hooks" in name})
 
     def _missing_forward(self, *_args: Any, **_kwargs: Any) -> Any:
-        """Override this to compute the module's result. Call the module itself, so that its hooks run."""
+        """Compute the module's result. Each subclass defines this. Call the module itself, so that hooks run."""
         raise NotImplementedError(f'Module [{type(self).__name__}] is missing the required "forward" function')
 
     forward: Callable[..., Any] = _missing_forward

@@ -29,7 +29,7 @@ class LazyModuleMixin(_Base):
         self._initialize_hook = self.register_forward_pre_hook(self._infer_parameters, with_kwargs=True)
 
     def initialize_parameters(self, *_args: Any, **_kwargs: Any) -> None:
-        """Override this to size the parameters from the first call's arguments."""
+        """Size the parameters from the first call's arguments. Each lazy module defines this."""
         raise NotImplementedError(f"{type(self).__name__} does not define initialize_parameters()")
 
     def has_uninitialized_params(self) -> bool:

@@ -109,7 +109,7 @@ class Module(Hooked, Stateful):
         return self._apply(lambda tensor: atenshim.empty_like(tensor, device=device), recurse)
 
     def cpu(self) -> Self:
-        """Move the parameters and buffers to the CPU, and return the module."""
+        """Return the module, with all its tensors on the CPU."""
         return self._apply(Tensor.cpu)
 
     def cuda(self, device: DeviceLike | None = None) -> Self:
@@ -124,19 +124,19 @@ class Module(Hooked, Stateful):
         return self._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
 
     def float(self) -> Self:
-        """Cast the floating-point parameters and buffers to float32, and return the module."""
+        """Make float32 the dtype of each parameter and buffer that holds floats, and return the module."""
         return self.__cast_floats(ScalarType.Float)
 
     def double(self) -> Self:
-        """Cast the floating-point parameters and buffers to float64, and return the module."""
+        """Make float64 the dtype of each parameter and buffer that holds floats, and return the module."""
         return self.__cast_floats(ScalarType.Double)
 
     def half(self) -> Self:
-        """Cast the floating-point parameters and buffers to float16, and return the module."""
+        """Make float16 the dtype of each parameter and buffer that holds floats, and return the module."""
         return self.__cast_floats(ScalarType.Half)
 
     def bfloat16(self) -> Self:
-        """Cast the floating-point parameters and buffers to bfloat16, and return the module."""
+        """Make bfloat16 the dtype of each parameter and buffer that holds floats, and return the module."""
         return self.__cast_floats(ScalarType.BFloat16)
 
     def _get_name(self) -> str:

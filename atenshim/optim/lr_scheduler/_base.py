@@ -67,7 +67,7 @@ class LRScheduler:
         self._is_initial = False
 
     def get_lr(self) -> list[Any]:
-        """Override this to give each parameter group's rate at the current step."""
+        """Each parameter group's rate at the current step. A scheduler defines this."""
         raise NotImplementedError(f"{type(self).__name__} must define get_lr()")
 
     def _get_closed_form_lr(self) -> list[Any]:
