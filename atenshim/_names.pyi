@@ -121,655 +121,1907 @@ from atenshim.serialization import save as save
 from collections.abc import Callable as _Callable
 from collections.abc import Sequence as _Sequence
 from typing import Any as _Any
+from typing import Literal as _Literal
+from typing import Self as _Self, overload
 from typing import Unpack as _Unpack
-from typing import overload
 
-def _convert_indices_from_coo_to_csr(input: _Tensor, size: builtins.int, *, out_int32: builtins.bool = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _convert_indices_from_csr_to_coo(crow_indices: _Tensor, col_indices: _Tensor, *, out_int32: builtins.bool = ..., transpose: builtins.bool = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _sample_dirichlet(input: _Tensor, generator: _Generator | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _sparse_addmm(input: _Tensor, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = ..., alpha: _Number = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _sparse_broadcast_to(input: _Tensor, size: _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _sparse_bsc_tensor_unsafe(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **kwargs: _Any) -> _Tensor: ...
-def _sparse_bsr_tensor_unsafe(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **kwargs: _Any) -> _Tensor: ...
-def _sparse_compressed_tensor_unsafe(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **kwargs: _Any) -> _Tensor: ...
-def _sparse_coo_tensor_unsafe(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **kwargs: _Any) -> _Tensor: ...
-def _sparse_csc_tensor_unsafe(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **kwargs: _Any) -> _Tensor: ...
-def _sparse_csr_prod(input: _Tensor, dim: _Dims, keepdim: builtins.bool = ..., *, dtype: _ScalarType | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _sparse_csr_sum(input: _Tensor, dim: _Dims, keepdim: builtins.bool = ..., *, dtype: _ScalarType | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _sparse_csr_tensor_unsafe(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **kwargs: _Any) -> _Tensor: ...
-def _sparse_log_softmax(input: _Tensor, dim: builtins.int, dtype: _ScalarType | builtins.bool | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _sparse_log_softmax_backward_data(grad_output: _Tensor, output: _Tensor, dim: builtins.int, input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _sparse_mm(sparse: _Tensor, dense: _Tensor, reduce: builtins.str | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _sparse_mm_reduce_impl(input: _Tensor, other: _Tensor, reduce: builtins.str, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, _Tensor]: ...
-def _sparse_mm_reduce_impl_backward(input: _Tensor, grad_out: _Tensor, weight: _Tensor, reduce: builtins.str, arg_out: _Tensor, output_mask: builtins.list[builtins.bool], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor | None, _Tensor | None]: ...
-def _sparse_softmax(input: _Tensor, dim: builtins.int, dtype: _ScalarType | builtins.bool | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _sparse_softmax_backward_data(grad_output: _Tensor, output: _Tensor, dim: builtins.int, input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _sparse_sparse_matmul(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _sparse_sum(input: _Tensor, dim: _Dims = ..., dtype: _ScalarType | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _sparse_sum_backward(grad: _Tensor, input: _Tensor, dim: _Dims, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _standard_gamma(input: _Tensor, generator: _Generator | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _validate_compressed_sparse_indices(is_crow: builtins.bool, compressed_idx: _Tensor, plain_idx: _Tensor, cdim: builtins.int, dim: builtins.int, nnz: builtins.int) -> None: ...
-def _validate_sparse_bsc_tensor_args(compressed_indices: _Tensor, plain_indices: _Tensor, values: _Tensor, size: _Shape, check_pinning: builtins.bool | None = ...) -> None: ...
-def _validate_sparse_bsr_tensor_args(compressed_indices: _Tensor, plain_indices: _Tensor, values: _Tensor, size: _Shape, check_pinning: builtins.bool | None = ...) -> None: ...
-def _validate_sparse_compressed_tensor_args(compressed_indices: _Tensor, plain_indices: _Tensor, values: _Tensor, size: _Shape, layout: _Layout, check_pinning: builtins.bool | None = ...) -> None: ...
-def _validate_sparse_coo_tensor_args(indices: _Tensor, values: _Tensor, size: _Shape, is_coalesced: builtins.bool | None = ..., check_pinning: builtins.bool | None = ...) -> None: ...
-def _validate_sparse_csc_tensor_args(compressed_indices: _Tensor, plain_indices: _Tensor, values: _Tensor, size: _Shape, check_pinning: builtins.bool | None = ...) -> None: ...
-def _validate_sparse_csr_tensor_args(compressed_indices: _Tensor, plain_indices: _Tensor, values: _Tensor, size: _Shape, check_pinning: builtins.bool | None = ...) -> None: ...
-def abs(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def absolute(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def abs_(input: _Tensor) -> _Tensor: ...
-def absolute_(input: _Tensor) -> _Tensor: ...
-def acos(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def arccos(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def acos_(input: _Tensor) -> _Tensor: ...
-def arccos_(input: _Tensor) -> _Tensor: ...
-def acosh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def arccosh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def acosh_(input: _Tensor) -> _Tensor: ...
-def arccosh_(input: _Tensor) -> _Tensor: ...
-def adaptive_avg_pool1d(input: _Tensor, output_size: builtins.int | _Sequence[builtins.int | None], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def adaptive_max_pool1d(input: _Tensor, output_size: builtins.int | _Sequence[builtins.int | None], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, _Tensor]: ...
-def add(input: _Operand, other: _Operand, *, alpha: _Number = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def add_(input: _Operand, other: _Operand, *, alpha: _Number = ...) -> _Tensor: ...
-def addbmm(input: _Tensor, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = ..., alpha: _Number = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def addbmm_(input: _Tensor, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-def addcdiv(input: _Tensor, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def addcdiv_(input: _Tensor, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = ...) -> _Tensor: ...
-def addcmul(input: _Tensor, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def addcmul_(input: _Tensor, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = ...) -> _Tensor: ...
-def addmm(input: _Tensor, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = ..., alpha: _Number = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def addmm_(input: _Tensor, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-def addmv(input: _Tensor, mat: _Tensor, vec: _Tensor, *, beta: _Number = ..., alpha: _Number = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def addmv_(input: _Tensor, mat: _Tensor, vec: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-def addr(input: _Tensor, vec1: _Tensor, vec2: _Tensor, *, beta: _Number = ..., alpha: _Number = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def addr_(input: _Tensor, vec1: _Tensor, vec2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-def adjoint(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def alias_copy(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def all(input: _Tensor, dim: _Dims = ..., keepdim: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def allclose(input: _Tensor, other: _Tensor, rtol: builtins.float = ..., atol: builtins.float = ..., equal_nan: builtins.bool = ...) -> builtins.bool: ...
-def alpha_dropout(input: _Tensor, p: builtins.float, train: builtins.bool, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def alpha_dropout_(input: _Tensor, p: builtins.float, train: builtins.bool) -> _Tensor: ...
-def amax(input: _Tensor, dim: _Dims = ..., keepdim: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def amin(input: _Tensor, dim: _Dims = ..., keepdim: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def aminmax(input: _Tensor, *, dim: builtins.int | None = ..., keepdim: builtins.bool = ...) -> _MinMax: ...
-def angle(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def any(input: _Tensor, dim: _Dims = ..., keepdim: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def arange(start: _Operand | None = ..., end: _Operand | None = ..., step: _Operand = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def argmax(input: _Tensor, dim: builtins.int | None = ..., keepdim: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def argmin(input: _Tensor, dim: builtins.int | None = ..., keepdim: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def argsort(input: _Tensor, dim: builtins.int = ..., descending: builtins.bool = ..., *, stable: builtins.bool | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def argwhere(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def as_strided(input: _Tensor, size: _Shape, stride: _Shape, storage_offset: builtins.int | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def as_strided_(input: _Tensor, size: _Shape, stride: _Shape, storage_offset: builtins.int | None = ...) -> _Tensor: ...
-def as_strided_copy(input: _Tensor, size: _Shape, stride: _Shape, storage_offset: builtins.int | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def as_tensor(data: _Any, dtype: _ScalarType | None = ..., device: _DeviceLike | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def asarray(obj: _Any, *, dtype: _ScalarType | None = ..., device: _DeviceLike | None = ..., copy: builtins.bool | None = ..., requires_grad: builtins.bool | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def asin(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def arcsin(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def asin_(input: _Tensor) -> _Tensor: ...
-def arcsin_(input: _Tensor) -> _Tensor: ...
-def asinh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def arcsinh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def asinh_(input: _Tensor) -> _Tensor: ...
-def arcsinh_(input: _Tensor) -> _Tensor: ...
-def atan(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def arctan(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def atan_(input: _Tensor) -> _Tensor: ...
-def arctan_(input: _Tensor) -> _Tensor: ...
-def atan2(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def arctan2(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def atan2_(input: _Tensor, other: _Tensor) -> _Tensor: ...
-def arctan2_(input: _Tensor, other: _Tensor) -> _Tensor: ...
-def atanh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def arctanh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def atanh_(input: _Tensor) -> _Tensor: ...
-def arctanh_(input: _Tensor) -> _Tensor: ...
-def atleast_1d(*tensors: _Tensor | _Sequence[_Tensor]) -> _Any: ...
-def atleast_2d(*tensors: _Tensor | _Sequence[_Tensor]) -> _Any: ...
-def atleast_3d(*tensors: _Tensor | _Sequence[_Tensor]) -> _Any: ...
-def avg_pool1d(input: _Tensor, kernel_size: builtins.int | _Sequence[builtins.int], stride: builtins.int | _Sequence[builtins.int] | None = ..., padding: builtins.int | _Sequence[builtins.int] = ..., ceil_mode: builtins.bool = ..., count_include_pad: builtins.bool = ..., divisor_override: builtins.int | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def baddbmm(input: _Tensor, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = ..., alpha: _Number = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def baddbmm_(input: _Tensor, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-def batch_norm(input: _Tensor, weight: _Tensor | None, bias: _Tensor | None, running_mean: _Tensor | None, running_var: _Tensor | None, training: builtins.bool, momentum: builtins.float, eps: builtins.float, cudnn_enabled: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def bernoulli(input: _Tensor, p: builtins.float | None = ..., *, generator: _Generator | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def bilinear(input1: _Tensor, input2: _Tensor, weight: _Tensor, bias: _Tensor | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def binary_cross_entropy_with_logits(input: _Tensor, target: _Tensor, weight: _Tensor | None = ..., pos_weight: _Tensor | None = ..., reduction: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def bincount(input: _Tensor, weights: _Tensor | None = ..., minlength: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def bitwise_and(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def bitwise_and_(input: _Operand, other: _Operand) -> _Tensor: ...
-def bitwise_left_shift(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def bitwise_left_shift_(input: _Operand, other: _Operand) -> _Tensor: ...
-def bitwise_not(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def bitwise_not_(input: _Tensor) -> _Tensor: ...
-def bitwise_or(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def bitwise_or_(input: _Operand, other: _Operand) -> _Tensor: ...
-def bitwise_right_shift(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def bitwise_right_shift_(input: _Operand, other: _Operand) -> _Tensor: ...
-def bitwise_xor(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def bitwise_xor_(input: _Operand, other: _Operand) -> _Tensor: ...
-def block_diag(*tensors: _Tensor, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def bmm(input: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def broadcast_tensors(*tensors: _Tensor, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def broadcast_to(input: _Tensor, *sizes: builtins.int | _Shape, size: _Shape | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def bucketize(input: _Operand, boundaries: _Tensor, *, out_int32: builtins.bool = ..., right: builtins.bool = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cartesian_prod(*tensors: _Tensor, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cat(tensors: _Sequence[_Tensor], dim: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def concat(tensors: _Sequence[_Tensor], dim: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def concatenate(tensors: _Sequence[_Tensor], dim: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cdist(x1: _Tensor, x2: _Tensor, p: builtins.float = ..., compute_mode: builtins.str = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def ceil(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def ceil_(input: _Tensor) -> _Tensor: ...
-def celu(input: _Tensor, alpha: builtins.float = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def celu_(input: _Tensor, alpha: builtins.float = ...) -> _Tensor: ...
-def chain_matmul(*matrices: _Tensor, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cholesky(input: _Tensor, upper: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cholesky_inverse(input: _Tensor, upper: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cholesky_solve(input: _Tensor, input2: _Tensor, upper: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def chunk(input: _Tensor, chunks: builtins.int, dim: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def unsafe_chunk(input: _Tensor, chunks: builtins.int, dim: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def clamp(input: _Tensor, min: _Operand | None = ..., max: _Operand | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def clip(input: _Tensor, min: _Operand | None = ..., max: _Operand | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def clamp_(input: _Tensor, min: _Operand | None = ..., max: _Operand | None = ...) -> _Tensor: ...
-def clip_(input: _Tensor, min: _Operand | None = ..., max: _Operand | None = ...) -> _Tensor: ...
-def clamp_max(input: _Tensor, max: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def clamp_max_(input: _Tensor, max: _Operand) -> _Tensor: ...
-def clamp_min(input: _Tensor, min: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def clamp_min_(input: _Tensor, min: _Operand) -> _Tensor: ...
-def clone(input: _Tensor, *, memory_format: _MemoryFormat | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def column_stack(tensors: _Sequence[_Tensor], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def combinations(input: _Tensor, r: builtins.int = ..., with_replacement: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def complex(real: _Tensor, imag: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def conj(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def conj_physical(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _conj_physical(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def conj_physical_(input: _Tensor) -> _Tensor: ...
-def _conj_physical_(input: _Tensor) -> _Tensor: ...
-def constant_pad_nd(input: _Tensor, pad: _Shape, value: _Number = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def conv1d(input: _Tensor, weight: _Tensor, bias: _Tensor | None = ..., stride: builtins.int | _Sequence[builtins.int] = ..., padding: builtins.int | _Sequence[builtins.int] | builtins.str = ..., dilation: builtins.int | _Sequence[builtins.int] = ..., groups: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def conv2d(input: _Tensor, weight: _Tensor, bias: _Tensor | None = ..., stride: builtins.int | _Sequence[builtins.int] = ..., padding: builtins.int | _Sequence[builtins.int] | builtins.str = ..., dilation: builtins.int | _Sequence[builtins.int] = ..., groups: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def conv3d(input: _Tensor, weight: _Tensor, bias: _Tensor | None = ..., stride: builtins.int | _Sequence[builtins.int] = ..., padding: builtins.int | _Sequence[builtins.int] | builtins.str = ..., dilation: builtins.int | _Sequence[builtins.int] = ..., groups: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def conv_transpose1d(input: _Tensor, weight: _Tensor, bias: _Tensor | None = ..., stride: builtins.int | _Sequence[builtins.int] = ..., padding: builtins.int | _Sequence[builtins.int] = ..., output_padding: builtins.int | _Sequence[builtins.int] = ..., groups: builtins.int = ..., dilation: builtins.int | _Sequence[builtins.int] = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def conv_transpose2d(input: _Tensor, weight: _Tensor, bias: _Tensor | None = ..., stride: builtins.int | _Sequence[builtins.int] = ..., padding: builtins.int | _Sequence[builtins.int] = ..., output_padding: builtins.int | _Sequence[builtins.int] = ..., groups: builtins.int = ..., dilation: builtins.int | _Sequence[builtins.int] = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def conv_transpose3d(input: _Tensor, weight: _Tensor, bias: _Tensor | None = ..., stride: builtins.int | _Sequence[builtins.int] = ..., padding: builtins.int | _Sequence[builtins.int] = ..., output_padding: builtins.int | _Sequence[builtins.int] = ..., groups: builtins.int = ..., dilation: builtins.int | _Sequence[builtins.int] = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def copysign(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def copysign_(input: _Operand, other: _Operand) -> _Tensor: ...
-def corrcoef(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cos(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cos_(input: _Tensor) -> _Tensor: ...
-def cosh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cosh_(input: _Tensor) -> _Tensor: ...
-def cosine_similarity(x1: _Tensor, x2: _Tensor, dim: builtins.int = ..., eps: builtins.float = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def count_nonzero(input: _Tensor, dim: _Dims = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cov(input: _Tensor, *, correction: builtins.int = ..., fweights: _Tensor | None = ..., aweights: _Tensor | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cross(input: _Tensor, other: _Tensor, dim: builtins.int | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cummax(input: _Tensor, dim: builtins.int) -> _ValuesIndices: ...
-def cummin(input: _Tensor, dim: builtins.int) -> _ValuesIndices: ...
-def cumprod(input: _Tensor, dim: builtins.int, *, dtype: _ScalarType | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cumprod_(input: _Tensor, dim: builtins.int, *, dtype: _ScalarType | None = ...) -> _Tensor: ...
-def cumsum(input: _Tensor, dim: builtins.int, *, dtype: _ScalarType | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def cumsum_(input: _Tensor, dim: builtins.int, *, dtype: _ScalarType | None = ...) -> _Tensor: ...
-def cumulative_trapezoid(y: _Tensor, x: _Tensor | None = ..., *, dx: builtins.float | None = ..., dim: builtins.int = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def deg2rad(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def deg2rad_(input: _Tensor) -> _Tensor: ...
-def det(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def detach(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def detach_(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def diag(input: _Tensor, diagonal: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def diag_embed(input: _Tensor, offset: builtins.int = ..., dim1: builtins.int = ..., dim2: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def diagflat(input: _Tensor, offset: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def diagonal(input: _Tensor, offset: builtins.int = ..., dim1: builtins.int = ..., dim2: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def diagonal_copy(input: _Tensor, offset: builtins.int = ..., dim1: builtins.int = ..., dim2: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def diagonal_scatter(input: _Tensor, src: _Tensor, offset: builtins.int = ..., dim1: builtins.int = ..., dim2: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def diff(input: _Tensor, n: builtins.int = ..., dim: builtins.int = ..., prepend: _Tensor | None = ..., append: _Tensor | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def digamma(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def digamma_(input: _Tensor) -> _Tensor: ...
-def dist(input: _Tensor, other: _Tensor, p: builtins.float = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def div(input: _Operand, other: _Operand, *, rounding_mode: builtins.str | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def divide(input: _Operand, other: _Operand, *, rounding_mode: builtins.str | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def true_divide(input: _Operand, other: _Operand, *, rounding_mode: builtins.str | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def div_(input: _Operand, other: _Operand, *, rounding_mode: builtins.str | None = ...) -> _Tensor: ...
-def divide_(input: _Operand, other: _Operand, *, rounding_mode: builtins.str | None = ...) -> _Tensor: ...
-def true_divide_(input: _Operand, other: _Operand, *, rounding_mode: builtins.str | None = ...) -> _Tensor: ...
-def dot(input: _Tensor, tensor: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def dropout(input: _Tensor, p: builtins.float, train: builtins.bool, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def dropout_(input: _Tensor, p: builtins.float, train: builtins.bool) -> _Tensor: ...
-def dsplit(input: _Tensor, indices_or_sections: builtins.int | _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def dstack(tensors: _Sequence[_Tensor], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def einsum(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def embedding(weight: _Tensor, indices: _Tensor, padding_idx: builtins.int = ..., scale_grad_by_freq: builtins.bool = ..., sparse: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def embedding_renorm_(input: _Tensor, indices: _Tensor, max_norm: builtins.float, norm_type: builtins.float, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def empty(*sizes: builtins.int | _Shape, size: _Shape | None = ..., memory_format: _MemoryFormat | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def empty_like(input: _Tensor, *, memory_format: _MemoryFormat | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def empty_strided(size: _Shape, stride: _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def eq(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def eq_(input: _Operand, other: _Operand) -> _Tensor: ...
-def equal(input: _Tensor, other: _Tensor) -> builtins.bool: ...
-def erf(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def erf_(input: _Tensor) -> _Tensor: ...
-def erfc(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def erfc_(input: _Tensor) -> _Tensor: ...
-def erfinv(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def erfinv_(input: _Tensor) -> _Tensor: ...
-def exp(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def exp_(input: _Tensor) -> _Tensor: ...
-def exp2(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def exp2_(input: _Tensor) -> _Tensor: ...
-def expand_copy(input: _Tensor, *sizes: builtins.int | _Shape, size: _Shape | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def expm1(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def expm1_(input: _Tensor) -> _Tensor: ...
-def eye(n: builtins.int, m: builtins.int | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def feature_alpha_dropout(input: _Tensor, p: builtins.float, train: builtins.bool, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def feature_alpha_dropout_(input: _Tensor, p: builtins.float, train: builtins.bool) -> _Tensor: ...
-def feature_dropout(input: _Tensor, p: builtins.float, train: builtins.bool, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def feature_dropout_(input: _Tensor, p: builtins.float, train: builtins.bool) -> _Tensor: ...
-def fill(input: _Tensor, value: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def fill_(input: _Tensor, value: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def flatten(input: _Tensor, start_dim: builtins.int = ..., end_dim: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def flip(input: _Tensor, *axes: builtins.int | _Shape, dims: builtins.int | _Shape | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def fliplr(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def flipud(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def float_power(input: _Operand, exponent: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def float_power_(input: _Operand, exponent: _Operand) -> _Tensor: ...
-def floor(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def floor_(input: _Tensor) -> _Tensor: ...
-def floor_divide(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def floor_divide_(input: _Operand, other: _Operand) -> _Tensor: ...
-def fmax(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def fmin(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def fmod(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def fmod_(input: _Operand, other: _Operand) -> _Tensor: ...
-def frac(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def frac_(input: _Tensor) -> _Tensor: ...
-def frexp(input: _Tensor) -> _Frexp: ...
-def from_numpy(ndarray: _Array, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def frombuffer(buffer: _Any, *, dtype: _ScalarType, count: builtins.int = ..., offset: builtins.int = ..., requires_grad: builtins.bool = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def full(size: _Shape, fill_value: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def full_like(input: _Tensor, fill_value: _Number, *, memory_format: _MemoryFormat | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def gather(input: _Tensor, dim: builtins.int, index: _Tensor, *, sparse_grad: builtins.bool = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def gcd(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def gcd_(input: _Tensor, other: _Tensor) -> _Tensor: ...
-def ge(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def greater_equal(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def ge_(input: _Operand, other: _Operand) -> _Tensor: ...
-def greater_equal_(input: _Operand, other: _Operand) -> _Tensor: ...
-def get_device(input: _Tensor) -> builtins.int: ...
-def group_norm(input: _Tensor, num_groups: builtins.int, weight: _Tensor | None = ..., bias: _Tensor | None = ..., eps: builtins.float = ..., cudnn_enabled: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def gt(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def greater(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def gt_(input: _Operand, other: _Operand) -> _Tensor: ...
-def greater_(input: _Operand, other: _Operand) -> _Tensor: ...
-def hardshrink(input: _Tensor, lambd: builtins.float = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def heaviside(input: _Tensor, values: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def heaviside_(input: _Tensor, values: _Tensor) -> _Tensor: ...
-def histc(input: _Tensor, bins: builtins.int = ..., min: builtins.float = ..., max: builtins.float = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def hsplit(input: _Tensor, indices_or_sections: builtins.int | _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def hspmm(mat1: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def hsmm(mat1: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def hstack(tensors: _Sequence[_Tensor], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def hypot(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def hypot_(input: _Tensor, other: _Tensor) -> _Tensor: ...
-def i0(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def i0_(input: _Tensor) -> _Tensor: ...
-def igamma(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def igamma_(input: _Tensor, other: _Tensor) -> _Tensor: ...
-def igammac(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def igammac_(input: _Tensor, other: _Tensor) -> _Tensor: ...
-def imag(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def index_add(input: _Tensor, dim: builtins.int, index: _Tensor, source: _Tensor, *, alpha: _Number = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def index_add_(input: _Tensor, dim: builtins.int, index: _Tensor, source: _Tensor, *, alpha: _Number = ...) -> _Tensor: ...
-def index_copy(input: _Tensor, dim: builtins.int, index: _Tensor, source: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def index_copy_(input: _Tensor, dim: builtins.int, index: _Tensor, source: _Tensor) -> _Tensor: ...
-def index_fill(input: _Tensor, dim: builtins.int, index: _Tensor, value: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def index_fill_(input: _Tensor, dim: builtins.int, index: _Tensor, value: _Operand) -> _Tensor: ...
-def index_put(input: _Tensor, indices: _Sequence[_Tensor | None], values: _Tensor, accumulate: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def index_put_(input: _Tensor, indices: _Sequence[_Tensor | None], values: _Tensor, accumulate: builtins.bool = ...) -> _Tensor: ...
-def index_reduce(input: _Tensor, dim: builtins.int, index: _Tensor, source: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def index_reduce_(input: _Tensor, dim: builtins.int, index: _Tensor, source: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = ...) -> _Tensor: ...
-def index_select(input: _Tensor, dim: builtins.int, index: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def inner(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def instance_norm(input: _Tensor, weight: _Tensor | None, bias: _Tensor | None, running_mean: _Tensor | None, running_var: _Tensor | None, use_input_stats: builtins.bool, momentum: builtins.float, eps: builtins.float, cudnn_enabled: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def inverse(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def is_complex(input: _Tensor) -> builtins.bool: ...
-def is_conj(input: _Tensor) -> builtins.bool: ...
-def is_floating_point(input: _Tensor) -> builtins.bool: ...
-def is_neg(input: _Tensor) -> builtins.bool: ...
-def is_nonzero(input: _Tensor) -> builtins.bool: ...
-def is_same_size(input: _Tensor, other: _Tensor) -> builtins.bool: ...
-def is_signed(input: _Tensor) -> builtins.bool: ...
-def isclose(input: _Tensor, other: _Tensor, rtol: builtins.float = ..., atol: builtins.float = ..., equal_nan: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def isfinite(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def isin(elements: _Operand, test_elements: _Operand, *, assume_unique: builtins.bool = ..., invert: builtins.bool = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def isinf(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def isnan(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def isneginf(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def isposinf(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def isreal(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def kron(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def kthvalue(input: _Tensor, k: builtins.int, dim: builtins.int = ..., keepdim: builtins.bool = ...) -> _ValuesIndices: ...
-def layer_norm(input: _Tensor, normalized_shape: _Shape, weight: _Tensor | None = ..., bias: _Tensor | None = ..., eps: builtins.float = ..., cudnn_enable: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def lcm(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def lcm_(input: _Tensor, other: _Tensor) -> _Tensor: ...
-def ldexp(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def ldexp_(input: _Tensor, other: _Tensor) -> _Tensor: ...
-def le(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def less_equal(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def le_(input: _Operand, other: _Operand) -> _Tensor: ...
-def less_equal_(input: _Operand, other: _Operand) -> _Tensor: ...
-def lerp(input: _Tensor, end: _Tensor, weight: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def lerp_(input: _Tensor, end: _Tensor, weight: _Operand) -> _Tensor: ...
-def lgamma(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def lgamma_(input: _Tensor) -> _Tensor: ...
-def linspace(start: _Operand, end: _Operand, steps: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def lobpcg(A: _Tensor, k: builtins.int | None = ..., B: _Tensor | None = ..., X: _Tensor | None = ..., n: builtins.int | None = ..., iK: _Tensor | None = ..., niter: builtins.int | None = ..., tol: builtins.float | None = ..., largest: builtins.bool | None = ..., method: builtins.str | None = ..., tracker: _Callable[[_Any], builtins.object] | None = ..., ortho_iparams: builtins.dict[builtins.str, builtins.int] | None = ..., ortho_fparams: builtins.dict[builtins.str, builtins.float] | None = ..., ortho_bparams: builtins.dict[builtins.str, builtins.bool] | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, _Tensor]: ...
-def log(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def log_(input: _Tensor) -> _Tensor: ...
-def log10(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def log10_(input: _Tensor) -> _Tensor: ...
-def log1p(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def log1p_(input: _Tensor) -> _Tensor: ...
-def log2(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def log2_(input: _Tensor) -> _Tensor: ...
-def log_softmax(input: _Tensor, dim: builtins.int, dtype: _ScalarType | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def logaddexp(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def logaddexp2(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def logcumsumexp(input: _Tensor, dim: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def logdet(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def logical_and(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def logical_and_(input: _Tensor, other: _Tensor) -> _Tensor: ...
-def logical_not(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def logical_not_(input: _Tensor) -> _Tensor: ...
-def logical_or(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def logical_or_(input: _Tensor, other: _Tensor) -> _Tensor: ...
-def logical_xor(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def logical_xor_(input: _Tensor, other: _Tensor) -> _Tensor: ...
-def logit(input: _Tensor, eps: builtins.float | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def logit_(input: _Tensor, eps: builtins.float | None = ...) -> _Tensor: ...
-def logspace(start: _Operand, end: _Operand, steps: builtins.int, base: builtins.float = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def logsumexp(input: _Tensor, dim: _Dims, keepdim: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def lt(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def less(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def lt_(input: _Operand, other: _Operand) -> _Tensor: ...
-def less_(input: _Operand, other: _Operand) -> _Tensor: ...
-def lu(A: _Tensor, pivot: builtins.bool = ..., get_infos: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def lu_solve(input: _Tensor, LU_data: _Tensor, LU_pivots: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def lu_unpack(LU_data: _Tensor, LU_pivots: _Tensor, unpack_data: builtins.bool = ..., unpack_pivots: builtins.bool = ...) -> _PLU: ...
-def masked_fill(input: _Tensor, mask: _Tensor, value: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def masked_fill_(input: _Tensor, mask: _Tensor, value: _Operand) -> _Tensor: ...
-def masked_scatter(input: _Tensor, mask: _Tensor, source: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def masked_scatter_(input: _Tensor, mask: _Tensor, source: _Tensor) -> _Tensor: ...
-def masked_select(input: _Tensor, mask: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def matmul(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def matrix_exp(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def matrix_power(input: _Tensor, n: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
+def _convert_indices_from_coo_to_csr(input: _Tensor, size: builtins.int, *, out_int32: builtins.bool = False, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The row pointers for sorted row indices."""
+def _convert_indices_from_csr_to_coo(crow_indices: _Tensor, col_indices: _Tensor, *, out_int32: builtins.bool = False, transpose: builtins.bool = False, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The coordinates of compressed indices: a row for each batch dim, then the rows and the columns."""
+def _sample_dirichlet(input: _Tensor, generator: _Generator | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Shares that add up to 1 along the last dim, drawn with these concentrations."""
+def _sparse_addmm(input: _Tensor, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`beta * input + alpha * sparse.mm(mat1, mat2)`.
+
+    Absent cells count as zeros. The result is sparse if all three operands are, and otherwise strided.
+    A sparse factor's gradient is sparse, on its own entries.
+
+    >>> a = torch.eye(2).to_sparse()
+    >>> torch.sparse.addmm(torch.ones(2, 1), a, torch.tensor([[1.0], [2]]), alpha=10).tolist()
+    [[11.0], [21.0]]
+    """
+def _sparse_broadcast_to(input: _Tensor, size: _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A COO tensor expanded to `size`, with its entries repeated."""
+def _sparse_bsc_tensor_unsafe(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **kwargs: _Any) -> _Tensor:
+    """The constructor of the same name, with the checks of the indices left to their first use."""
+def _sparse_bsr_tensor_unsafe(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **kwargs: _Any) -> _Tensor:
+    """The constructor of the same name, with the checks of the indices left to their first use."""
+def _sparse_compressed_tensor_unsafe(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **kwargs: _Any) -> _Tensor:
+    """The constructor of the same name, with the checks of the indices left to their first use."""
+def _sparse_coo_tensor_unsafe(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **kwargs: _Any) -> _Tensor:
+    """The constructor of the same name, with the checks of the indices left to their first use."""
+def _sparse_csc_tensor_unsafe(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **kwargs: _Any) -> _Tensor:
+    """The constructor of the same name, with the checks of the indices left to their first use."""
+def _sparse_csr_prod(input: _Tensor, dim: _Dims, keepdim: builtins.bool = False, *, dtype: _ScalarType | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The product of the stored entries alone."""
+def _sparse_csr_sum(input: _Tensor, dim: _Dims, keepdim: builtins.bool = False, *, dtype: _ScalarType | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The sum of a CSR matrix over `dim`, as a CSR matrix."""
+def _sparse_csr_tensor_unsafe(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **kwargs: _Any) -> _Tensor:
+    """The constructor of the same name, with the checks of the indices left to their first use."""
+def _sparse_log_softmax(input: _Tensor, dim: builtins.int, dtype: _ScalarType | builtins.bool | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The logarithm of `sparse.softmax` at each stored entry, computed without overflow.
+
+    Absent cells take no part and stay absent. The result has the input's layout, and the gradient covers its entries.
+
+    >>> torch.sparse.log_softmax(torch.tensor([[3.0, 0, 3]]).to_sparse_csr(), 1).values()
+    tensor([-0.6931, -0.6931])
+    """
+def _sparse_log_softmax_backward_data(grad_output: _Tensor, output: _Tensor, dim: builtins.int, input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The gradient of `sparse.log_softmax`, from its output."""
+def _sparse_mm(sparse: _Tensor, dense: _Tensor, reduce: builtins.str | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A matrix product in which a sparse operand's gradient is sparse, on its own entries.
+
+    Absent cells count as zeros. The result is sparse if both operands are, and otherwise strided. `reduce` combines
+    each row's terms by "sum", "mean", "amax" or "amin", over the stored entries alone. An empty row then gives zeros.
+
+    >>> a = torch.tensor([[1.0, 2], [0, 0]]).to_sparse_csr().requires_grad_()
+    >>> x = torch.tensor([[-1.0], [-3]])
+    >>> torch.sparse.mm(a, x, "amax").tolist()
+    [[-1.0], [0.0]]
+    >>> torch.sparse.mm(a, x).sum().backward()
+    >>> a.grad.to_dense().tolist()
+    [[-1.0, -3.0], [0.0, 0.0]]
+    """
+def _sparse_mm_reduce_impl(input: _Tensor, other: _Tensor, reduce: builtins.str, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, _Tensor]:
+    """`sparse.mm(input, other, reduce)`, and the entries that won a maximum or a minimum."""
+def _sparse_mm_reduce_impl_backward(input: _Tensor, grad_out: _Tensor, weight: _Tensor, reduce: builtins.str, arg_out: _Tensor, output_mask: builtins.list[builtins.bool], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor | None, _Tensor | None]:
+    """The gradients of `input` and `weight`. The winners are found again, and `arg_out` must agree with them."""
+def _sparse_softmax(input: _Tensor, dim: builtins.int, dtype: _ScalarType | builtins.bool | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Softmax over the stored entries along `dim`.
+
+    Absent cells count as -inf, not as zeros, and stay absent. The result has the input's layout, and the gradient
+    covers its entries. A bool in the place of `dtype` is ATen's `half_to_float`.
+
+    >>> torch.sparse.softmax(torch.tensor([[3.0, 0, 3], [0, 0, 0]]).to_sparse(), 1).to_dense().tolist()
+    [[0.5, 0.0, 0.5], [0.0, 0.0, 0.0]]
+    """
+def _sparse_softmax_backward_data(grad_output: _Tensor, output: _Tensor, dim: builtins.int, input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The gradient of `sparse.softmax`, from its output."""
+def _sparse_sparse_matmul(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The sparse product of two sparse matrices. Each one's gradient covers its own entries."""
+def _sparse_sum(input: _Tensor, dim: _Dims = None, dtype: _ScalarType | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Add up a sparse tensor's entries over `dim`, or all of them.
+
+    A sum over absent cells alone is absent. The result is COO while a sparse dim is left, and otherwise strided.
+    The gradient is sparse, on the input's entries.
+
+    >>> a = torch.tensor([[1, 2], [0, 0]]).to_sparse()
+    >>> rows = torch.sparse.sum(a, 1)
+    >>> rows.indices().tolist(), rows.values().tolist(), torch.sparse.sum(a)
+    ([[0]], [3], tensor(3))
+    """
+def _sparse_sum_backward(grad: _Tensor, input: _Tensor, dim: _Dims, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The gradient of `sparse.sum`, on the input's entries."""
+def _standard_gamma(input: _Tensor, generator: _Generator | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A gamma draw of rate 1 for each concentration."""
+def _validate_compressed_sparse_indices(is_crow: builtins.bool, compressed_idx: _Tensor, plain_idx: _Tensor, cdim: builtins.int, dim: builtins.int, nnz: builtins.int) -> None:
+    """Raise unless the pointers and indices are in range, in order and free of repeats."""
+def _validate_sparse_bsc_tensor_args(compressed_indices: _Tensor, plain_indices: _Tensor, values: _Tensor, size: _Shape, check_pinning: builtins.bool | None = None) -> None:
+    """Raise if these parts do not make a valid sparse_bsc tensor."""
+def _validate_sparse_bsr_tensor_args(compressed_indices: _Tensor, plain_indices: _Tensor, values: _Tensor, size: _Shape, check_pinning: builtins.bool | None = None) -> None:
+    """Raise if these parts do not make a valid sparse_bsr tensor."""
+def _validate_sparse_compressed_tensor_args(compressed_indices: _Tensor, plain_indices: _Tensor, values: _Tensor, size: _Shape, layout: _Layout, check_pinning: builtins.bool | None = None) -> None:
+    """Raise if these parts do not make a valid tensor of this compressed layout."""
+def _validate_sparse_coo_tensor_args(indices: _Tensor, values: _Tensor, size: _Shape, is_coalesced: builtins.bool | None = None, check_pinning: builtins.bool | None = None) -> None:
+    """Raise if these parts do not make a valid COO tensor."""
+def _validate_sparse_csc_tensor_args(compressed_indices: _Tensor, plain_indices: _Tensor, values: _Tensor, size: _Shape, check_pinning: builtins.bool | None = None) -> None:
+    """Raise if these parts do not make a valid sparse_csc tensor."""
+def _validate_sparse_csr_tensor_args(compressed_indices: _Tensor, plain_indices: _Tensor, values: _Tensor, size: _Shape, check_pinning: builtins.bool | None = None) -> None:
+    """Raise if these parts do not make a valid sparse_csr tensor."""
+def abs(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The magnitude, which is real for a complex input too."""
+def absolute(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The magnitude, which is real for a complex input too."""
+def abs_(input: _Tensor) -> _Tensor:
+    """The in-place form of `abs`, which returns its input.
+
+    The magnitude, which is real for a complex input too.
+    """
+def absolute_(input: _Tensor) -> _Tensor:
+    """The in-place form of `abs`, which returns its input.
+
+    The magnitude, which is real for a complex input too.
+    """
+def acos(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The angle with this cosine, in radians."""
+def arccos(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The angle with this cosine, in radians."""
+def acos_(input: _Tensor) -> _Tensor:
+    """The in-place form of `acos`, which returns its input.
+
+    The angle with this cosine, in radians.
+    """
+def arccos_(input: _Tensor) -> _Tensor:
+    """The in-place form of `acos`, which returns its input.
+
+    The angle with this cosine, in radians.
+    """
+def acosh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The x >= 0 for which `cosh(x)` is `input`."""
+def arccosh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The x >= 0 for which `cosh(x)` is `input`."""
+def acosh_(input: _Tensor) -> _Tensor:
+    """The in-place form of `acosh`, which returns its input.
+
+    The x >= 0 for which `cosh(x)` is `input`.
+    """
+def arccosh_(input: _Tensor) -> _Tensor:
+    """The in-place form of `acosh`, which returns its input.
+
+    The x >= 0 for which `cosh(x)` is `input`.
+    """
+def adaptive_avg_pool1d(input: _Tensor, output_size: builtins.int | _Sequence[builtins.int | None], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The averages of `output_size` evenly spread windows. None keeps a dim's size."""
+def adaptive_max_pool1d(input: _Tensor, output_size: builtins.int | _Sequence[builtins.int | None], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, _Tensor]:
+    """The maxima of `output_size` evenly spread windows, and their flat positions. None keeps a dim's size."""
+def add(input: _Operand, other: _Operand, *, alpha: _Number = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input + alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result."""
+def add_(input: _Operand, other: _Operand, *, alpha: _Number = 1) -> _Tensor:
+    """The in-place form of `add`, which returns its input.
+
+    `input + alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result.
+    """
+def addbmm(input: _Tensor, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`beta * input + alpha * bmm(batch1, batch2).sum(0)`."""
+def addbmm_(input: _Tensor, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Tensor:
+    """The in-place form of `addbmm`, which returns its input.
+
+    `beta * input + alpha * bmm(batch1, batch2).sum(0)`.
+    """
+def addcdiv(input: _Tensor, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input + value * tensor1 / tensor2`."""
+def addcdiv_(input: _Tensor, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = 1) -> _Tensor:
+    """The in-place form of `addcdiv`, which returns its input.
+
+    `input + value * tensor1 / tensor2`.
+    """
+def addcmul(input: _Tensor, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input + value * tensor1 * tensor2`."""
+def addcmul_(input: _Tensor, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = 1) -> _Tensor:
+    """The in-place form of `addcmul`, which returns its input.
+
+    `input + value * tensor1 * tensor2`.
+    """
+def addmm(input: _Tensor, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`beta * input + alpha * (mat1 @ mat2)`. With `beta=0`, NaNs in `input` are left out."""
+def addmm_(input: _Tensor, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Tensor:
+    """The in-place form of `addmm`, which returns its input.
+
+    `beta * input + alpha * (mat1 @ mat2)`. With `beta=0`, NaNs in `input` are left out.
+    """
+def addmv(input: _Tensor, mat: _Tensor, vec: _Tensor, *, beta: _Number = 1, alpha: _Number = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`beta * input + alpha * (mat @ vec)`."""
+def addmv_(input: _Tensor, mat: _Tensor, vec: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Tensor:
+    """The in-place form of `addmv`, which returns its input.
+
+    `beta * input + alpha * (mat @ vec)`.
+    """
+def addr(input: _Tensor, vec1: _Tensor, vec2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`beta * input + alpha * outer(vec1, vec2)`."""
+def addr_(input: _Tensor, vec1: _Tensor, vec2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Tensor:
+    """The in-place form of `addr`, which returns its input.
+
+    `beta * input + alpha * outer(vec1, vec2)`.
+    """
+def adjoint(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Each matrix transposed and conjugated."""
+def alias_copy(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `alias` gives, in memory of its own."""
+def all(input: _Tensor, dim: _Dims = None, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Whether every element is nonzero, over `dim` or among all."""
+def allclose(input: _Tensor, other: _Tensor, rtol: builtins.float = 1e-05, atol: builtins.float = 1e-08, equal_nan: builtins.bool = False) -> builtins.bool:
+    """Whether `isclose` holds in every cell, as a Python bool."""
+def alpha_dropout(input: _Tensor, p: builtins.float, train: builtins.bool, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Dropout for `selu` networks, which keeps a mean of 0 and a variance of 1."""
+def alpha_dropout_(input: _Tensor, p: builtins.float, train: builtins.bool) -> _Tensor:
+    """The in-place form of `alpha_dropout`, which returns its input.
+
+    Dropout for `selu` networks, which keeps a mean of 0 and a variance of 1.
+    """
+def amax(input: _Tensor, dim: _Dims = None, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The largest value over `dim`, or of all. Ties share the gradient, and absent cells count as zeros."""
+def amin(input: _Tensor, dim: _Dims = None, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The smallest value over `dim`, or of all. Ties share the gradient, and absent cells count as zeros."""
+def aminmax(input: _Tensor, *, dim: builtins.int | None = None, keepdim: builtins.bool = False, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _MinMax:
+    """The smallest and the largest value, along `dim` or of all."""
+def angle(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The phase of each complex number, in radians. That of a negative real is pi."""
+def any(input: _Tensor, dim: _Dims = None, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Whether some element is nonzero, over `dim` or among all."""
+def arange(start: _Operand | None = None, end: _Operand | None = None, step: _Operand = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """The numbers from `start` up to but excluding `end`, `step` apart. `arange(n)` counts from 0."""
+def argmax(input: _Tensor, dim: builtins.int | None = None, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The position of the largest value along `dim`, or in the flattened tensor. The first tie or NaN wins."""
+def argmin(input: _Tensor, dim: builtins.int | None = None, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The position of the smallest value along `dim`, or in the flattened tensor. The first tie or NaN wins."""
+def argsort(input: _Tensor, dim: builtins.int = -1, descending: builtins.bool = False, *, stable: builtins.bool | None = False, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The indices that put the elements along `dim` in order."""
+def argwhere(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """One row of coordinates for each nonzero element."""
+def as_strided(input: _Tensor, size: _Shape, stride: _Shape, storage_offset: builtins.int | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view of the tensor's storage with any shape, strides and offset that fit in it."""
+def as_strided_(input: _Tensor, size: _Shape, stride: _Shape, storage_offset: builtins.int | None = None) -> _Tensor:
+    """The in-place form of `as_strided`, which returns its input.
+
+    A view of the tensor's storage with any shape, strides and offset that fit in it.
+    """
+def as_strided_copy(input: _Tensor, size: _Shape, stride: _Shape, storage_offset: builtins.int | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `as_strided` gives, in memory of its own."""
+def as_tensor(data: _Any, dtype: _ScalarType | None = None, device: _DeviceLike | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`data` as a tensor, sharing its memory and history where the dtype allows."""
+def asarray(obj: _Any, *, dtype: _ScalarType | None = None, device: _DeviceLike | None = None, copy: builtins.bool | None = None, requires_grad: builtins.bool | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The array API's `as_tensor`: `copy` demands or forbids a copy, and a buffer's bytes are read as `dtype`."""
+def asin(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The angle with this sine, in radians."""
+def arcsin(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The angle with this sine, in radians."""
+def asin_(input: _Tensor) -> _Tensor:
+    """The in-place form of `asin`, which returns its input.
+
+    The angle with this sine, in radians.
+    """
+def arcsin_(input: _Tensor) -> _Tensor:
+    """The in-place form of `asin`, which returns its input.
+
+    The angle with this sine, in radians.
+    """
+def asinh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The x for which `sinh(x)` is `input`."""
+def arcsinh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The x for which `sinh(x)` is `input`."""
+def asinh_(input: _Tensor) -> _Tensor:
+    """The in-place form of `asinh`, which returns its input.
+
+    The x for which `sinh(x)` is `input`.
+    """
+def arcsinh_(input: _Tensor) -> _Tensor:
+    """The in-place form of `asinh`, which returns its input.
+
+    The x for which `sinh(x)` is `input`.
+    """
+def atan(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The angle with this tangent, in radians."""
+def arctan(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The angle with this tangent, in radians."""
+def atan_(input: _Tensor) -> _Tensor:
+    """The in-place form of `atan`, which returns its input.
+
+    The angle with this tangent, in radians.
+    """
+def arctan_(input: _Tensor) -> _Tensor:
+    """The in-place form of `atan`, which returns its input.
+
+    The angle with this tangent, in radians.
+    """
+def atan2(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The angle of the point (x=other, y=input), from -pi to pi."""
+def arctan2(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The angle of the point (x=other, y=input), from -pi to pi."""
+def atan2_(input: _Tensor, other: _Tensor) -> _Tensor:
+    """The in-place form of `atan2`, which returns its input.
+
+    The angle of the point (x=other, y=input), from -pi to pi.
+    """
+def arctan2_(input: _Tensor, other: _Tensor) -> _Tensor:
+    """The in-place form of `atan2`, which returns its input.
+
+    The angle of the point (x=other, y=input), from -pi to pi.
+    """
+def atanh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The x for which `tanh(x)` is `input`."""
+def arctanh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The x for which `tanh(x)` is `input`."""
+def atanh_(input: _Tensor) -> _Tensor:
+    """The in-place form of `atanh`, which returns its input.
+
+    The x for which `tanh(x)` is `input`.
+    """
+def arctanh_(input: _Tensor) -> _Tensor:
+    """The in-place form of `atanh`, which returns its input.
+
+    The x for which `tanh(x)` is `input`.
+    """
+def atleast_1d(*tensors: _Tensor | _Sequence[_Tensor]) -> _Any:
+    """Each tensor, with a scalar made a vector of length 1."""
+def atleast_2d(*tensors: _Tensor | _Sequence[_Tensor]) -> _Any:
+    """Each tensor, with leading dims of size 1 added until it has two."""
+def atleast_3d(*tensors: _Tensor | _Sequence[_Tensor]) -> _Any:
+    """Each tensor with three dims or more: (n,) becomes (1, n, 1), and (m, n) becomes (m, n, 1)."""
+def avg_pool1d(input: _Tensor, kernel_size: builtins.int | _Sequence[builtins.int], stride: builtins.int | _Sequence[builtins.int] | None = None, padding: builtins.int | _Sequence[builtins.int] = 0, ceil_mode: builtins.bool = False, count_include_pad: builtins.bool = True, divisor_override: builtins.int | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The average of each window. The stride is the kernel size unless given."""
+def baddbmm(input: _Tensor, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`beta * input + alpha * bmm(batch1, batch2)`."""
+def baddbmm_(input: _Tensor, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Tensor:
+    """The in-place form of `baddbmm`, which returns its input.
+
+    `beta * input + alpha * bmm(batch1, batch2)`.
+    """
+def batch_norm(input: _Tensor, weight: _Tensor | None, bias: _Tensor | None, running_mean: _Tensor | None, running_var: _Tensor | None, training: builtins.bool, momentum: builtins.float, eps: builtins.float, cudnn_enabled: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Standardise each channel over the batch, then scale and shift it.
+
+    Training uses the batch's statistics and updates the running ones. Evaluation uses the running ones.
+    """
+def bernoulli(input: _Tensor, p: builtins.float | None = None, *, generator: _Generator | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Ones and zeros, with the probabilities in `input` unless `p` gives one for all."""
+def bilinear(input1: _Tensor, input2: _Tensor, weight: _Tensor, bias: _Tensor | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input1 @ weight[k] @ input2 + bias[k]` for each output feature k."""
+def binary_cross_entropy_with_logits(input: _Tensor, target: _Tensor, weight: _Tensor | None = None, pos_weight: _Tensor | None = None, reduction: builtins.int = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`binary_cross_entropy` of `sigmoid(input)`, without overflow. `pos_weight` scales the positive term."""
+def bincount(input: _Tensor, weights: _Tensor | None = None, minlength: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """How often each of 0, 1, 2 and on occurs in a vector, or the sum of its `weights`."""
+def bitwise_and(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input & other`, for integers and bools."""
+def bitwise_and_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `bitwise_and`, which returns its input.
+
+    `input & other`, for integers and bools.
+    """
+def bitwise_left_shift(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input << other`, for integers."""
+def bitwise_left_shift_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `bitwise_left_shift`, which returns its input.
+
+    `input << other`, for integers.
+    """
+def bitwise_not(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`~input`: every bit flipped."""
+def bitwise_not_(input: _Tensor) -> _Tensor:
+    """The in-place form of `bitwise_not`, which returns its input.
+
+    `~input`: every bit flipped.
+    """
+def bitwise_or(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input | other`, for integers and bools."""
+def bitwise_or_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `bitwise_or`, which returns its input.
+
+    `input | other`, for integers and bools.
+    """
+def bitwise_right_shift(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input >> other`, which keeps the sign."""
+def bitwise_right_shift_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `bitwise_right_shift`, which returns its input.
+
+    `input >> other`, which keeps the sign.
+    """
+def bitwise_xor(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input ^ other`, for integers and bools."""
+def bitwise_xor_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `bitwise_xor`, which returns its input.
+
+    `input ^ other`, for integers and bools.
+    """
+def block_diag(*tensors: _Tensor, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """One matrix with the given ones corner to corner down its diagonal, and zeros elsewhere."""
+def bmm(input: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The product of each pair from two equally long stacks of matrices."""
+def broadcast_tensors(*tensors: _Tensor, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """Expand each tensor to the shape that they broadcast to together."""
+def broadcast_to(input: _Tensor, *sizes: builtins.int | _Shape, size: _Shape | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """NumPy's spelling of `expand`."""
+def bucketize(input: _Operand, boundaries: _Tensor, *, out_int32: builtins.bool = False, right: builtins.bool = False, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The number of each element's bucket, between rising `boundaries`. `right` sends ties to the later one."""
+def cartesian_prod(*tensors: _Tensor, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A row for every way to pick one element from each vector."""
+def cat(tensors: _Sequence[_Tensor], dim: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Join tensors end to end along a dim that they have."""
+def concat(tensors: _Sequence[_Tensor], dim: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Join tensors end to end along a dim that they have."""
+def concatenate(tensors: _Sequence[_Tensor], dim: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Join tensors end to end along a dim that they have."""
+def cdist(x1: _Tensor, x2: _Tensor, p: builtins.float = 2.0, compute_mode: builtins.str = 'use_mm_for_euclid_dist_if_necessary', *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The p-norm distance from each row of `x1` to each row of `x2`."""
+def ceil(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Round up to a whole number."""
+def ceil_(input: _Tensor) -> _Tensor:
+    """The in-place form of `ceil`, which returns its input.
+
+    Round up to a whole number.
+    """
+def celu(input: _Tensor, alpha: builtins.float = 1.0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input` where it is positive, and `alpha * expm1(input / alpha)` elsewhere."""
+def celu_(input: _Tensor, alpha: builtins.float = 1.0) -> _Tensor:
+    """The in-place form of `celu`, which returns its input.
+
+    `input` where it is positive, and `alpha * expm1(input / alpha)` elsewhere.
+    """
+def chain_matmul(*matrices: _Tensor, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The older spelling of `linalg.multi_dot`, with the matrices as separate arguments."""
+def cholesky(input: _Tensor, upper: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The older spelling of `linalg.cholesky`."""
+def cholesky_inverse(input: _Tensor, upper: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The inverse of the matrix whose Cholesky factor is `input`."""
+def cholesky_solve(input: _Tensor, input2: _Tensor, upper: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The X with `A @ X = input`, where `input2` is the Cholesky factor of A."""
+def chunk(input: _Tensor, chunks: builtins.int, dim: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """Cut along `dim` into at most `chunks` views of one length, of which the last may fall short."""
+def unsafe_chunk(input: _Tensor, chunks: builtins.int, dim: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """Cut along `dim` into at most `chunks` views of one length, of which the last may fall short."""
+def clamp(input: _Tensor, min: _Operand | None = None, max: _Operand | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Raise the elements below `min` to it, and lower those above `max` to it. Either bound may be left out."""
+def clip(input: _Tensor, min: _Operand | None = None, max: _Operand | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Raise the elements below `min` to it, and lower those above `max` to it. Either bound may be left out."""
+def clamp_(input: _Tensor, min: _Operand | None = None, max: _Operand | None = None) -> _Tensor:
+    """The in-place form of `clamp`, which returns its input.
+
+    Raise the elements below `min` to it, and lower those above `max` to it. Either bound may be left out.
+    """
+def clip_(input: _Tensor, min: _Operand | None = None, max: _Operand | None = None) -> _Tensor:
+    """The in-place form of `clamp`, which returns its input.
+
+    Raise the elements below `min` to it, and lower those above `max` to it. Either bound may be left out.
+    """
+def clamp_max(input: _Tensor, max: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Lower the elements above `max` to it."""
+def clamp_max_(input: _Tensor, max: _Operand) -> _Tensor:
+    """The in-place form of `clamp_max`, which returns its input.
+
+    Lower the elements above `max` to it.
+    """
+def clamp_min(input: _Tensor, min: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Raise the elements below `min` to it."""
+def clamp_min_(input: _Tensor, min: _Operand) -> _Tensor:
+    """The in-place form of `clamp_min`, which returns its input.
+
+    Raise the elements below `min` to it.
+    """
+def clone(input: _Tensor, *, memory_format: _MemoryFormat | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy with memory of its own, through which gradients flow back."""
+def column_stack(tensors: _Sequence[_Tensor], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Join along dim 1, taking vectors as columns."""
+def combinations(input: _Tensor, r: builtins.int = 2, with_replacement: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A row for every way to choose `r` elements of a vector, regardless of order."""
+def complex(real: _Tensor, imag: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The complex tensor `real + 1j * imag`."""
+def conj(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The conjugate: a view of a strided tensor, and a copy of a sparse one, as in torch."""
+def conj_physical(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The conjugate, computed at once where `conj` gives a view."""
+def _conj_physical(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The conjugate, computed at once where `conj` gives a view."""
+def conj_physical_(input: _Tensor) -> _Tensor:
+    """The in-place form of `conj_physical`, which returns its input.
+
+    The conjugate, computed at once where `conj` gives a view.
+    """
+def _conj_physical_(input: _Tensor) -> _Tensor:
+    """The in-place form of `conj_physical`, which returns its input.
+
+    The conjugate, computed at once where `conj` gives a view.
+    """
+def constant_pad_nd(input: _Tensor, pad: _Shape, value: _Number = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Surround the tensor with `value`.
+
+    `pad` holds a (before, after) pair for each of the last dims, last first. A negative amount crops.
+    """
+def conv1d(input: _Tensor, weight: _Tensor, bias: _Tensor | None = None, stride: builtins.int | _Sequence[builtins.int] = 1, padding: builtins.int | _Sequence[builtins.int] | builtins.str = 0, dilation: builtins.int | _Sequence[builtins.int] = 1, groups: builtins.int = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Correlate an input of size ([batch], channels, ...) with filters of size (out, channels / groups, ...)."""
+def conv2d(input: _Tensor, weight: _Tensor, bias: _Tensor | None = None, stride: builtins.int | _Sequence[builtins.int] = 1, padding: builtins.int | _Sequence[builtins.int] | builtins.str = 0, dilation: builtins.int | _Sequence[builtins.int] = 1, groups: builtins.int = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Correlate an input of size ([batch], channels, ...) with filters of size (out, channels / groups, ...)."""
+def conv3d(input: _Tensor, weight: _Tensor, bias: _Tensor | None = None, stride: builtins.int | _Sequence[builtins.int] = 1, padding: builtins.int | _Sequence[builtins.int] | builtins.str = 0, dilation: builtins.int | _Sequence[builtins.int] = 1, groups: builtins.int = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Correlate an input of size ([batch], channels, ...) with filters of size (out, channels / groups, ...)."""
+def conv_transpose1d(input: _Tensor, weight: _Tensor, bias: _Tensor | None = None, stride: builtins.int | _Sequence[builtins.int] = 1, padding: builtins.int | _Sequence[builtins.int] = 0, output_padding: builtins.int | _Sequence[builtins.int] = 0, groups: builtins.int = 1, dilation: builtins.int | _Sequence[builtins.int] = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The transpose of the convolution with this weight. `output_padding` lengthens each dim at its end."""
+def conv_transpose2d(input: _Tensor, weight: _Tensor, bias: _Tensor | None = None, stride: builtins.int | _Sequence[builtins.int] = 1, padding: builtins.int | _Sequence[builtins.int] = 0, output_padding: builtins.int | _Sequence[builtins.int] = 0, groups: builtins.int = 1, dilation: builtins.int | _Sequence[builtins.int] = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The transpose of the convolution with this weight. `output_padding` lengthens each dim at its end."""
+def conv_transpose3d(input: _Tensor, weight: _Tensor, bias: _Tensor | None = None, stride: builtins.int | _Sequence[builtins.int] = 1, padding: builtins.int | _Sequence[builtins.int] = 0, output_padding: builtins.int | _Sequence[builtins.int] = 0, groups: builtins.int = 1, dilation: builtins.int | _Sequence[builtins.int] = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The transpose of the convolution with this weight. `output_padding` lengthens each dim at its end."""
+def copysign(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The magnitudes of `input` under the signs of `other`."""
+def copysign_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `copysign`, which returns its input.
+
+    The magnitudes of `input` under the signs of `other`.
+    """
+def corrcoef(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Pearson's correlation of each two rows."""
+def cos(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The cosine of angles in radians."""
+def cos_(input: _Tensor) -> _Tensor:
+    """The in-place form of `cos`, which returns its input.
+
+    The cosine of angles in radians.
+    """
+def cosh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`(exp(input) + exp(-input)) / 2`."""
+def cosh_(input: _Tensor) -> _Tensor:
+    """The in-place form of `cosh`, which returns its input.
+
+    `(exp(input) + exp(-input)) / 2`.
+    """
+def cosine_similarity(x1: _Tensor, x2: _Tensor, dim: builtins.int = 1, eps: builtins.float = 1e-08, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The cosine of the angle between vectors along `dim`. A norm counts as at least `eps`."""
+def count_nonzero(input: _Tensor, dim: _Dims = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """How many elements differ from zero, over `dim` or among all. Stored zeros do not count."""
+def cov(input: _Tensor, *, correction: builtins.int = 1, fweights: _Tensor | None = None, aweights: _Tensor | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The covariance of each two variables. Rows are variables, and columns are observations."""
+def cross(input: _Tensor, other: _Tensor, dim: builtins.int | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The cross products of the 3-vectors along `dim`, which defaults to the first dim of size 3."""
+def cummax(input: _Tensor, dim: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _ValuesIndices:
+    """The largest value so far along `dim`, and its index."""
+def cummin(input: _Tensor, dim: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _ValuesIndices:
+    """The smallest value so far along `dim`, and its index."""
+def cumprod(input: _Tensor, dim: builtins.int, *, dtype: _ScalarType | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The running product along `dim`."""
+def cumprod_(input: _Tensor, dim: builtins.int, *, dtype: _ScalarType | None = None) -> _Tensor:
+    """The in-place form of `cumprod`, which returns its input.
+
+    The running product along `dim`.
+    """
+def cumsum(input: _Tensor, dim: builtins.int, *, dtype: _ScalarType | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The running total along `dim`."""
+def cumsum_(input: _Tensor, dim: builtins.int, *, dtype: _ScalarType | None = None) -> _Tensor:
+    """The in-place form of `cumsum`, which returns its input.
+
+    The running total along `dim`.
+    """
+def cumulative_trapezoid(y: _Tensor, x: _Tensor | None = None, *, dx: builtins.float | None = None, dim: builtins.int = -1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The running total of `trapezoid` along `dim`, with one value for each interval."""
+def deg2rad(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Degrees as radians."""
+def deg2rad_(input: _Tensor) -> _Tensor:
+    """The in-place form of `deg2rad`, which returns its input.
+
+    Degrees as radians.
+    """
+def det(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The determinant of each square matrix."""
+def detach(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """An alias that shares the data and has no autograd history."""
+def detach_(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Cut the tensor off from its autograd history, making it a leaf."""
+def diag(input: _Tensor, diagonal: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A vector as a diagonal matrix, or a matrix's diagonal as a vector."""
+def diag_embed(input: _Tensor, offset: builtins.int = 0, dim1: builtins.int = -2, dim2: builtins.int = -1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Matrices of zeros with the input's last dim on a diagonal."""
+def diagflat(input: _Tensor, offset: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A matrix of zeros with the flattened input on a diagonal."""
+def diagonal(input: _Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view of the diagonal of `dim1` and `dim2`, as the last dim. A positive `offset` is above the main one."""
+def diagonal_copy(input: _Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `diagonal` gives, in memory of its own."""
+def diagonal_scatter(input: _Tensor, src: _Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy with `src` in place of `diagonal(offset, dim1, dim2)`."""
+def diff(input: _Tensor, n: builtins.int = 1, dim: builtins.int = -1, prepend: _Tensor | None = None, append: _Tensor | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Each element less the one before it along `dim`, taken `n` times, after joining `prepend` and `append`."""
+def digamma(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The derivative of `lgamma`."""
+def digamma_(input: _Tensor) -> _Tensor:
+    """The in-place form of `digamma`, which returns its input.
+
+    The derivative of `lgamma`.
+    """
+def dist(input: _Tensor, other: _Tensor, p: builtins.float = 2, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The p-norm of `input - other`."""
+def div(input: _Operand, other: _Operand, *, rounding_mode: builtins.str | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input / other`, rounded to whole numbers if `rounding_mode` is "trunc" or "floor"."""
+def divide(input: _Operand, other: _Operand, *, rounding_mode: builtins.str | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input / other`, rounded to whole numbers if `rounding_mode` is "trunc" or "floor"."""
+def true_divide(input: _Operand, other: _Operand, *, rounding_mode: builtins.str | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input / other`, rounded to whole numbers if `rounding_mode` is "trunc" or "floor"."""
+def div_(input: _Operand, other: _Operand, *, rounding_mode: builtins.str | None = None) -> _Tensor:
+    """The in-place form of `div`, which returns its input.
+
+    `input / other`, rounded to whole numbers if `rounding_mode` is "trunc" or "floor".
+    """
+def divide_(input: _Operand, other: _Operand, *, rounding_mode: builtins.str | None = None) -> _Tensor:
+    """The in-place form of `div`, which returns its input.
+
+    `input / other`, rounded to whole numbers if `rounding_mode` is "trunc" or "floor".
+    """
+def true_divide_(input: _Operand, other: _Operand, *, rounding_mode: builtins.str | None = None) -> _Tensor:
+    """The in-place form of `div`, which returns its input.
+
+    `input / other`, rounded to whole numbers if `rounding_mode` is "trunc" or "floor".
+    """
+def dot(input: _Tensor, tensor: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The sum of two vectors' products, with neither conjugated."""
+def dropout(input: _Tensor, p: builtins.float, train: builtins.bool, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """If `train`, zero each element with chance `p` and divide the rest by `1 - p`."""
+def dropout_(input: _Tensor, p: builtins.float, train: builtins.bool) -> _Tensor:
+    """The in-place form of `dropout`, which returns its input.
+
+    If `train`, zero each element with chance `p` and divide the rest by `1 - p`.
+    """
+def dsplit(input: _Tensor, indices_or_sections: builtins.int | _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """`tensor_split` along dim 2. A number of parts must divide the length."""
+def dstack(tensors: _Sequence[_Tensor], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Join along dim 2, after `atleast_3d`."""
+def einsum(*args: _Any, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Multiply operands and sum over the dims that a formula such as "ij,jk->ik" leaves out of its result.
+
+    Call `einsum(equation, *operands)`, or `einsum(operand, sublist, ..., [output_sublist])`.
+    """
+def embedding(weight: _Tensor, indices: _Tensor, padding_idx: builtins.int = -1, scale_grad_by_freq: builtins.bool = False, sparse: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The rows of `weight` at `indices`. With `sparse`, its gradient is a COO tensor of only those rows."""
+def embedding_renorm_(input: _Tensor, indices: _Tensor, max_norm: builtins.float, norm_type: builtins.float, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Shrink the indexed rows whose norm exceeds `max_norm`."""
+def empty(*sizes: builtins.int | _Shape, size: _Shape | None = None, memory_format: _MemoryFormat | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """A tensor of the given size, to be written to. It is zeroed, so that no stale memory leaks into a result."""
+def empty_like(input: _Tensor, *, memory_format: _MemoryFormat | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """`empty` with the input's shape and, by default, its dtype and layout.
+
+    In its own compressed layout, the result keeps the input's pattern.
+    """
+def empty_strided(size: _Shape, stride: _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """`empty` with the given strides."""
+def eq(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where `input == other`."""
+def eq_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `eq`, which returns its input.
+
+    True where `input == other`.
+    """
+def equal(input: _Tensor, other: _Tensor) -> builtins.bool:
+    """Whether the shapes and all the cells agree, as a Python bool."""
+def erf(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Gauss's error function."""
+def erf_(input: _Tensor) -> _Tensor:
+    """The in-place form of `erf`, which returns its input.
+
+    Gauss's error function.
+    """
+def erfc(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`1 - erf(input)`, accurate for large inputs."""
+def erfc_(input: _Tensor) -> _Tensor:
+    """The in-place form of `erfc`, which returns its input.
+
+    `1 - erf(input)`, accurate for large inputs.
+    """
+def erfinv(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The x for which `erf(x)` is `input`."""
+def erfinv_(input: _Tensor) -> _Tensor:
+    """The in-place form of `erfinv`, which returns its input.
+
+    The x for which `erf(x)` is `input`.
+    """
+def exp(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """e to the power of each element."""
+def exp_(input: _Tensor) -> _Tensor:
+    """The in-place form of `exp`, which returns its input.
+
+    e to the power of each element.
+    """
+def exp2(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """2 to the power of each element."""
+def exp2_(input: _Tensor) -> _Tensor:
+    """The in-place form of `exp2`, which returns its input.
+
+    2 to the power of each element.
+    """
+def expand_copy(input: _Tensor, *sizes: builtins.int | _Shape, size: _Shape | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `expand` gives, in memory of its own."""
+def expm1(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`exp(input) - 1`, accurate near zero."""
+def expm1_(input: _Tensor) -> _Tensor:
+    """The in-place form of `expm1`, which returns its input.
+
+    `exp(input) - 1`, accurate near zero.
+    """
+def eye(n: builtins.int, m: builtins.int | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """The identity matrix with `n` rows, and `m` columns if that is given."""
+def feature_alpha_dropout(input: _Tensor, p: builtins.float, train: builtins.bool, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`alpha_dropout` of whole channels, which lie along dim 1."""
+def feature_alpha_dropout_(input: _Tensor, p: builtins.float, train: builtins.bool) -> _Tensor:
+    """The in-place form of `feature_alpha_dropout`, which returns its input.
+
+    `alpha_dropout` of whole channels, which lie along dim 1.
+    """
+def feature_dropout(input: _Tensor, p: builtins.float, train: builtins.bool, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`dropout` of whole channels, which lie along dim 1."""
+def feature_dropout_(input: _Tensor, p: builtins.float, train: builtins.bool) -> _Tensor:
+    """The in-place form of `feature_dropout`, which returns its input.
+
+    `dropout` of whole channels, which lie along dim 1.
+    """
+def fill(input: _Tensor, value: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A new tensor like `input`, after `fill_(value)`."""
+def fill_(input: _Tensor, value: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Set every cell to `value`. Of a compressed tensor, only the stored entries are set."""
+def flatten(input: _Tensor, start_dim: builtins.int = 0, end_dim: builtins.int = -1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Merge the dims from `start_dim` to `end_dim`, inclusive, into one."""
+def flip(input: _Tensor, *axes: builtins.int | _Shape, dims: builtins.int | _Shape | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy that runs backwards along the given dims."""
+def fliplr(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy that runs backwards along dim 1."""
+def flipud(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy that runs backwards along dim 0."""
+def float_power(input: _Operand, exponent: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`pow`, computed and returned in double precision."""
+def float_power_(input: _Operand, exponent: _Operand) -> _Tensor:
+    """The in-place form of `float_power`, which returns its input.
+
+    `pow`, computed and returned in double precision.
+    """
+def floor(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Round down to a whole number."""
+def floor_(input: _Tensor) -> _Tensor:
+    """The in-place form of `floor`, which returns its input.
+
+    Round down to a whole number.
+    """
+def floor_divide(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input / other`, rounded down."""
+def floor_divide_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `floor_divide`, which returns its input.
+
+    `input / other`, rounded down.
+    """
+def fmax(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The larger of each pair. NaN loses."""
+def fmin(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The smaller of each pair. NaN loses."""
+def fmod(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What truncating division leaves over. It has the sign of `input`."""
+def fmod_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `fmod`, which returns its input.
+
+    What truncating division leaves over. It has the sign of `input`.
+    """
+def frac(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input - trunc(input)`."""
+def frac_(input: _Tensor) -> _Tensor:
+    """The in-place form of `frac`, which returns its input.
+
+    `input - trunc(input)`.
+    """
+def frexp(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Frexp:
+    """Split each element into `mantissa * 2 ** exponent`. A nonzero mantissa's magnitude is in [0.5, 1)."""
+def from_numpy(ndarray: _Array, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A tensor on the array's own memory."""
+def frombuffer(buffer: _Any, *, dtype: _ScalarType, count: builtins.int = -1, offset: builtins.int = 0, requires_grad: builtins.bool = False, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A 1-D tensor on the memory of an object with the buffer protocol. The offset is in bytes."""
+def full(size: _Shape, fill_value: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """A tensor of the given size in which every cell is `fill_value`."""
+def full_like(input: _Tensor, fill_value: _Number, *, memory_format: _MemoryFormat | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """`full` with the input's shape and, by default, its dtype."""
+def gather(input: _Tensor, dim: builtins.int, index: _Tensor, *, sparse_grad: builtins.bool = False, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Look up one element along `dim` for each cell of `index`. For dim 0, `out[i, j] = input[index[i, j], j]`."""
+def gcd(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The largest integer that divides both."""
+def gcd_(input: _Tensor, other: _Tensor) -> _Tensor:
+    """The in-place form of `gcd`, which returns its input.
+
+    The largest integer that divides both.
+    """
+def ge(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where `input >= other`."""
+def greater_equal(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where `input >= other`."""
+def ge_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `ge`, which returns its input.
+
+    True where `input >= other`.
+    """
+def greater_equal_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `ge`, which returns its input.
+
+    True where `input >= other`.
+    """
+def get_device(input: _Tensor) -> builtins.int:
+    """The index of the tensor's device, which is -1 on the CPU."""
+def group_norm(input: _Tensor, num_groups: builtins.int, weight: _Tensor | None = None, bias: _Tensor | None = None, eps: builtins.float = 1e-05, cudnn_enabled: builtins.bool = True, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Standardise each of a sample's `num_groups` groups of channels, then scale and shift each channel."""
+def gt(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where `input > other`."""
+def greater(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where `input > other`."""
+def gt_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `gt`, which returns its input.
+
+    True where `input > other`.
+    """
+def greater_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `gt`, which returns its input.
+
+    True where `input > other`.
+    """
+def hardshrink(input: _Tensor, lambd: builtins.float = 0.5, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Zero the elements within `lambd` of zero, and keep the rest."""
+def heaviside(input: _Tensor, values: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """0 where `input` is negative, 1 where it is positive, and `values` where it is zero."""
+def heaviside_(input: _Tensor, values: _Tensor) -> _Tensor:
+    """The in-place form of `heaviside`, which returns its input.
+
+    0 where `input` is negative, 1 where it is positive, and `values` where it is zero.
+    """
+def histc(input: _Tensor, bins: builtins.int = 100, min: builtins.float = 0, max: builtins.float = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Counts in equal bins from `min` to `max`, or over the data's own range if those two are equal."""
+def hsplit(input: _Tensor, indices_or_sections: builtins.int | _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """`tensor_split` along dim 1, or along a vector. A number of parts must divide the length."""
+def hspmm(mat1: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A sparse matrix times a strided one, as a COO tensor whose entries are whole rows.
+
+    Where `mat1` has an empty row, the result's row is absent. The gradient of `mat1` covers its own entries.
+
+    >>> product = torch.hspmm(torch.tensor([[0.0, 0], [2, 0]]).to_sparse(), torch.ones(2, 3))
+    >>> product._indices().tolist(), product._values().tolist()
+    ([[1]], [[2.0, 2.0, 2.0]])
+    """
+def hsmm(mat1: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A sparse matrix times a strided one, as a COO tensor whose entries are whole rows.
+
+    Where `mat1` has an empty row, the result's row is absent. The gradient of `mat1` covers its own entries.
+
+    >>> product = torch.hspmm(torch.tensor([[0.0, 0], [2, 0]]).to_sparse(), torch.ones(2, 3))
+    >>> product._indices().tolist(), product._values().tolist()
+    ([[1]], [[2.0, 2.0, 2.0]])
+    """
+def hstack(tensors: _Sequence[_Tensor], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Join along dim 1, or end to end if the tensors are vectors."""
+def hypot(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`sqrt(input ** 2 + other ** 2)`, without overflow."""
+def hypot_(input: _Tensor, other: _Tensor) -> _Tensor:
+    """The in-place form of `hypot`, which returns its input.
+
+    `sqrt(input ** 2 + other ** 2)`, without overflow.
+    """
+def i0(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The modified Bessel function I0."""
+def i0_(input: _Tensor) -> _Tensor:
+    """The in-place form of `i0`, which returns its input.
+
+    The modified Bessel function I0.
+    """
+def igamma(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """P(input, other): the share of the gamma integral that lies below `other`."""
+def igamma_(input: _Tensor, other: _Tensor) -> _Tensor:
+    """The in-place form of `igamma`, which returns its input.
+
+    P(input, other): the share of the gamma integral that lies below `other`.
+    """
+def igammac(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Q(input, other): the share of the gamma integral that lies above `other`."""
+def igammac_(input: _Tensor, other: _Tensor) -> _Tensor:
+    """The in-place form of `igammac`, which returns its input.
+
+    Q(input, other): the share of the gamma integral that lies above `other`.
+    """
+def imag(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view of a complex tensor's imaginary parts."""
+def index_add(input: _Tensor, dim: builtins.int, index: _Tensor, source: _Tensor, *, alpha: _Number = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy with slice k of `alpha * source` added to slice `index[k]` along `dim`. Repeats add up."""
+def index_add_(input: _Tensor, dim: builtins.int, index: _Tensor, source: _Tensor, *, alpha: _Number = 1) -> _Tensor:
+    """The in-place form of `index_add`, which returns its input.
+
+    A copy with slice k of `alpha * source` added to slice `index[k]` along `dim`. Repeats add up.
+    """
+def index_copy(input: _Tensor, dim: builtins.int, index: _Tensor, source: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy with slice `index[k]` along `dim` replaced by slice k of `source`."""
+def index_copy_(input: _Tensor, dim: builtins.int, index: _Tensor, source: _Tensor) -> _Tensor:
+    """The in-place form of `index_copy`, which returns its input.
+
+    A copy with slice `index[k]` along `dim` replaced by slice k of `source`.
+    """
+def index_fill(input: _Tensor, dim: builtins.int, index: _Tensor, value: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy with the slices at `index` along `dim` set to `value`."""
+def index_fill_(input: _Tensor, dim: builtins.int, index: _Tensor, value: _Operand) -> _Tensor:
+    """The in-place form of `index_fill`, which returns its input.
+
+    A copy with the slices at `index` along `dim` set to `value`.
+    """
+def index_put(input: _Tensor, indices: _Sequence[_Tensor | None], values: _Tensor, accumulate: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy with `values` assigned at `indices`, or added there with `accumulate`."""
+def index_put_(input: _Tensor, indices: _Sequence[_Tensor | None], values: _Tensor, accumulate: builtins.bool = False) -> _Tensor:
+    """The in-place form of `index_put`, which returns its input.
+
+    A copy with `values` assigned at `indices`, or added there with `accumulate`.
+    """
+def index_reduce(input: _Tensor, dim: builtins.int, index: _Tensor, source: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = True, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Like `index_add`, but combining slices by "prod", "mean", "amax" or "amin"."""
+def index_reduce_(input: _Tensor, dim: builtins.int, index: _Tensor, source: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = True) -> _Tensor:
+    """The in-place form of `index_reduce`, which returns its input.
+
+    Like `index_add`, but combining slices by "prod", "mean", "amax" or "amin".
+    """
+def index_select(input: _Tensor, dim: builtins.int, index: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The slices along `dim` that the 1-D `index` names, in its order."""
+def inner(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Sum products over the last dim of both, for every pair of their other positions."""
+def instance_norm(input: _Tensor, weight: _Tensor | None, bias: _Tensor | None, running_mean: _Tensor | None, running_var: _Tensor | None, use_input_stats: builtins.bool, momentum: builtins.float, eps: builtins.float, cudnn_enabled: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Standardise each channel of each sample by itself, then scale and shift it."""
+def inverse(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The older spelling of `linalg.inv`."""
+def is_complex(input: _Tensor) -> builtins.bool:
+    """Whether the tensor's dtype has an imaginary part."""
+def is_conj(input: _Tensor) -> builtins.bool:
+    """Whether this is a conjugated view."""
+def is_floating_point(input: _Tensor) -> builtins.bool:
+    """Whether the tensor's dtype is a real floating one."""
+def is_neg(input: _Tensor) -> builtins.bool:
+    """Whether this is a negated view, as the imaginary part of a conjugated one is."""
+def is_nonzero(input: _Tensor) -> builtins.bool:
+    """Whether a tensor's only element differs from zero."""
+def is_same_size(input: _Tensor, other: _Tensor) -> builtins.bool:
+    """Whether the two shapes are equal."""
+def is_signed(input: _Tensor) -> builtins.bool:
+    """Whether the tensor's dtype can hold negative numbers."""
+def isclose(input: _Tensor, other: _Tensor, rtol: builtins.float = 1e-05, atol: builtins.float = 1e-08, equal_nan: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where `abs(input - other) <= atol + rtol * abs(other)`."""
+def isfinite(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where the element is neither infinite nor NaN."""
+def isin(elements: _Operand, test_elements: _Operand, *, assume_unique: builtins.bool = False, invert: builtins.bool = False, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True for each of `elements` that occurs among `test_elements`."""
+def isinf(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True at either infinity."""
+def isnan(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where the element is NaN."""
+def isneginf(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True at -inf."""
+def isposinf(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True at +inf."""
+def isreal(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where the imaginary part is zero."""
+def kron(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The Kronecker product: a block `input[i, j] * other` for each cell of `input`."""
+def kthvalue(input: _Tensor, k: builtins.int, dim: builtins.int = -1, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _ValuesIndices:
+    """The value that sorts into place `k` along `dim`, counting from 1, and its index."""
+def layer_norm(input: _Tensor, normalized_shape: _Shape, weight: _Tensor | None = None, bias: _Tensor | None = None, eps: builtins.float = 1e-05, cudnn_enable: builtins.bool = True, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Standardise over the last dims, which have `normalized_shape`, then scale and shift."""
+def lcm(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The smallest positive integer that both divide, or 0 if either is 0."""
+def lcm_(input: _Tensor, other: _Tensor) -> _Tensor:
+    """The in-place form of `lcm`, which returns its input.
+
+    The smallest positive integer that both divide, or 0 if either is 0.
+    """
+def ldexp(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input * 2 ** other`."""
+def ldexp_(input: _Tensor, other: _Tensor) -> _Tensor:
+    """The in-place form of `ldexp`, which returns its input.
+
+    `input * 2 ** other`.
+    """
+def le(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where `input <= other`."""
+def less_equal(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where `input <= other`."""
+def le_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `le`, which returns its input.
+
+    True where `input <= other`.
+    """
+def less_equal_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `le`, which returns its input.
+
+    True where `input <= other`.
+    """
+def lerp(input: _Tensor, end: _Tensor, weight: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input + weight * (end - input)`."""
+def lerp_(input: _Tensor, end: _Tensor, weight: _Operand) -> _Tensor:
+    """The in-place form of `lerp`, which returns its input.
+
+    `input + weight * (end - input)`.
+    """
+def lgamma(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`log(abs(gamma(input)))`."""
+def lgamma_(input: _Tensor) -> _Tensor:
+    """The in-place form of `lgamma`, which returns its input.
+
+    `log(abs(gamma(input)))`.
+    """
+def linspace(start: _Operand, end: _Operand, steps: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """`steps` numbers at equal distances, the first `start` and the last `end`."""
+def lobpcg(A: _Tensor, k: builtins.int | None = None, B: _Tensor | None = None, X: _Tensor | None = None, n: builtins.int | None = None, iK: _Tensor | None = None, niter: builtins.int | None = None, tol: builtins.float | None = None, largest: builtins.bool | None = None, method: builtins.str | None = None, tracker: _Callable[[_Any], builtins.object] | None = None, ortho_iparams: builtins.dict[builtins.str, builtins.int] | None = None, ortho_fparams: builtins.dict[builtins.str, builtins.float] | None = None, ortho_bparams: builtins.dict[builtins.str, builtins.bool] | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, _Tensor]:
+    """The `k` largest or smallest eigenpairs of symmetric `A x = e B x`, by Knyazev's LOBPCG.
+
+    `X` starts a block of `n` vectors, and `iK` is a preconditioner. `niter=-1` iterates until convergence. Either
+    `method` makes its basis orthogonal by one QR factorisation, which meets whatever the `ortho_` settings ask.
+    """
+def log(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The logarithm to base e."""
+def log_(input: _Tensor) -> _Tensor:
+    """The in-place form of `log`, which returns its input.
+
+    The logarithm to base e.
+    """
+def log10(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The logarithm to base 10."""
+def log10_(input: _Tensor) -> _Tensor:
+    """The in-place form of `log10`, which returns its input.
+
+    The logarithm to base 10.
+    """
+def log1p(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`log(1 + input)`, accurate near zero."""
+def log1p_(input: _Tensor) -> _Tensor:
+    """The in-place form of `log1p`, which returns its input.
+
+    `log(1 + input)`, accurate near zero.
+    """
+def log2(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The logarithm to base 2."""
+def log2_(input: _Tensor) -> _Tensor:
+    """The in-place form of `log2`, which returns its input.
+
+    The logarithm to base 2.
+    """
+def log_softmax(input: _Tensor, dim: builtins.int, dtype: _ScalarType | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`log(softmax(input, dim))`, without overflow."""
+def logaddexp(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`log(exp(input) + exp(other))`, without overflow."""
+def logaddexp2(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`log2(2 ** input + 2 ** other)`, without overflow."""
+def logcumsumexp(input: _Tensor, dim: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`log(cumsum(exp(input), dim))`, without overflow."""
+def logdet(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The log of each determinant: NaN for a negative one, and -inf for zero."""
+def logical_and(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where both are nonzero."""
+def logical_and_(input: _Tensor, other: _Tensor) -> _Tensor:
+    """The in-place form of `logical_and`, which returns its input.
+
+    True where both are nonzero.
+    """
+def logical_not(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where the element is zero."""
+def logical_not_(input: _Tensor) -> _Tensor:
+    """The in-place form of `logical_not`, which returns its input.
+
+    True where the element is zero.
+    """
+def logical_or(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where either is nonzero."""
+def logical_or_(input: _Tensor, other: _Tensor) -> _Tensor:
+    """The in-place form of `logical_or`, which returns its input.
+
+    True where either is nonzero.
+    """
+def logical_xor(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where exactly one is nonzero."""
+def logical_xor_(input: _Tensor, other: _Tensor) -> _Tensor:
+    """The in-place form of `logical_xor`, which returns its input.
+
+    True where exactly one is nonzero.
+    """
+def logit(input: _Tensor, eps: builtins.float | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`log(input / (1 - input))`. With `eps`, the input is first clamped to [eps, 1 - eps]."""
+def logit_(input: _Tensor, eps: builtins.float | None = None) -> _Tensor:
+    """The in-place form of `logit`, which returns its input.
+
+    `log(input / (1 - input))`. With `eps`, the input is first clamped to [eps, 1 - eps].
+    """
+def logspace(start: _Operand, end: _Operand, steps: builtins.int, base: builtins.float = 10.0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """`base ** linspace(start, end, steps)`."""
+def logsumexp(input: _Tensor, dim: _Dims, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`log(sum(exp(input), dim))`, without overflow."""
+def lt(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where `input < other`."""
+def less(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where `input < other`."""
+def lt_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `lt`, which returns its input.
+
+    True where `input < other`.
+    """
+def less_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `lt`, which returns its input.
+
+    True where `input < other`.
+    """
+def lu(A: _Tensor, pivot: builtins.bool = True, get_infos: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """The older spelling of `linalg.lu_factor`. `get_infos` adds the `info` code."""
+def lu_solve(input: _Tensor, LU_data: _Tensor, LU_pivots: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The older spelling of `linalg.lu_solve`, with the right-hand side first."""
+def lu_unpack(LU_data: _Tensor, LU_pivots: _Tensor, unpack_data: builtins.bool = True, unpack_pivots: builtins.bool = True, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _PLU:
+    """The result of `lu_factor` as separate matrices P, L and U."""
+def masked_fill(input: _Tensor, mask: _Tensor, value: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy with `value` wherever `mask` is True."""
+def masked_fill_(input: _Tensor, mask: _Tensor, value: _Operand) -> _Tensor:
+    """The in-place form of `masked_fill`, which returns its input.
+
+    A copy with `value` wherever `mask` is True.
+    """
+def masked_scatter(input: _Tensor, mask: _Tensor, source: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy whose cells under `mask` take the elements of `source`, one after another."""
+def masked_scatter_(input: _Tensor, mask: _Tensor, source: _Tensor) -> _Tensor:
+    """The in-place form of `masked_scatter`, which returns its input.
+
+    A copy whose cells under `mask` take the elements of `source`, one after another.
+    """
+def masked_select(input: _Tensor, mask: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A vector of the elements where `mask` is True, after broadcasting."""
+def matmul(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input @ other`: a matrix product in which vectors are allowed and leading dims broadcast.
+
+    Absent cells count as zeros. Two sparse operands give a sparse result, and a strided operand gives a strided one.
+    Beside a strided operand, a sparse leaf gets a dense gradient; `sparse.mm` keeps it on the stored entries.
+
+    >>> a = torch.tensor([[0.0, 2], [3, 0]]).to_sparse_csr()
+    >>> (a @ torch.ones(2)).tolist(), (a @ a).layout
+    ([2.0, 3.0], torch.sparse_csr)
+    """
+def matrix_exp(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The sum of `matrix_power(input, k) / k!` over all k, for each square matrix."""
+def matrix_power(input: _Tensor, n: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A square matrix multiplied by itself `n` times. A negative `n` uses its inverse."""
 @overload
-def max(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
+def max(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The largest element. With `dim`, the `values` and `indices` along it; with a second tensor, `maximum`."""
 @overload
-def max(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
+def max(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The largest element. With `dim`, the `values` and `indices` along it; with a second tensor, `maximum`."""
 @overload
-def max(input: _Tensor, dim: builtins.int, keepdim: builtins.bool = ...) -> _ValuesIndices: ...
-def max_pool1d(input: _Tensor, kernel_size: builtins.int | _Sequence[builtins.int], stride: builtins.int | _Sequence[builtins.int] | None = ..., padding: builtins.int | _Sequence[builtins.int] = ..., dilation: builtins.int | _Sequence[builtins.int] = ..., ceil_mode: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def max_pool1d_with_indices(input: _Tensor, kernel_size: builtins.int | _Sequence[builtins.int], stride: builtins.int | _Sequence[builtins.int] | None = ..., padding: builtins.int | _Sequence[builtins.int] = ..., dilation: builtins.int | _Sequence[builtins.int] = ..., ceil_mode: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, _Tensor]: ...
-def max_pool2d(input: _Tensor, kernel_size: builtins.int | _Sequence[builtins.int], stride: builtins.int | _Sequence[builtins.int] | None = ..., padding: builtins.int | _Sequence[builtins.int] = ..., dilation: builtins.int | _Sequence[builtins.int] = ..., ceil_mode: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def max_pool3d(input: _Tensor, kernel_size: builtins.int | _Sequence[builtins.int], stride: builtins.int | _Sequence[builtins.int] | None = ..., padding: builtins.int | _Sequence[builtins.int] = ..., dilation: builtins.int | _Sequence[builtins.int] = ..., ceil_mode: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def maximum(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def mean(input: _Tensor, dim: _Dims = ..., keepdim: builtins.bool = ..., *, dtype: _ScalarType | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
+def max(input: _Tensor, dim: builtins.int, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _ValuesIndices:
+    """The largest element. With `dim`, the `values` and `indices` along it; with a second tensor, `maximum`."""
+def max_pool1d(input: _Tensor, kernel_size: builtins.int | _Sequence[builtins.int], stride: builtins.int | _Sequence[builtins.int] | None = None, padding: builtins.int | _Sequence[builtins.int] = 0, dilation: builtins.int | _Sequence[builtins.int] = 1, ceil_mode: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The maximum of each window. The stride is the kernel size unless given."""
+def max_pool1d_with_indices(input: _Tensor, kernel_size: builtins.int | _Sequence[builtins.int], stride: builtins.int | _Sequence[builtins.int] | None = None, padding: builtins.int | _Sequence[builtins.int] = 0, dilation: builtins.int | _Sequence[builtins.int] = 1, ceil_mode: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, _Tensor]:
+    """The maximum of each window, and its flat position among the pooled dims."""
+def max_pool2d(input: _Tensor, kernel_size: builtins.int | _Sequence[builtins.int], stride: builtins.int | _Sequence[builtins.int] | None = None, padding: builtins.int | _Sequence[builtins.int] = 0, dilation: builtins.int | _Sequence[builtins.int] = 1, ceil_mode: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The maximum of each window. The stride is the kernel size unless given."""
+def max_pool3d(input: _Tensor, kernel_size: builtins.int | _Sequence[builtins.int], stride: builtins.int | _Sequence[builtins.int] | None = None, padding: builtins.int | _Sequence[builtins.int] = 0, dilation: builtins.int | _Sequence[builtins.int] = 1, ceil_mode: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The maximum of each window. The stride is the kernel size unless given."""
+def maximum(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The larger of each pair. NaN wins."""
+def mean(input: _Tensor, dim: _Dims = None, keepdim: builtins.bool = False, *, dtype: _ScalarType | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The average over `dim`, or of all the cells. Absent cells count as zeros."""
 @overload
-def median(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
+def median(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The middle element, or the lower of two. With `dim`, the `values` and `indices` along it."""
 @overload
-def median(input: _Tensor, dim: builtins.int, keepdim: builtins.bool = ...) -> _ValuesIndices: ...
-def meshgrid(*tensors: _Tensor | _Sequence[_Tensor], indexing: builtins.str | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
+def median(input: _Tensor, dim: builtins.int, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _ValuesIndices:
+    """The middle element, or the lower of two. With `dim`, the `values` and `indices` along it."""
+def meshgrid(*tensors: _Tensor | _Sequence[_Tensor], indexing: builtins.str | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """Expand each of n vectors over their n-dimensional grid. `indexing="xy"` swaps its first two dims."""
 @overload
-def min(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
+def min(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The smallest element. With `dim`, the `values` and `indices` along it; with a second tensor, `minimum`."""
 @overload
-def min(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
+def min(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The smallest element. With `dim`, the `values` and `indices` along it; with a second tensor, `minimum`."""
 @overload
-def min(input: _Tensor, dim: builtins.int, keepdim: builtins.bool = ...) -> _ValuesIndices: ...
-def minimum(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def mm(input: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def spmm(input: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def dsmm(input: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def mode(input: _Tensor, dim: builtins.int = ..., keepdim: builtins.bool = ...) -> _ValuesIndices: ...
-def movedim(input: _Tensor, source: builtins.int | _Shape, destination: builtins.int | _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def moveaxis(input: _Tensor, source: builtins.int | _Shape, destination: builtins.int | _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def msort(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def mul(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def multiply(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def mul_(input: _Operand, other: _Operand) -> _Tensor: ...
-def multiply_(input: _Operand, other: _Operand) -> _Tensor: ...
-def multinomial(input: _Tensor, num_samples: builtins.int, replacement: builtins.bool = ..., *, generator: _Generator | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def mv(input: _Tensor, vec: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def mvlgamma(input: _Tensor, p: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def mvlgamma_(input: _Tensor, p: builtins.int) -> _Tensor: ...
-def nan_to_num(input: _Tensor, nan: builtins.float | None = ..., posinf: builtins.float | None = ..., neginf: builtins.float | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def nan_to_num_(input: _Tensor, nan: builtins.float | None = ..., posinf: builtins.float | None = ..., neginf: builtins.float | None = ...) -> _Tensor: ...
-def nanmean(input: _Tensor, dim: _Dims = ..., keepdim: builtins.bool = ..., *, dtype: _ScalarType | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
+def min(input: _Tensor, dim: builtins.int, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _ValuesIndices:
+    """The smallest element. With `dim`, the `values` and `indices` along it; with a second tensor, `minimum`."""
+def minimum(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The smaller of each pair. NaN wins."""
+def mm(input: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The product of two matrices, without broadcasting. Sparse layouts and gradients are as in `matmul`.
+
+    >>> a = torch.eye(2).to_sparse().requires_grad_()
+    >>> torch.mm(a, torch.ones(2, 3)).sum().backward()
+    >>> a.grad.tolist()
+    [[3.0, 3.0], [3.0, 3.0]]
+    """
+def spmm(input: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The product of two matrices, without broadcasting. Sparse layouts and gradients are as in `matmul`.
+
+    >>> a = torch.eye(2).to_sparse().requires_grad_()
+    >>> torch.mm(a, torch.ones(2, 3)).sum().backward()
+    >>> a.grad.tolist()
+    [[3.0, 3.0], [3.0, 3.0]]
+    """
+def dsmm(input: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The product of two matrices, without broadcasting. Sparse layouts and gradients are as in `matmul`.
+
+    >>> a = torch.eye(2).to_sparse().requires_grad_()
+    >>> torch.mm(a, torch.ones(2, 3)).sum().backward()
+    >>> a.grad.tolist()
+    [[3.0, 3.0], [3.0, 3.0]]
+    """
+def mode(input: _Tensor, dim: builtins.int = -1, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _ValuesIndices:
+    """The commonest value along `dim`, and an index at which it occurs."""
+def movedim(input: _Tensor, source: builtins.int | _Shape, destination: builtins.int | _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view with the dims `source` at `destination`, and the others in their old order."""
+def moveaxis(input: _Tensor, source: builtins.int | _Shape, destination: builtins.int | _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view with the dims `source` at `destination`, and the others in their old order."""
+def msort(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The values in rising order along dim 0."""
+def mul(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input * other`, element by element."""
+def multiply(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input * other`, element by element."""
+def mul_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `mul`, which returns its input.
+
+    `input * other`, element by element.
+    """
+def multiply_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `mul`, which returns its input.
+
+    `input * other`, element by element.
+    """
+def multinomial(input: _Tensor, num_samples: builtins.int, replacement: builtins.bool = False, *, generator: _Generator | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """For each row of weights, draw `num_samples` indices with chances in proportion to them."""
+def mv(input: _Tensor, vec: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A matrix times a vector. With a strided vector the result is strided."""
+def mvlgamma(input: _Tensor, p: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The log of the gamma function's generalisation to `p` dimensions."""
+def mvlgamma_(input: _Tensor, p: builtins.int) -> _Tensor:
+    """The in-place form of `mvlgamma`, which returns its input.
+
+    The log of the gamma function's generalisation to `p` dimensions.
+    """
+def nan_to_num(input: _Tensor, nan: builtins.float | None = None, posinf: builtins.float | None = None, neginf: builtins.float | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Replace NaN and the infinities, by default with 0 and the dtype's finite extremes."""
+def nan_to_num_(input: _Tensor, nan: builtins.float | None = None, posinf: builtins.float | None = None, neginf: builtins.float | None = None) -> _Tensor:
+    """The in-place form of `nan_to_num`, which returns its input.
+
+    Replace NaN and the infinities, by default with 0 and the dtype's finite extremes.
+    """
+def nanmean(input: _Tensor, dim: _Dims = None, keepdim: builtins.bool = False, *, dtype: _ScalarType | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`mean` of the elements that are not NaN."""
 @overload
-def nanmedian(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
+def nanmedian(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`median` of the elements that are not NaN."""
 @overload
-def nanmedian(input: _Tensor, dim: builtins.int, keepdim: builtins.bool = ...) -> _ValuesIndices: ...
-def nanquantile(input: _Tensor, q: builtins.float | _Tensor, dim: builtins.int | None = ..., keepdim: builtins.bool = ..., *, interpolation: builtins.str = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def nansum(input: _Tensor, dim: _Dims = ..., keepdim: builtins.bool = ..., *, dtype: _ScalarType | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def narrow(input: _Tensor, dim: builtins.int, start: builtins.int, length: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def narrow_copy(input: _Tensor, dim: builtins.int, start: builtins.int, length: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def native_norm(input: _Tensor, p: builtins.float | None = ..., dim: _Dims = ..., keepdim: builtins.bool = ..., dtype: _ScalarType | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def ne(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def not_equal(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def ne_(input: _Operand, other: _Operand) -> _Tensor: ...
-def not_equal_(input: _Operand, other: _Operand) -> _Tensor: ...
-def neg(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def negative(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def neg_(input: _Tensor) -> _Tensor: ...
-def negative_(input: _Tensor) -> _Tensor: ...
-def nextafter(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def nextafter_(input: _Tensor, other: _Tensor) -> _Tensor: ...
-def nonzero(input: _Tensor, *, as_tuple: builtins.bool = ...) -> _Any: ...
-def norm(input: _Tensor, p: builtins.float | builtins.str | None = ..., dim: _Dims = ..., keepdim: builtins.bool = ..., dtype: _ScalarType | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def normal(mean: _Tensor | builtins.float, std: _Tensor | builtins.float = ..., size: _Shape | None = ..., *, generator: _Generator | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def numel(input: _Tensor) -> builtins.int: ...
-def ones(*sizes: builtins.int | _Shape, size: _Shape | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def ones_like(input: _Tensor, *, memory_format: _MemoryFormat | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def outer(input: _Tensor, vec2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def ger(input: _Tensor, vec2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def pairwise_distance(x1: _Tensor, x2: _Tensor, p: builtins.float = ..., eps: builtins.float = ..., keepdim: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def pca_lowrank(A: _Tensor, q: builtins.int | None = ..., center: builtins.bool = ..., niter: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def pdist(input: _Tensor, p: builtins.float = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def permute(input: _Tensor, *order: builtins.int | _Shape, dims: _Shape | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def permute_copy(input: _Tensor, *order: builtins.int | _Shape, dims: _Shape | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def pinverse(input: _Tensor, rcond: builtins.float = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def poisson(input: _Tensor, generator: _Generator | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def polar(abs: _Tensor, angle: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def polygamma(n: builtins.int, input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def positive(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def pow(input: _Operand, exponent: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def pow_(input: _Operand, exponent: _Operand) -> _Tensor: ...
-def prelu(input: _Tensor, weight: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def prod(input: _Tensor, dim: builtins.int | None = ..., keepdim: builtins.bool = ..., *, dtype: _ScalarType | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def put(input: _Tensor, index: _Tensor, source: _Tensor, accumulate: builtins.bool = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def put_(input: _Tensor, index: _Tensor, source: _Tensor, accumulate: builtins.bool = ...) -> _Tensor: ...
-def qr(input: _Tensor, some: builtins.bool = ...) -> _QR: ...
-def quantile(input: _Tensor, q: builtins.float | _Tensor, dim: builtins.int | None = ..., keepdim: builtins.bool = ..., *, interpolation: builtins.str = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def rad2deg(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def rad2deg_(input: _Tensor) -> _Tensor: ...
-def rand(*sizes: builtins.int | _Shape, size: _Shape | None = ..., generator: _Generator | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def rand_like(input: _Tensor, *, generator: _Generator | None = ..., memory_format: _MemoryFormat | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def randint(*args: builtins.int | _Shape, low: builtins.int | None = ..., high: builtins.int | None = ..., size: _Shape | None = ..., generator: _Generator | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def randint_like(input: _Tensor, *args: builtins.int, low: builtins.int | None = ..., high: builtins.int | None = ..., generator: _Generator | None = ..., memory_format: _MemoryFormat | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def randn(*sizes: builtins.int | _Shape, size: _Shape | None = ..., generator: _Generator | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def randn_like(input: _Tensor, *, generator: _Generator | None = ..., memory_format: _MemoryFormat | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def randperm(n: builtins.int, *, generator: _Generator | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def range(start: _Operand, end: _Operand, step: _Operand = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def ravel(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def real(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def reciprocal(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def reciprocal_(input: _Tensor) -> _Tensor: ...
-def relu(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def relu_(input: _Tensor) -> _Tensor: ...
-def remainder(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def remainder_(input: _Operand, other: _Operand) -> _Tensor: ...
-def renorm(input: _Tensor, p: builtins.float, dim: builtins.int, maxnorm: builtins.float, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def renorm_(input: _Tensor, p: builtins.float, dim: builtins.int, maxnorm: builtins.float) -> _Tensor: ...
-def repeat_interleave(input: _Tensor, repeats: _Tensor | builtins.int | None = ..., dim: builtins.int | None = ..., *, output_size: builtins.int | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def reshape(input: _Tensor, *sizes: builtins.int | _Shape, shape: _Shape | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def resize_as_(input: _Tensor, the_template: _Tensor, *, memory_format: _MemoryFormat | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def resize_as_sparse_(input: _Tensor, the_template: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def resolve_conj(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def resolve_neg(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def result_type(tensor: _Operand, other: _Operand) -> _ScalarType: ...
-def rms_norm(input: _Tensor, normalized_shape: _Shape, weight: _Tensor | None = ..., eps: builtins.float | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def roll(input: _Tensor, shifts: builtins.int | _Shape, dims: builtins.int | _Shape | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def rot90(input: _Tensor, k: builtins.int = ..., dims: _Shape = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def round(input: _Tensor, *, decimals: builtins.int = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def round_(input: _Tensor, *, decimals: builtins.int = ...) -> _Tensor: ...
-def rsqrt(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def rsqrt_(input: _Tensor) -> _Tensor: ...
-def rsub(input: _Tensor, other: _Operand, alpha: _Number = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def scalar_tensor(s: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def scatter(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Operand | None = ..., *, value: _Number | None = ..., reduce: builtins.str | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def scatter_(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Operand | None = ..., *, value: _Number | None = ..., reduce: builtins.str | None = ...) -> _Tensor: ...
-def scatter_add(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def scatter_add_(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Tensor) -> _Tensor: ...
-def scatter_reduce(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def scatter_reduce_(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = ...) -> _Tensor: ...
-def searchsorted(sorted_sequence: _Tensor, input: _Operand, *, out_int32: builtins.bool = ..., right: builtins.bool = ..., side: builtins.str | None = ..., sorter: _Tensor | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def segment_reduce(data: _Tensor, reduce: builtins.str, lengths: _Tensor | None = ..., indices: _Tensor | None = ..., offsets: _Tensor | None = ..., axis: builtins.int = ..., unsafe: builtins.bool = ..., initial: _Number | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def _segment_reduce(data: _Tensor, reduce: builtins.str, lengths: _Tensor | None = ..., indices: _Tensor | None = ..., offsets: _Tensor | None = ..., axis: builtins.int = ..., unsafe: builtins.bool = ..., initial: _Number | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def select(input: _Tensor, dim: builtins.int, index: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def select_copy(input: _Tensor, dim: builtins.int, index: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def select_scatter(input: _Tensor, src: _Tensor, dim: builtins.int, index: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def selu(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def selu_(input: _Tensor) -> _Tensor: ...
-def sgn(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def sgn_(input: _Tensor) -> _Tensor: ...
-def sigmoid(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def sigmoid_(input: _Tensor) -> _Tensor: ...
-def sign(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def sign_(input: _Tensor) -> _Tensor: ...
-def signbit(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def sin(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def sin_(input: _Tensor) -> _Tensor: ...
-def sinc(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def sinc_(input: _Tensor) -> _Tensor: ...
-def sinh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def sinh_(input: _Tensor) -> _Tensor: ...
-def slice_copy(input: _Tensor, dim: builtins.int = ..., start: builtins.int | None = ..., end: builtins.int | None = ..., step: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def slice_scatter(input: _Tensor, src: _Tensor, dim: builtins.int = ..., start: builtins.int | None = ..., end: builtins.int | None = ..., step: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def slogdet(input: _Tensor) -> _SignAndLog: ...
-def smm(input: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def softmax(input: _Tensor, dim: builtins.int, dtype: _ScalarType | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def sort(input: _Tensor, dim: builtins.int = ..., descending: builtins.bool = ..., *, stable: builtins.bool | None = ...) -> _ValuesIndices: ...
-def sparse_bsc_tensor(ccol_indices: _Any, row_indices: _Any, values: _Any, size: _Shape | None = ..., *, check_invariants: builtins.bool | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def sparse_bsr_tensor(crow_indices: _Any, col_indices: _Any, values: _Any, size: _Shape | None = ..., *, check_invariants: builtins.bool | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def sparse_compressed_tensor(compressed_indices: _Any, plain_indices: _Any, values: _Any, size: _Shape | None = ..., *, check_invariants: builtins.bool | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def sparse_coo_tensor(indices: _Any = ..., values: _Any = ..., size: _Shape | None = ..., *, check_invariants: builtins.bool | None = ..., is_coalesced: builtins.bool | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def sparse_csc_tensor(ccol_indices: _Any, row_indices: _Any, values: _Any, size: _Shape | None = ..., *, check_invariants: builtins.bool | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def sparse_csr_tensor(crow_indices: _Any, col_indices: _Any, values: _Any, size: _Shape | None = ..., *, check_invariants: builtins.bool | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def split(tensor: _Tensor, split_size_or_sections: builtins.int | _Shape | None = ..., dim: builtins.int = ..., *, split_size: builtins.int | _Shape | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def unsafe_split(tensor: _Tensor, split_size_or_sections: builtins.int | _Shape | None = ..., dim: builtins.int = ..., *, split_size: builtins.int | _Shape | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def split_copy(tensor: _Tensor, split_size_or_sections: builtins.int | _Shape | None = ..., dim: builtins.int = ..., *, split_size: builtins.int | _Shape | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def split_with_sizes(input: _Tensor, split_sizes: _Shape, dim: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def split_with_sizes_copy(input: _Tensor, split_sizes: _Shape, dim: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def sqrt(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def sqrt_(input: _Tensor) -> _Tensor: ...
-def square(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def square_(input: _Tensor) -> _Tensor: ...
-def squeeze(input: _Tensor, dim: _Dims = ..., *more: builtins.int, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def squeeze_(input: _Tensor, dim: _Dims = ..., *more: builtins.int) -> _Tensor: ...
-def squeeze_copy(input: _Tensor, dim: _Dims = ..., *more: builtins.int, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def sspaddmm(input: _Tensor, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = ..., alpha: _Number = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def saddmm(input: _Tensor, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = ..., alpha: _Number = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def stack(tensors: _Sequence[_Tensor], dim: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def std(input: _Tensor, dim: _Dims | builtins.bool = ..., unbiased: builtins.bool | None = ..., keepdim: builtins.bool = ..., *, correction: builtins.float | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def std_mean(input: _Tensor, dim: _Dims | builtins.bool = ..., unbiased: builtins.bool | None = ..., keepdim: builtins.bool = ..., *, correction: builtins.float | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, _Tensor]: ...
-def sub(input: _Operand, other: _Operand, *, alpha: _Number = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def subtract(input: _Operand, other: _Operand, *, alpha: _Number = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def sub_(input: _Operand, other: _Operand, *, alpha: _Number = ...) -> _Tensor: ...
-def subtract_(input: _Operand, other: _Operand, *, alpha: _Number = ...) -> _Tensor: ...
-def sum(input: _Tensor, dim: _Dims = ..., keepdim: builtins.bool = ..., *, dtype: _ScalarType | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def svd(input: _Tensor, some: builtins.bool = ..., compute_uv: builtins.bool = ...) -> _LegacySVD: ...
-def svd_lowrank(A: _Tensor, q: builtins.int | None = ..., niter: builtins.int | None = ..., M: _Tensor | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def t(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def t_(input: _Tensor) -> _Tensor: ...
-def t_copy(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def take(input: _Tensor, index: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def take_along_dim(input: _Tensor, indices: _Tensor, dim: builtins.int | None = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def tan(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def tan_(input: _Tensor) -> _Tensor: ...
-def tanh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def tanh_(input: _Tensor) -> _Tensor: ...
-def tensor(data: _Any, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def tensor_split(input: _Tensor, tensor_indices_or_sections: builtins.int | _Shape | _Tensor | None = ..., dim: builtins.int = ..., *, indices: _Shape | None = ..., sections: builtins.int | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def tensordot(a: _Tensor, b: _Tensor, dims: builtins.int | _Sequence[_Sequence[builtins.int] | builtins.int] | _Tensor = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def threshold(input: _Tensor, threshold: _Number, value: _Number, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def threshold_(input: _Tensor, threshold: _Number, value: _Number) -> _Tensor: ...
-def tile(input: _Tensor, *times: builtins.int | _Shape, dims: _Shape | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def topk(input: _Tensor, k: builtins.int, dim: builtins.int = ..., largest: builtins.bool = ..., sorted: builtins.bool = ...) -> _ValuesIndices: ...
-def trace(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def transpose(input: _Tensor, dim0: builtins.int, dim1: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def swapaxes(input: _Tensor, dim0: builtins.int, dim1: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def swapdims(input: _Tensor, dim0: builtins.int, dim1: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def transpose_(input: _Tensor, dim0: builtins.int, dim1: builtins.int) -> _Tensor: ...
-def swapaxes_(input: _Tensor, dim0: builtins.int, dim1: builtins.int) -> _Tensor: ...
-def swapdims_(input: _Tensor, dim0: builtins.int, dim1: builtins.int) -> _Tensor: ...
-def transpose_copy(input: _Tensor, dim0: builtins.int, dim1: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def trapezoid(y: _Tensor, x: _Tensor | None = ..., *, dx: builtins.float | None = ..., dim: builtins.int = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def trapz(y: _Tensor, x: _Tensor | None = ..., *, dx: builtins.float | None = ..., dim: builtins.int = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def triangular_solve(input: _Tensor, A: _Tensor, upper: builtins.bool = ..., transpose: builtins.bool = ..., unitriangular: builtins.bool = ...) -> _TriangularSolution: ...
-def tril(input: _Tensor, diagonal: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def tril_(input: _Tensor, diagonal: builtins.int = ...) -> _Tensor: ...
-def tril_indices(row: builtins.int, col: builtins.int, offset: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def triu(input: _Tensor, diagonal: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def triu_(input: _Tensor, diagonal: builtins.int = ...) -> _Tensor: ...
-def triu_indices(row: builtins.int, col: builtins.int, offset: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def trunc(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def fix(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def trunc_(input: _Tensor) -> _Tensor: ...
-def fix_(input: _Tensor) -> _Tensor: ...
-def unbind(input: _Tensor, dim: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def unbind_copy(input: _Tensor, dim: builtins.int = ..., *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def unflatten(input: _Tensor, dim: builtins.int, sizes: _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def unfold_copy(input: _Tensor, dimension: builtins.int, size: builtins.int, step: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def unique(input: _Tensor, sorted: builtins.bool = ..., return_inverse: builtins.bool = ..., return_counts: builtins.bool = ..., dim: builtins.int | None = ...) -> _Any: ...
-def unique_consecutive(input: _Tensor, return_inverse: builtins.bool = ..., return_counts: builtins.bool = ..., dim: builtins.int | None = ...) -> _Any: ...
-def unravel_index(indices: _Tensor, shape: builtins.int | _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def unsqueeze(input: _Tensor, dim: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def unsqueeze_(input: _Tensor, dim: builtins.int) -> _Tensor: ...
-def unsqueeze_copy(input: _Tensor, dim: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def var(input: _Tensor, dim: _Dims | builtins.bool = ..., unbiased: builtins.bool | None = ..., keepdim: builtins.bool = ..., *, correction: builtins.float | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def var_mean(input: _Tensor, dim: _Dims | builtins.bool = ..., unbiased: builtins.bool | None = ..., keepdim: builtins.bool = ..., *, correction: builtins.float | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, _Tensor]: ...
-def vdot(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def view_as_complex(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def view_as_real(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def view_copy(input: _Tensor, *sizes: builtins.int | _Shape | _ScalarType, size: _Shape | None = ..., dtype: _ScalarType | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def vsplit(input: _Tensor, indices_or_sections: builtins.int | _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-def vstack(tensors: _Sequence[_Tensor], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def row_stack(tensors: _Sequence[_Tensor], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def xlogy(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def xlogy_(input: _Operand, other: _Operand) -> _Tensor: ...
-def zero_(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = ...) -> _Tensor: ...
-def zeros(*sizes: builtins.int | _Shape, size: _Shape | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-def zeros_like(input: _Tensor, *, memory_format: _MemoryFormat | None = ..., out: _Tensor | builtins.tuple[_Tensor, ...] | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-BFloat16Storage: builtins.type[_Tensor]
-BFloat16Tensor: builtins.type[_Tensor]
-BoolStorage: builtins.type[_Tensor]
-BoolTensor: builtins.type[_Tensor]
-ByteStorage: builtins.type[_Tensor]
-ByteTensor: builtins.type[_Tensor]
-CharStorage: builtins.type[_Tensor]
-CharTensor: builtins.type[_Tensor]
-ComplexDoubleStorage: builtins.type[_Tensor]
-ComplexFloatStorage: builtins.type[_Tensor]
-DoubleStorage: builtins.type[_Tensor]
-DoubleTensor: builtins.type[_Tensor]
-FloatStorage: builtins.type[_Tensor]
-FloatTensor: builtins.type[_Tensor]
-HalfStorage: builtins.type[_Tensor]
-HalfTensor: builtins.type[_Tensor]
-IntStorage: builtins.type[_Tensor]
-IntTensor: builtins.type[_Tensor]
-LongStorage: builtins.type[_Tensor]
-LongTensor: builtins.type[_Tensor]
-ShortStorage: builtins.type[_Tensor]
-ShortTensor: builtins.type[_Tensor]
+def nanmedian(input: _Tensor, dim: builtins.int, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _ValuesIndices:
+    """`median` of the elements that are not NaN."""
+def nanquantile(input: _Tensor, q: builtins.float | _Tensor, dim: builtins.int | None = None, keepdim: builtins.bool = False, *, interpolation: builtins.str = 'linear', out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`quantile` of the elements that are not NaN."""
+def nansum(input: _Tensor, dim: _Dims = None, keepdim: builtins.bool = False, *, dtype: _ScalarType | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`sum` of the elements that are not NaN."""
+def narrow(input: _Tensor, dim: builtins.int, start: builtins.int, length: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view of `length` slices along `dim`, from `start` on."""
+def narrow_copy(input: _Tensor, dim: builtins.int, start: builtins.int, length: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `narrow` gives, in memory of its own."""
+def native_norm(input: _Tensor, p: builtins.float | None = 2, dim: _Dims = None, keepdim: builtins.bool = False, dtype: _ScalarType | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`norm` of a sparse tensor, under ATen's name for it."""
+def ne(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where `input != other`."""
+def not_equal(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where `input != other`."""
+def ne_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `ne`, which returns its input.
+
+    True where `input != other`.
+    """
+def not_equal_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `ne`, which returns its input.
+
+    True where `input != other`.
+    """
+def neg(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Each element with its sign flipped."""
+def negative(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Each element with its sign flipped."""
+def neg_(input: _Tensor) -> _Tensor:
+    """The in-place form of `neg`, which returns its input.
+
+    Each element with its sign flipped.
+    """
+def negative_(input: _Tensor) -> _Tensor:
+    """The in-place form of `neg`, which returns its input.
+
+    Each element with its sign flipped.
+    """
+def nextafter(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The float that is one step from `input` in the direction of `other`."""
+def nextafter_(input: _Tensor, other: _Tensor) -> _Tensor:
+    """The in-place form of `nextafter`, which returns its input.
+
+    The float that is one step from `input` in the direction of `other`.
+    """
+@overload
+def nonzero(input: _Tensor, *, as_tuple: _Literal[False] = False, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """One row of coordinates for each nonzero element; with `as_tuple`, one tensor for each dim."""
+@overload
+def nonzero(input: _Tensor, *, as_tuple: _Literal[True], out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """One row of coordinates for each nonzero element; with `as_tuple`, one tensor for each dim."""
+@overload
+def nonzero(input: _Tensor, *, as_tuple: builtins.bool) -> _Any:
+    """One row of coordinates for each nonzero element; with `as_tuple`, one tensor for each dim."""
+def norm(input: _Tensor, p: builtins.float | builtins.str | None = 'fro', dim: _Dims = None, keepdim: builtins.bool = False, dtype: _ScalarType | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The p-norm over `dim`, or of all the elements. `p` may also be "fro" or "nuc"."""
+def normal(mean: _Tensor | builtins.float, std: _Tensor | builtins.float = 1.0, size: _Shape | None = None, *, generator: _Generator | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """Normal draws: one for each element of `mean` and `std`, or `size` of them where both are numbers."""
+def numel(input: _Tensor) -> builtins.int:
+    """How many cells the shape has, stored or not."""
+def ones(*sizes: builtins.int | _Shape, size: _Shape | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """A tensor of the given size in which every cell is 1."""
+def ones_like(input: _Tensor, *, memory_format: _MemoryFormat | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """`ones` with the input's shape and, by default, its dtype. Of a compressed tensor, ones at its entries."""
+def outer(input: _Tensor, vec2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The matrix whose cell (i, j) is `input[i] * vec2[j]`."""
+def ger(input: _Tensor, vec2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The matrix whose cell (i, j) is `input[i] * vec2[j]`."""
+def pairwise_distance(x1: _Tensor, x2: _Tensor, p: builtins.float = 2.0, eps: builtins.float = 1e-06, keepdim: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The p-norm of `x1 - x2 + eps` along the last dim."""
+def pca_lowrank(A: _Tensor, q: builtins.int | None = None, center: builtins.bool = True, niter: builtins.int = 2, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """U, S and V of a randomised rank-`q` SVD of the centred rows. V's columns are the principal directions."""
+def pdist(input: _Tensor, p: builtins.float = 2.0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The distance between each two rows, in the order of the cells above the diagonal of `cdist(input, input)`."""
+def permute(input: _Tensor, *order: builtins.int | _Shape, dims: _Shape | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view whose dim k is the input's dim `dims[k]`."""
+def permute_copy(input: _Tensor, *order: builtins.int | _Shape, dims: _Shape | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `permute` gives, in memory of its own."""
+def pinverse(input: _Tensor, rcond: builtins.float = 1e-15, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The older spelling of `linalg.pinv`."""
+def poisson(input: _Tensor, generator: _Generator | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A Poisson count for each rate in `input`."""
+def polar(abs: _Tensor, angle: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The complex tensor `abs * exp(1j * angle)`."""
+def polygamma(n: builtins.int, input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Derivative number `n` of `digamma`."""
+def positive(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`+input`, which is the tensor itself."""
+def pow(input: _Operand, exponent: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input ** exponent`, element by element. Either may be a number."""
+def pow_(input: _Operand, exponent: _Operand) -> _Tensor:
+    """The in-place form of `pow`, which returns its input.
+
+    `input ** exponent`, element by element. Either may be a number.
+    """
+def prelu(input: _Tensor, weight: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`leaky_relu` with learnt slopes. `weight` holds one, or one for each channel along dim 1."""
+def prod(input: _Tensor, dim: builtins.int | None = None, keepdim: builtins.bool = False, *, dtype: _ScalarType | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Multiply the elements along `dim`, or all of them."""
+def put(input: _Tensor, index: _Tensor, source: _Tensor, accumulate: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy with `source` assigned at the flat positions `index`, or added there with `accumulate`."""
+def put_(input: _Tensor, index: _Tensor, source: _Tensor, accumulate: builtins.bool = False) -> _Tensor:
+    """The in-place form of `put`, which returns its input.
+
+    A copy with `source` assigned at the flat positions `index`, or added there with `accumulate`.
+    """
+def qr(input: _Tensor, some: builtins.bool = True, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _QR:
+    """The older spelling of `linalg.qr`. `some=False` gives a square Q."""
+def quantile(input: _Tensor, q: builtins.float | _Tensor, dim: builtins.int | None = None, keepdim: builtins.bool = False, *, interpolation: builtins.str = 'linear', out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The value below which a share `q` of the elements lie, along `dim` or among all."""
+def rad2deg(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Radians as degrees."""
+def rad2deg_(input: _Tensor) -> _Tensor:
+    """The in-place form of `rad2deg`, which returns its input.
+
+    Radians as degrees.
+    """
+def rand(*sizes: builtins.int | _Shape, size: _Shape | None = None, generator: _Generator | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """A tensor of uniform draws from [0, 1)."""
+def rand_like(input: _Tensor, *, generator: _Generator | None = None, memory_format: _MemoryFormat | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """`rand` with the input's shape and, by default, its dtype."""
+def randint(*args: builtins.int | _Shape, low: builtins.int | None = None, high: builtins.int | None = None, size: _Shape | None = None, generator: _Generator | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """Uniform integers from [low, high). Call `randint(high, size)` or `randint(low, high, size)`."""
+def randint_like(input: _Tensor, *args: builtins.int, low: builtins.int | None = None, high: builtins.int | None = None, generator: _Generator | None = None, memory_format: _MemoryFormat | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """`randint` with the input's shape and, by default, its dtype."""
+def randn(*sizes: builtins.int | _Shape, size: _Shape | None = None, generator: _Generator | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """A tensor of normal draws with mean 0 and variance 1."""
+def randn_like(input: _Tensor, *, generator: _Generator | None = None, memory_format: _MemoryFormat | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """`randn` with the input's shape and, by default, its dtype."""
+def randperm(n: builtins.int, *, generator: _Generator | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """The integers below `n`, shuffled."""
+def range(start: _Operand, end: _Operand, step: _Operand = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """The forerunner of `arange`, which includes `end`."""
+def ravel(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """All the elements as a contiguous vector."""
+def real(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view of the real parts, or the tensor itself if it is not complex."""
+def reciprocal(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`1 / input`."""
+def reciprocal_(input: _Tensor) -> _Tensor:
+    """The in-place form of `reciprocal`, which returns its input.
+
+    `1 / input`.
+    """
+def relu(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Each element, or 0 if it is negative."""
+def relu_(input: _Tensor) -> _Tensor:
+    """The in-place form of `relu`, which returns its input.
+
+    Each element, or 0 if it is negative.
+    """
+def remainder(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What floor division leaves over. It has the sign of `other`."""
+def remainder_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `remainder`, which returns its input.
+
+    What floor division leaves over. It has the sign of `other`.
+    """
+def renorm(input: _Tensor, p: builtins.float, dim: builtins.int, maxnorm: builtins.float, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Scale down each slice along `dim` whose norm is over `maxnorm`."""
+def renorm_(input: _Tensor, p: builtins.float, dim: builtins.int, maxnorm: builtins.float) -> _Tensor:
+    """The in-place form of `renorm`, which returns its input.
+
+    Scale down each slice along `dim` whose norm is over `maxnorm`.
+    """
+def repeat_interleave(input: _Tensor, repeats: _Tensor | builtins.int | None = None, dim: builtins.int | None = None, *, output_size: builtins.int | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Repeat each element, or each slice along `dim`, next to itself.
+
+    With one argument, that is the repeats, and the result repeats 0, 1, 2, and so on.
+    """
+def reshape(input: _Tensor, *sizes: builtins.int | _Shape, shape: _Shape | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The same elements in another shape, where one length may be -1. It is a view if the strides allow."""
+def resize_as_(input: _Tensor, the_template: _Tensor, *, memory_format: _MemoryFormat | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`resize_(the_template.shape)`."""
+def resize_as_sparse_(input: _Tensor, the_template: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Give a sparse tensor the size, and the split of dims, of `the_template`."""
+def resolve_conj(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy of a conjugated view. Any other tensor is returned as it is."""
+def resolve_neg(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy of a negated view. Any other tensor is returned as it is."""
+def result_type(tensor: _Operand, other: _Operand) -> _ScalarType:
+    """The dtype that arithmetic on these two operands works in."""
+def rms_norm(input: _Tensor, normalized_shape: _Shape, weight: _Tensor | None = None, eps: builtins.float | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Divide by the root mean square over the last dims, which have `normalized_shape`, then scale."""
+def roll(input: _Tensor, shifts: builtins.int | _Shape, dims: builtins.int | _Shape | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Shift the elements along `dims`, wrapping around the ends. Without `dims`, along the flattened order."""
+def rot90(input: _Tensor, k: builtins.int = 1, dims: _Shape = (0, 1), *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Make `k` quarter turns, from the first of `dims` toward the second."""
+def round(input: _Tensor, *, decimals: builtins.int = 0, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Round to the nearest whole number, or to `decimals` places. Halves go to the even neighbour."""
+def round_(input: _Tensor, *, decimals: builtins.int = 0) -> _Tensor:
+    """The in-place form of `round`, which returns its input.
+
+    Round to the nearest whole number, or to `decimals` places. Halves go to the even neighbour.
+    """
+def rsqrt(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`1 / sqrt(input)`."""
+def rsqrt_(input: _Tensor) -> _Tensor:
+    """The in-place form of `rsqrt`, which returns its input.
+
+    `1 / sqrt(input)`.
+    """
+def rsub(input: _Tensor, other: _Operand, alpha: _Number = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`other - alpha * input`."""
+def scalar_tensor(s: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """The number `s` as a tensor with no dims."""
+def scatter(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Operand | None = None, *, value: _Number | None = None, reduce: builtins.str | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy with `src` or `value` written where `gather` would read. For dim 0, `out[index[i, j], j] = src[i, j]`."""
+def scatter_(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Operand | None = None, *, value: _Number | None = None, reduce: builtins.str | None = None) -> _Tensor:
+    """The in-place form of `scatter`, which returns its input.
+
+    A copy with `src` or `value` written where `gather` would read. For dim 0, `out[index[i, j], j] = src[i, j]`.
+    """
+def scatter_add(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Like `scatter`, but adding to the cells, so that repeated indices add up."""
+def scatter_add_(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Tensor) -> _Tensor:
+    """The in-place form of `scatter_add`, which returns its input.
+
+    Like `scatter`, but adding to the cells, so that repeated indices add up.
+    """
+def scatter_reduce(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = True, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Like `scatter`, but combining by "sum", "prod", "mean", "amax" or "amin".
+
+    Without `include_self`, a cell that receives anything leaves its old value out.
+    """
+def scatter_reduce_(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = True) -> _Tensor:
+    """The in-place form of `scatter_reduce`, which returns its input.
+
+    Like `scatter`, but combining by "sum", "prod", "mean", "amax" or "amin".
+    """
+def searchsorted(sorted_sequence: _Tensor, input: _Operand, *, out_int32: builtins.bool = False, right: builtins.bool = False, side: builtins.str | None = None, sorter: _Tensor | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Where each value would be inserted to keep the last dim sorted: before its equals, or after with `right`."""
+def segment_reduce(data: _Tensor, reduce: builtins.str, lengths: _Tensor | None = None, indices: _Tensor | None = None, offsets: _Tensor | None = None, axis: builtins.int = 0, unsafe: builtins.bool = False, initial: _Number | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Reduce consecutive runs along `axis`, which are given by their `lengths` or `offsets`.
+
+    `unsafe` lets the lengths fall short of the axis. They may never reach past it.
+    """
+def _segment_reduce(data: _Tensor, reduce: builtins.str, lengths: _Tensor | None = None, indices: _Tensor | None = None, offsets: _Tensor | None = None, axis: builtins.int = 0, unsafe: builtins.bool = False, initial: _Number | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Reduce consecutive runs along `axis`, which are given by their `lengths` or `offsets`.
+
+    `unsafe` lets the lengths fall short of the axis. They may never reach past it.
+    """
+def select(input: _Tensor, dim: builtins.int, index: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view of the slice at `index` along `dim`, which it lacks."""
+def select_copy(input: _Tensor, dim: builtins.int, index: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `select` gives, in memory of its own."""
+def select_scatter(input: _Tensor, src: _Tensor, dim: builtins.int, index: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy with `src` in place of `select(dim, index)`."""
+def selu(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`elu` with the constants that keep activations near mean 0 and variance 1."""
+def selu_(input: _Tensor) -> _Tensor:
+    """The in-place form of `selu`, which returns its input.
+
+    `elu` with the constants that keep activations near mean 0 and variance 1.
+    """
+def sgn(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input / abs(input)`, and 0 at 0: a `sign` that takes complex numbers."""
+def sgn_(input: _Tensor) -> _Tensor:
+    """The in-place form of `sgn`, which returns its input.
+
+    `input / abs(input)`, and 0 at 0: a `sign` that takes complex numbers.
+    """
+def sigmoid(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`1 / (1 + exp(-input))`."""
+def sigmoid_(input: _Tensor) -> _Tensor:
+    """The in-place form of `sigmoid`, which returns its input.
+
+    `1 / (1 + exp(-input))`.
+    """
+def sign(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """-1, 0 or 1, as the element is negative, zero or positive."""
+def sign_(input: _Tensor) -> _Tensor:
+    """The in-place form of `sign`, which returns its input.
+
+    -1, 0 or 1, as the element is negative, zero or positive.
+    """
+def signbit(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """True where the sign is minus, as it is for -0.0."""
+def sin(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The sine of angles in radians."""
+def sin_(input: _Tensor) -> _Tensor:
+    """The in-place form of `sin`, which returns its input.
+
+    The sine of angles in radians.
+    """
+def sinc(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`sin(pi * input) / (pi * input)`, and 1 at 0."""
+def sinc_(input: _Tensor) -> _Tensor:
+    """The in-place form of `sinc`, which returns its input.
+
+    `sin(pi * input) / (pi * input)`, and 1 at 0.
+    """
+def sinh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`(exp(input) - exp(-input)) / 2`."""
+def sinh_(input: _Tensor) -> _Tensor:
+    """The in-place form of `sinh`, which returns its input.
+
+    `(exp(input) - exp(-input)) / 2`.
+    """
+def slice_copy(input: _Tensor, dim: builtins.int = 0, start: builtins.int | None = None, end: builtins.int | None = None, step: builtins.int = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `slice` gives, in memory of its own."""
+def slice_scatter(input: _Tensor, src: _Tensor, dim: builtins.int = 0, start: builtins.int | None = None, end: builtins.int | None = None, step: builtins.int = 1, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy with `src` in place of the slice `start:end:step` along `dim`."""
+def slogdet(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _SignAndLog:
+    """Each determinant as its sign and the log of its magnitude, which do not overflow."""
+def smm(input: _Tensor, mat2: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A sparse matrix times a strided one, as a COO matrix.
+
+    Where `input` has an empty row, the result's row is absent. The gradient of `input` covers its own entries.
+
+    >>> torch.smm(torch.tensor([[0.0, 0], [2, 0]]).to_sparse(), torch.ones(2, 2))._indices().tolist()
+    [[1, 1], [0, 1]]
+    """
+def softmax(input: _Tensor, dim: builtins.int, dtype: _ScalarType | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`exp(input)`, scaled to add up to 1 along `dim`. Absent cells count as zeros; `sparse.softmax` skips them."""
+def sort(input: _Tensor, dim: builtins.int = -1, descending: builtins.bool = False, *, stable: builtins.bool | None = False, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _ValuesIndices:
+    """The `values` in order along `dim`, and the `indices` that they came from. NaN counts as the largest."""
+def sparse_bsc_tensor(ccol_indices: _Any, row_indices: _Any, values: _Any, size: _Shape | None = None, *, check_invariants: builtins.bool | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """A matrix in the block sparse column (BSC) layout: CSC whose entries are dense blocks of one size.
+
+    `values` has the shape (blocks, height, width), and the indices count blocks, not cells. Absent blocks are zero,
+    and gradients flow back to every cell of `values`. The rest is as in `sparse_csr_tensor`.
+
+    >>> torch.sparse_bsc_tensor([0, 1], [1], [[[1, 2], [3, 4]]]).to_dense().tolist()
+    [[0, 0], [0, 0], [1, 2], [3, 4]]
+    """
+def sparse_bsr_tensor(crow_indices: _Any, col_indices: _Any, values: _Any, size: _Shape | None = None, *, check_invariants: builtins.bool | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """A matrix in the block sparse row (BSR) layout: CSR whose entries are dense blocks of one size.
+
+    `values` has the shape (blocks, height, width), and the indices count blocks, not cells. Absent blocks are zero,
+    and gradients flow back to every cell of `values`. The rest is as in `sparse_csr_tensor`.
+
+    >>> torch.sparse_bsr_tensor([0, 1], [1], [[[1, 2], [3, 4]]]).to_dense().tolist()
+    [[0, 0, 1, 2], [0, 0, 3, 4]]
+    """
+def sparse_compressed_tensor(compressed_indices: _Any, plain_indices: _Any, values: _Any, size: _Shape | None = None, *, check_invariants: builtins.bool | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """A CSR, CSC, BSR or BSC tensor, as `layout` says, from its pointers, indices and values.
+
+    The arguments are those of `sparse_csr_tensor` and its three relatives. Absent cells are zero, and gradients flow
+    back to `values`. Unsorted and repeated plain indices are accepted, except with `check_invariants=True`.
+
+    >>> torch.sparse_compressed_tensor([0, 1, 2], [1, 0], [5, 7], layout=torch.sparse_csc).to_dense().tolist()
+    [[0, 7], [5, 0]]
+    """
+def sparse_coo_tensor(indices: _Any = None, values: _Any = None, size: _Shape | None = None, *, check_invariants: builtins.bool | None = None, is_coalesced: builtins.bool | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """A COO tensor that holds `values[k]` in the cell `indices[:, k]`.
+
+    `indices` has a row for each sparse dim and a column for each entry. Any dims of `values` after the first are
+    dense dims. Absent cells are zero, and entries that name the same cell add up. Without `size`, the tensor is just
+    large enough for its indices. With `size` alone, it has no entries.
+
+    Tensors that need no cast are shared, not copied. Gradients flow back to `values`, one for each entry.
+    Indices are checked at once, or at first use with `check_invariants=False`. `is_coalesced=True` says that they are
+    sorted and distinct.
+
+    >>> torch.sparse_coo_tensor([[0, 1, 1], [2, 0, 0]], [5, 1, 2], (2, 3)).to_dense().tolist()
+    [[0, 0, 5], [3, 0, 0]]
+    """
+def sparse_csc_tensor(ccol_indices: _Any, row_indices: _Any, values: _Any, size: _Shape | None = None, *, check_invariants: builtins.bool | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """A matrix in the compressed sparse column (CSC) layout, which stores its entries column by column.
+
+    Column j holds `values[ccol_indices[j]:ccol_indices[j + 1]]`, in the rows that the same slice of `row_indices`
+    names. Absent cells are zero, and gradients flow back to `values`. The rest is as in `sparse_csr_tensor`.
+
+    >>> torch.sparse_csc_tensor([0, 1, 2, 3], [1, 1, 0], [6, 7, 5]).to_dense().tolist()
+    [[0, 0, 5], [6, 7, 0]]
+    """
+def sparse_csr_tensor(crow_indices: _Any, col_indices: _Any, values: _Any, size: _Shape | None = None, *, check_invariants: builtins.bool | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """A matrix in the compressed sparse row (CSR) layout, which stores its entries row by row.
+
+    Row i holds `values[crow_indices[i]:crow_indices[i + 1]]`, in the columns that the same slice of `col_indices`
+    names. Absent cells are zero. Without `size`, the matrix is just wide enough for its indices. Leading dims on all
+    three arguments make a batch, and trailing dims on `values` are dense dims.
+
+    Tensors that need no cast are shared, not copied, and the two index tensors are both int32 or both int64.
+    Gradients flow back to `values`, one for each entry. The options are `dtype`, `device` and `requires_grad`.
+
+    Indices are checked at once, or at first use with `check_invariants=False`. A row's columns may be unsorted, and
+    repeated ones add up; `check_invariants=True` refuses both.
+
+    >>> values = torch.tensor([5.0, 6.0, 7.0], requires_grad=True)
+    >>> a = torch.sparse_csr_tensor([0, 1, 3], [2, 0, 1], values, (2, 3))
+    >>> a.to_dense().tolist()
+    [[0.0, 0.0, 5.0], [6.0, 7.0, 0.0]]
+    >>> (a @ torch.tensor([1.0, 2.0, 3.0])).sum().backward()
+    >>> values.grad
+    tensor([3., 1., 2.])
+    """
+def split(tensor: _Tensor, split_size_or_sections: builtins.int | _Shape | None = None, dim: builtins.int = 0, *, split_size: builtins.int | _Shape | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """Cut along `dim` into views of one length, of which the last may fall short, or of the listed lengths.
+
+    The function calls its second argument `split_size_or_sections`, and the method `split_size`.
+    """
+def unsafe_split(tensor: _Tensor, split_size_or_sections: builtins.int | _Shape | None = None, dim: builtins.int = 0, *, split_size: builtins.int | _Shape | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """Cut along `dim` into views of one length, of which the last may fall short, or of the listed lengths.
+
+    The function calls its second argument `split_size_or_sections`, and the method `split_size`.
+    """
+def split_copy(tensor: _Tensor, split_size_or_sections: builtins.int | _Shape | None = None, dim: builtins.int = 0, *, split_size: builtins.int | _Shape | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """What `split` gives, in memory of its own."""
+def split_with_sizes(input: _Tensor, split_sizes: _Shape, dim: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """Cut along `dim` into views of the listed lengths."""
+def split_with_sizes_copy(input: _Tensor, split_sizes: _Shape, dim: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """What `split_with_sizes` gives, in memory of its own."""
+def sqrt(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The square root. That of a negative real is NaN."""
+def sqrt_(input: _Tensor) -> _Tensor:
+    """The in-place form of `sqrt`, which returns its input.
+
+    The square root. That of a negative real is NaN.
+    """
+def square(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input * input`."""
+def square_(input: _Tensor) -> _Tensor:
+    """The in-place form of `square`, which returns its input.
+
+    `input * input`.
+    """
+def squeeze(input: _Tensor, dim: _Dims = None, *more: builtins.int, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view without the dims of size 1, or without those of them that are named."""
+def squeeze_(input: _Tensor, dim: _Dims = None, *more: builtins.int) -> _Tensor:
+    """The in-place form of `squeeze`, which returns its input.
+
+    A view without the dims of size 1, or without those of them that are named.
+    """
+def squeeze_copy(input: _Tensor, dim: _Dims = None, *more: builtins.int, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `squeeze` gives, in memory of its own."""
+def sspaddmm(input: _Tensor, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`beta * input + alpha * smm(mat1, mat2)` for sparse `input` and `mat1`, as a COO matrix.
+
+    A cell is absent if both terms lack it. The gradient of `mat1` covers its own entries.
+
+    >>> a = torch.tensor([[0.0, 0], [2, 0]]).to_sparse()
+    >>> torch.sspaddmm(a, a, torch.ones(2, 2)).to_dense().tolist()
+    [[0.0, 0.0], [4.0, 2.0]]
+    """
+def saddmm(input: _Tensor, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`beta * input + alpha * smm(mat1, mat2)` for sparse `input` and `mat1`, as a COO matrix.
+
+    A cell is absent if both terms lack it. The gradient of `mat1` covers its own entries.
+
+    >>> a = torch.tensor([[0.0, 0], [2, 0]]).to_sparse()
+    >>> torch.sspaddmm(a, a, torch.ones(2, 2)).to_dense().tolist()
+    [[0.0, 0.0], [4.0, 2.0]]
+    """
+def stack(tensors: _Sequence[_Tensor], dim: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Join tensors of one shape along a new dim."""
+def std(input: _Tensor, dim: _Dims | builtins.bool = None, unbiased: builtins.bool | None = None, keepdim: builtins.bool = False, *, correction: builtins.float | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The standard deviation over `dim`, or of all: the square root of `var`."""
+def std_mean(input: _Tensor, dim: _Dims | builtins.bool = None, unbiased: builtins.bool | None = None, keepdim: builtins.bool = False, *, correction: builtins.float | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, _Tensor]:
+    """`std` and `mean` as a pair."""
+def sub(input: _Operand, other: _Operand, *, alpha: _Number = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input - alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result."""
+def subtract(input: _Operand, other: _Operand, *, alpha: _Number = 1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input - alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result."""
+def sub_(input: _Operand, other: _Operand, *, alpha: _Number = 1) -> _Tensor:
+    """The in-place form of `sub`, which returns its input.
+
+    `input - alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result.
+    """
+def subtract_(input: _Operand, other: _Operand, *, alpha: _Number = 1) -> _Tensor:
+    """The in-place form of `sub`, which returns its input.
+
+    `input - alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result.
+    """
+def sum(input: _Tensor, dim: _Dims = None, keepdim: builtins.bool = False, *, dtype: _ScalarType | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Add up the elements over `dim`, or all of them. Integers and bools give int64."""
+def svd(input: _Tensor, some: builtins.bool = True, compute_uv: builtins.bool = True, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _LegacySVD:
+    """The older spelling of `linalg.svd`. It returns V, not Vh, and is reduced by default."""
+def svd_lowrank(A: _Tensor, q: builtins.int | None = 6, niter: builtins.int | None = 2, M: _Tensor | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """U, S and V, of rank `q`, for which U @ diag(S) @ V.mH is close to A - M."""
+def t(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A matrix with rows and columns swapped, as a view. A vector or a scalar stays as it is."""
+def t_(input: _Tensor) -> _Tensor:
+    """The in-place form of `t`, which returns its input.
+
+    A matrix with rows and columns swapped, as a view. A vector or a scalar stays as it is.
+    """
+def t_copy(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `t` gives, in memory of its own."""
+def take(input: _Tensor, index: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The elements at these positions of the flattened input, in the shape of `index`."""
+def take_along_dim(input: _Tensor, indices: _Tensor, dim: builtins.int | None = None, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`gather` with broadcasting, as for the result of `argsort`. Without `dim`, both are flattened."""
+def tan(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The tangent of angles in radians."""
+def tan_(input: _Tensor) -> _Tensor:
+    """The in-place form of `tan`, which returns its input.
+
+    The tangent of angles in radians.
+    """
+def tanh(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`sinh(input) / cosh(input)`."""
+def tanh_(input: _Tensor) -> _Tensor:
+    """The in-place form of `tanh`, which returns its input.
+
+    `sinh(input) / cosh(input)`.
+    """
+def tensor(data: _Any, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """A tensor on a copy of `data`."""
+def tensor_split(input: _Tensor, tensor_indices_or_sections: builtins.int | _Shape | _Tensor | None = None, dim: builtins.int = 0, *, indices: _Shape | None = None, sections: builtins.int | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """Cut along `dim` at the listed positions, or into exactly that many views of nearly equal length."""
+def tensordot(a: _Tensor, b: _Tensor, dims: builtins.int | _Sequence[_Sequence[builtins.int] | builtins.int] | _Tensor = 2, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Sum products over the last `dims` dims of `a` and the first of `b`, or over two lists of dims."""
+def threshold(input: _Tensor, threshold: _Number, value: _Number, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Keep the elements above `threshold`, and put `value` in place of the rest."""
+def threshold_(input: _Tensor, threshold: _Number, value: _Number) -> _Tensor:
+    """The in-place form of `threshold`, which returns its input.
+
+    Keep the elements above `threshold`, and put `value` in place of the rest.
+    """
+def tile(input: _Tensor, *times: builtins.int | _Shape, dims: _Shape | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`repeat` that also takes fewer counts than dims. They apply to the last dims."""
+def topk(input: _Tensor, k: builtins.int, dim: builtins.int = -1, largest: builtins.bool = True, sorted: builtins.bool = True, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _ValuesIndices:
+    """The `k` largest `values` along `dim`, or the smallest, and their `indices`."""
+def trace(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The sum of a matrix's main diagonal."""
+def transpose(input: _Tensor, dim0: builtins.int, dim1: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view with two dims swapped. Swapping a CSR matrix's gives CSC, and the reverse."""
+def swapaxes(input: _Tensor, dim0: builtins.int, dim1: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view with two dims swapped. Swapping a CSR matrix's gives CSC, and the reverse."""
+def swapdims(input: _Tensor, dim0: builtins.int, dim1: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view with two dims swapped. Swapping a CSR matrix's gives CSC, and the reverse."""
+def transpose_(input: _Tensor, dim0: builtins.int, dim1: builtins.int) -> _Tensor:
+    """The in-place form of `transpose`, which returns its input.
+
+    A view with two dims swapped. Swapping a CSR matrix's gives CSC, and the reverse.
+    """
+def swapaxes_(input: _Tensor, dim0: builtins.int, dim1: builtins.int) -> _Tensor:
+    """The in-place form of `transpose`, which returns its input.
+
+    A view with two dims swapped. Swapping a CSR matrix's gives CSC, and the reverse.
+    """
+def swapdims_(input: _Tensor, dim0: builtins.int, dim1: builtins.int) -> _Tensor:
+    """The in-place form of `transpose`, which returns its input.
+
+    A view with two dims swapped. Swapping a CSR matrix's gives CSC, and the reverse.
+    """
+def transpose_copy(input: _Tensor, dim0: builtins.int, dim1: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `transpose` gives, in memory of its own."""
+def trapezoid(y: _Tensor, x: _Tensor | None = None, *, dx: builtins.float | None = None, dim: builtins.int = -1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The area under straight lines through `y`, sampled at `x` or every `dx`."""
+def trapz(y: _Tensor, x: _Tensor | None = None, *, dx: builtins.float | None = None, dim: builtins.int = -1, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The area under straight lines through `y`, sampled at `x` or every `dx`."""
+def triangular_solve(input: _Tensor, A: _Tensor, upper: builtins.bool = True, transpose: builtins.bool = False, unitriangular: builtins.bool = False, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _TriangularSolution:
+    """The older spelling of `linalg.solve_triangular`: B comes first, and a copy of A is returned too."""
+def tril(input: _Tensor, diagonal: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy with zeros above the given diagonal of each matrix."""
+def tril_(input: _Tensor, diagonal: builtins.int = 0) -> _Tensor:
+    """The in-place form of `tril`, which returns its input.
+
+    A copy with zeros above the given diagonal of each matrix.
+    """
+def tril_indices(row: builtins.int, col: builtins.int, offset: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """The rows and columns of the cells that `tril` keeps, as a tensor of two rows."""
+def triu(input: _Tensor, diagonal: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A copy with zeros below the given diagonal of each matrix."""
+def triu_(input: _Tensor, diagonal: builtins.int = 0) -> _Tensor:
+    """The in-place form of `triu`, which returns its input.
+
+    A copy with zeros below the given diagonal of each matrix.
+    """
+def triu_indices(row: builtins.int, col: builtins.int, offset: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """The rows and columns of the cells that `triu` keeps, as a tensor of two rows."""
+def trunc(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Round toward zero."""
+def fix(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Round toward zero."""
+def trunc_(input: _Tensor) -> _Tensor:
+    """The in-place form of `trunc`, which returns its input.
+
+    Round toward zero.
+    """
+def fix_(input: _Tensor) -> _Tensor:
+    """The in-place form of `trunc`, which returns its input.
+
+    Round toward zero.
+    """
+def unbind(input: _Tensor, dim: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """A tuple with a view of each slice along `dim`, which they lack."""
+def unbind_copy(input: _Tensor, dim: builtins.int = 0, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """What `unbind` gives, in memory of its own."""
+def unflatten(input: _Tensor, dim: builtins.int, sizes: _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Split one dim into several of these `sizes`, of which one may be -1."""
+def unfold_copy(input: _Tensor, dimension: builtins.int, size: builtins.int, step: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `unfold` gives, in memory of its own."""
+def unique(input: _Tensor, sorted: builtins.bool = True, return_inverse: builtins.bool = False, return_counts: builtins.bool = False, dim: builtins.int | None = None) -> _Any:
+    """The distinct values, in a tuple with the inverse and the counts if those are asked for."""
+def unique_consecutive(input: _Tensor, return_inverse: builtins.bool = False, return_counts: builtins.bool = False, dim: builtins.int | None = None) -> _Any:
+    """Like `unique`, but it merges only neighbours."""
+def unravel_index(indices: _Tensor, shape: builtins.int | _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """Flat positions in `shape` as coordinates, with one tensor for each dim."""
+def unsqueeze(input: _Tensor, dim: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A view with a new dim of size 1 at `dim`."""
+def unsqueeze_(input: _Tensor, dim: builtins.int) -> _Tensor:
+    """The in-place form of `unsqueeze`, which returns its input.
+
+    A view with a new dim of size 1 at `dim`.
+    """
+def unsqueeze_copy(input: _Tensor, dim: builtins.int, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `unsqueeze` gives, in memory of its own."""
+def var(input: _Tensor, dim: _Dims | builtins.bool = None, unbiased: builtins.bool | None = None, keepdim: builtins.bool = False, *, correction: builtins.float | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """The variance over `dim`, or of all. It divides by the count less `correction`, which defaults to 1."""
+def var_mean(input: _Tensor, dim: _Dims | builtins.bool = None, unbiased: builtins.bool | None = None, keepdim: builtins.bool = False, *, correction: builtins.float | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, _Tensor]:
+    """`var` and `mean` as a pair."""
+def vdot(input: _Tensor, other: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`dot` with the first vector conjugated."""
+def view_as_complex(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A real tensor's memory as complex numbers, whose parts come from its last dim of size 2."""
+def view_as_real(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """A complex tensor's memory as reals, with a new last dim that holds the two parts."""
+def view_copy(input: _Tensor, *sizes: builtins.int | _Shape | _ScalarType, size: _Shape | None = None, dtype: _ScalarType | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """What `view` gives, in memory of its own."""
+def vsplit(input: _Tensor, indices_or_sections: builtins.int | _Shape, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> builtins.tuple[_Tensor, ...]:
+    """`tensor_split` along dim 0. A number of parts must divide the length."""
+def vstack(tensors: _Sequence[_Tensor], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Join along dim 0, taking vectors as rows."""
+def row_stack(tensors: _Sequence[_Tensor], *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Join along dim 0, taking vectors as rows."""
+def xlogy(input: _Operand, other: _Operand, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """`input * log(other)`, taking 0 * log(0) as 0."""
+def xlogy_(input: _Operand, other: _Operand) -> _Tensor:
+    """The in-place form of `xlogy`, which returns its input.
+
+    `input * log(other)`, taking 0 * log(0) as 0.
+    """
+def zero_(input: _Tensor, *, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
+    """Set every cell to 0."""
+def zeros(*sizes: builtins.int | _Shape, size: _Shape | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """A tensor of the given size in which every cell is 0. In a sparse layout it stores nothing."""
+def zeros_like(input: _Tensor, *, memory_format: _MemoryFormat | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
+    """`zeros` with the input's shape and, by default, its dtype and layout."""
+BFloat16Storage = TypedStorage
+BFloat16Tensor = _Tensor
+BoolStorage = TypedStorage
+BoolTensor = _Tensor
+ByteStorage = TypedStorage
+ByteTensor = _Tensor
+CharStorage = TypedStorage
+CharTensor = _Tensor
+ComplexDoubleStorage = TypedStorage
+ComplexFloatStorage = TypedStorage
+DoubleStorage = TypedStorage
+DoubleTensor = _Tensor
+FloatStorage = TypedStorage
+FloatTensor = _Tensor
+HalfStorage = TypedStorage
+HalfTensor = _Tensor
+IntStorage = TypedStorage
+IntTensor = _Tensor
+LongStorage = TypedStorage
+LongTensor = _Tensor
+ShortStorage = TypedStorage
+ShortTensor = _Tensor
 _mkldnn: _Layout
 bfloat16: _ScalarType
 bits16: _ScalarType

@@ -56,6 +56,7 @@ class RemovableHandle:
             hooks_dict[self.id] = hook
 
     def remove(self) -> None:
+        """Stop the hook from being called."""
         for hooks in (self._hooks, *self._extras):
             hooks.pop(self.id, None)
 
@@ -105,6 +106,7 @@ class Node:
         return bool(targets) and all(isinstance(target, Node) and target.masks_gradient for target in targets)
 
     def name(self) -> str:
+        """The node's name, such as `MulBackward0`."""
         return self._name
 
     def register_prehook(self, hook: Callable[[Any], Gradients | None]) -> RemovableHandle:
@@ -117,6 +119,7 @@ class Node:
 
     @property
     def next_functions(self) -> tuple[tuple[Node | AccumulateGrad | None, int], ...]:
+        """For each input, the node that its gradient goes to next, and which of its outputs that is."""
         return tuple(
             (None, 0)
             if edge is None
@@ -137,6 +140,7 @@ class AccumulateGrad:
         self.variable = variable
 
     def name(self) -> str:
+        """The node's name, such as `MulBackward0`."""
         return "torch::autograd::AccumulateGrad"
 
     def register_prehook(self, hook: Callable[[Any], Gradients | None]) -> RemovableHandle:

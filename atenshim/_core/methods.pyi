@@ -31,666 +31,1965 @@ from collections.abc import Iterable as _Iterable
 from collections.abc import Iterator as _Iterator
 from collections.abc import Sequence as _Sequence
 from typing import Any as _Any
+from typing import Literal as _Literal
 from typing import Self as _Self
+from typing import Self as _Self, overload
 from typing import SupportsIndex as _SupportsIndex
 from typing import Unpack as _Unpack
-from typing import overload
 import numpy as _np
 
 class TensorMethods(TensorBase):
-    def _coalesced_(self, coalesced: builtins.bool) -> _Tensor: ...
-    def _dimI(self) -> builtins.int: ...
-    def _dimV(self) -> builtins.int: ...
-    def _indices(self) -> _Tensor: ...
-    def _nnz(self) -> builtins.int: ...
-    def _sparse_mask_projection(self, mask: _Tensor, accumulate_matches: builtins.bool = ...) -> _Tensor: ...
-    def _to_copy(self, *, dtype: _ScalarType | None = ..., layout: _Layout | None = ..., device: _DeviceLike | None = ..., pin_memory: builtins.bool | None = ..., non_blocking: builtins.bool = ..., memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def _values(self) -> _Tensor: ...
-    def abs(self) -> _Tensor: ...
-    def absolute(self) -> _Tensor: ...
-    def abs_(self) -> _Tensor: ...
-    def absolute_(self) -> _Tensor: ...
-    def acos(self) -> _Tensor: ...
-    def arccos(self) -> _Tensor: ...
-    def acos_(self) -> _Tensor: ...
-    def arccos_(self) -> _Tensor: ...
-    def acosh(self) -> _Tensor: ...
-    def arccosh(self) -> _Tensor: ...
-    def acosh_(self) -> _Tensor: ...
-    def arccosh_(self) -> _Tensor: ...
-    def add(self, other: _Operand, *, alpha: _Number = ...) -> _Tensor: ...
-    def add_(self, other: _Operand, *, alpha: _Number = ...) -> _Tensor: ...
-    def addbmm(self, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-    def addbmm_(self, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-    def addcdiv(self, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = ...) -> _Tensor: ...
-    def addcdiv_(self, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = ...) -> _Tensor: ...
-    def addcmul(self, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = ...) -> _Tensor: ...
-    def addcmul_(self, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = ...) -> _Tensor: ...
-    def addmm(self, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-    def addmm_(self, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-    def addmv(self, mat: _Tensor, vec: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-    def addmv_(self, mat: _Tensor, vec: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-    def addr(self, vec1: _Tensor, vec2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-    def addr_(self, vec1: _Tensor, vec2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-    def adjoint(self) -> _Tensor: ...
-    def all(self, dim: _Dims = ..., keepdim: builtins.bool = ...) -> _Tensor: ...
-    def allclose(self, other: _Tensor, rtol: builtins.float = ..., atol: builtins.float = ..., equal_nan: builtins.bool = ...) -> builtins.bool: ...
-    def amax(self, dim: _Dims = ..., keepdim: builtins.bool = ...) -> _Tensor: ...
-    def amin(self, dim: _Dims = ..., keepdim: builtins.bool = ...) -> _Tensor: ...
-    def aminmax(self, *, dim: builtins.int | None = ..., keepdim: builtins.bool = ...) -> _MinMax: ...
-    def angle(self) -> _Tensor: ...
-    def any(self, dim: _Dims = ..., keepdim: builtins.bool = ...) -> _Tensor: ...
-    def argmax(self, dim: builtins.int | None = ..., keepdim: builtins.bool = ...) -> _Tensor: ...
-    def argmin(self, dim: builtins.int | None = ..., keepdim: builtins.bool = ...) -> _Tensor: ...
-    def argsort(self, dim: builtins.int = ..., descending: builtins.bool = ..., *, stable: builtins.bool | None = ...) -> _Tensor: ...
-    def argwhere(self) -> _Tensor: ...
-    def as_strided(self, size: _Shape, stride: _Shape, storage_offset: builtins.int | None = ...) -> _Tensor: ...
-    def as_strided_(self, size: _Shape, stride: _Shape, storage_offset: builtins.int | None = ...) -> _Tensor: ...
-    def asin(self) -> _Tensor: ...
-    def arcsin(self) -> _Tensor: ...
-    def asin_(self) -> _Tensor: ...
-    def arcsin_(self) -> _Tensor: ...
-    def asinh(self) -> _Tensor: ...
-    def arcsinh(self) -> _Tensor: ...
-    def asinh_(self) -> _Tensor: ...
-    def arcsinh_(self) -> _Tensor: ...
-    def atan(self) -> _Tensor: ...
-    def arctan(self) -> _Tensor: ...
-    def atan_(self) -> _Tensor: ...
-    def arctan_(self) -> _Tensor: ...
-    def atan2(self, other: _Tensor) -> _Tensor: ...
-    def arctan2(self, other: _Tensor) -> _Tensor: ...
-    def atan2_(self, other: _Tensor) -> _Tensor: ...
-    def arctan2_(self, other: _Tensor) -> _Tensor: ...
-    def atanh(self) -> _Tensor: ...
-    def arctanh(self) -> _Tensor: ...
-    def atanh_(self) -> _Tensor: ...
-    def arctanh_(self) -> _Tensor: ...
-    def baddbmm(self, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-    def baddbmm_(self, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-    def bernoulli(self, p: builtins.float | None = ..., *, generator: _Generator | None = ...) -> _Tensor: ...
-    def bernoulli_(self, p: builtins.float | _Tensor = ..., *, generator: _Generator | None = ...) -> _Tensor: ...
-    def bincount(self, weights: _Tensor | None = ..., minlength: builtins.int = ...) -> _Tensor: ...
-    def bitwise_and(self, other: _Operand) -> _Tensor: ...
-    def bitwise_and_(self, other: _Operand) -> _Tensor: ...
-    def bitwise_left_shift(self, other: _Operand) -> _Tensor: ...
-    def bitwise_left_shift_(self, other: _Operand) -> _Tensor: ...
-    def bitwise_not(self) -> _Tensor: ...
-    def bitwise_not_(self) -> _Tensor: ...
-    def bitwise_or(self, other: _Operand) -> _Tensor: ...
-    def bitwise_or_(self, other: _Operand) -> _Tensor: ...
-    def bitwise_right_shift(self, other: _Operand) -> _Tensor: ...
-    def bitwise_right_shift_(self, other: _Operand) -> _Tensor: ...
-    def bitwise_xor(self, other: _Operand) -> _Tensor: ...
-    def bitwise_xor_(self, other: _Operand) -> _Tensor: ...
-    def bmm(self, mat2: _Tensor) -> _Tensor: ...
-    def broadcast_to(self, *sizes: builtins.int | _Shape, size: _Shape | None = ...) -> _Tensor: ...
-    def cauchy_(self, median: builtins.float = ..., sigma: builtins.float = ..., *, generator: _Generator | None = ...) -> _Tensor: ...
-    def ccol_indices(self) -> _Tensor: ...
-    def ceil(self) -> _Tensor: ...
-    def ceil_(self) -> _Tensor: ...
-    def cholesky(self, upper: builtins.bool = ...) -> _Tensor: ...
-    def cholesky_inverse(self, upper: builtins.bool = ...) -> _Tensor: ...
-    def cholesky_solve(self, input2: _Tensor, upper: builtins.bool = ...) -> _Tensor: ...
-    def chunk(self, chunks: builtins.int, dim: builtins.int = ...) -> builtins.tuple[_Tensor, ...]: ...
-    def unsafe_chunk(self, chunks: builtins.int, dim: builtins.int = ...) -> builtins.tuple[_Tensor, ...]: ...
-    def clamp(self, min: _Operand | None = ..., max: _Operand | None = ...) -> _Tensor: ...
-    def clip(self, min: _Operand | None = ..., max: _Operand | None = ...) -> _Tensor: ...
-    def clamp_(self, min: _Operand | None = ..., max: _Operand | None = ...) -> _Tensor: ...
-    def clip_(self, min: _Operand | None = ..., max: _Operand | None = ...) -> _Tensor: ...
-    def clamp_max(self, max: _Operand) -> _Tensor: ...
-    def clamp_max_(self, max: _Operand) -> _Tensor: ...
-    def clamp_min(self, min: _Operand) -> _Tensor: ...
-    def clamp_min_(self, min: _Operand) -> _Tensor: ...
-    def clone(self, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def coalesce(self) -> _Tensor: ...
-    def _coalesce(self) -> _Tensor: ...
-    def col_indices(self) -> _Tensor: ...
-    def conj(self) -> _Tensor: ...
-    def conj_physical(self) -> _Tensor: ...
-    def _conj_physical(self) -> _Tensor: ...
-    def conj_physical_(self) -> _Tensor: ...
-    def _conj_physical_(self) -> _Tensor: ...
-    def contiguous(self, memory_format: _MemoryFormat = ...) -> _Tensor: ...
-    def copy_(self, src: _Tensor | builtins.float, non_blocking: builtins.bool = ...) -> _Tensor: ...
-    def copysign(self, other: _Operand) -> _Tensor: ...
-    def copysign_(self, other: _Operand) -> _Tensor: ...
-    def corrcoef(self) -> _Tensor: ...
-    def cos(self) -> _Tensor: ...
-    def cos_(self) -> _Tensor: ...
-    def cosh(self) -> _Tensor: ...
-    def cosh_(self) -> _Tensor: ...
-    def count_nonzero(self, dim: _Dims = ...) -> _Tensor: ...
-    def cov(self, *, correction: builtins.int = ..., fweights: _Tensor | None = ..., aweights: _Tensor | None = ...) -> _Tensor: ...
-    def cross(self, other: _Tensor, dim: builtins.int | None = ...) -> _Tensor: ...
-    def crow_indices(self) -> _Tensor: ...
-    def cummax(self, dim: builtins.int) -> _ValuesIndices: ...
-    def cummin(self, dim: builtins.int) -> _ValuesIndices: ...
-    def cumprod(self, dim: builtins.int, *, dtype: _ScalarType | None = ...) -> _Tensor: ...
-    def cumprod_(self, dim: builtins.int, *, dtype: _ScalarType | None = ...) -> _Tensor: ...
-    def cumsum(self, dim: builtins.int, *, dtype: _ScalarType | None = ...) -> _Tensor: ...
-    def cumsum_(self, dim: builtins.int, *, dtype: _ScalarType | None = ...) -> _Tensor: ...
-    def deg2rad(self) -> _Tensor: ...
-    def deg2rad_(self) -> _Tensor: ...
-    def dense_dim(self) -> builtins.int: ...
-    def det(self) -> _Tensor: ...
-    def detach(self) -> _Tensor: ...
-    def detach_(self) -> _Tensor: ...
-    def diag(self, diagonal: builtins.int = ...) -> _Tensor: ...
-    def diag_embed(self, offset: builtins.int = ..., dim1: builtins.int = ..., dim2: builtins.int = ...) -> _Tensor: ...
-    def diagflat(self, offset: builtins.int = ...) -> _Tensor: ...
-    def diagonal(self, offset: builtins.int = ..., dim1: builtins.int = ..., dim2: builtins.int = ...) -> _Tensor: ...
-    def diagonal_scatter(self, src: _Tensor, offset: builtins.int = ..., dim1: builtins.int = ..., dim2: builtins.int = ...) -> _Tensor: ...
-    def diff(self, n: builtins.int = ..., dim: builtins.int = ..., prepend: _Tensor | None = ..., append: _Tensor | None = ...) -> _Tensor: ...
-    def digamma(self) -> _Tensor: ...
-    def digamma_(self) -> _Tensor: ...
-    def dist(self, other: _Tensor, p: builtins.float = ...) -> _Tensor: ...
-    def div(self, other: _Operand, *, rounding_mode: builtins.str | None = ...) -> _Tensor: ...
-    def divide(self, other: _Operand, *, rounding_mode: builtins.str | None = ...) -> _Tensor: ...
-    def true_divide(self, other: _Operand, *, rounding_mode: builtins.str | None = ...) -> _Tensor: ...
-    def div_(self, other: _Operand, *, rounding_mode: builtins.str | None = ...) -> _Tensor: ...
-    def divide_(self, other: _Operand, *, rounding_mode: builtins.str | None = ...) -> _Tensor: ...
-    def true_divide_(self, other: _Operand, *, rounding_mode: builtins.str | None = ...) -> _Tensor: ...
-    def dot(self, tensor: _Tensor) -> _Tensor: ...
-    def dsplit(self, indices_or_sections: builtins.int | _Shape) -> builtins.tuple[_Tensor, ...]: ...
-    def eq(self, other: _Operand) -> _Tensor: ...
-    def eq_(self, other: _Operand) -> _Tensor: ...
-    def equal(self, other: _Tensor) -> builtins.bool: ...
-    def erf(self) -> _Tensor: ...
-    def erf_(self) -> _Tensor: ...
-    def erfc(self) -> _Tensor: ...
-    def erfc_(self) -> _Tensor: ...
-    def erfinv(self) -> _Tensor: ...
-    def erfinv_(self) -> _Tensor: ...
-    def exp(self) -> _Tensor: ...
-    def exp_(self) -> _Tensor: ...
-    def exp2(self) -> _Tensor: ...
-    def exp2_(self) -> _Tensor: ...
-    def expand(self, *sizes: builtins.int | _Shape, size: _Shape | None = ...) -> _Tensor: ...
-    def expand_as(self, other: _Tensor) -> _Tensor: ...
-    def expm1(self) -> _Tensor: ...
-    def expm1_(self) -> _Tensor: ...
-    def exponential_(self, lambd: builtins.float = ..., *, generator: _Generator | None = ...) -> _Tensor: ...
-    def fill_(self, value: _Operand) -> _Tensor: ...
-    def fill_diagonal_(self, fill_value: _Number, wrap: builtins.bool = ...) -> _Tensor: ...
-    def flatten(self, start_dim: builtins.int = ..., end_dim: builtins.int = ...) -> _Tensor: ...
-    def flip(self, *axes: builtins.int | _Shape, dims: builtins.int | _Shape | None = ...) -> _Tensor: ...
-    def fliplr(self) -> _Tensor: ...
-    def flipud(self) -> _Tensor: ...
-    def float_power(self, exponent: _Operand) -> _Tensor: ...
-    def float_power_(self, exponent: _Operand) -> _Tensor: ...
-    def floor(self) -> _Tensor: ...
-    def floor_(self) -> _Tensor: ...
-    def floor_divide(self, other: _Operand) -> _Tensor: ...
-    def floor_divide_(self, other: _Operand) -> _Tensor: ...
-    def fmax(self, other: _Tensor) -> _Tensor: ...
-    def fmin(self, other: _Tensor) -> _Tensor: ...
-    def fmod(self, other: _Operand) -> _Tensor: ...
-    def fmod_(self, other: _Operand) -> _Tensor: ...
-    def frac(self) -> _Tensor: ...
-    def frac_(self) -> _Tensor: ...
-    def frexp(self) -> _Frexp: ...
-    def gather(self, dim: builtins.int, index: _Tensor, *, sparse_grad: builtins.bool = ...) -> _Tensor: ...
-    def gcd(self, other: _Tensor) -> _Tensor: ...
-    def gcd_(self, other: _Tensor) -> _Tensor: ...
-    def ge(self, other: _Operand) -> _Tensor: ...
-    def greater_equal(self, other: _Operand) -> _Tensor: ...
-    def ge_(self, other: _Operand) -> _Tensor: ...
-    def greater_equal_(self, other: _Operand) -> _Tensor: ...
-    def geometric_(self, p: builtins.float, *, generator: _Generator | None = ...) -> _Tensor: ...
-    def gt(self, other: _Operand) -> _Tensor: ...
-    def greater(self, other: _Operand) -> _Tensor: ...
-    def gt_(self, other: _Operand) -> _Tensor: ...
-    def greater_(self, other: _Operand) -> _Tensor: ...
-    def hardshrink(self, lambd: builtins.float = ...) -> _Tensor: ...
-    def heaviside(self, values: _Tensor) -> _Tensor: ...
-    def heaviside_(self, values: _Tensor) -> _Tensor: ...
-    def histc(self, bins: builtins.int = ..., min: builtins.float = ..., max: builtins.float = ...) -> _Tensor: ...
-    def hsplit(self, indices_or_sections: builtins.int | _Shape) -> builtins.tuple[_Tensor, ...]: ...
-    def hypot(self, other: _Tensor) -> _Tensor: ...
-    def hypot_(self, other: _Tensor) -> _Tensor: ...
-    def i0(self) -> _Tensor: ...
-    def i0_(self) -> _Tensor: ...
-    def igamma(self, other: _Tensor) -> _Tensor: ...
-    def igamma_(self, other: _Tensor) -> _Tensor: ...
-    def igammac(self, other: _Tensor) -> _Tensor: ...
-    def igammac_(self, other: _Tensor) -> _Tensor: ...
-    def index_add(self, dim: builtins.int, index: _Tensor, source: _Tensor, *, alpha: _Number = ...) -> _Tensor: ...
-    def index_add_(self, dim: builtins.int, index: _Tensor, source: _Tensor, *, alpha: _Number = ...) -> _Tensor: ...
-    def index_copy(self, dim: builtins.int, index: _Tensor, source: _Tensor) -> _Tensor: ...
-    def index_copy_(self, dim: builtins.int, index: _Tensor, source: _Tensor) -> _Tensor: ...
-    def index_fill(self, dim: builtins.int, index: _Tensor, value: _Operand) -> _Tensor: ...
-    def index_fill_(self, dim: builtins.int, index: _Tensor, value: _Operand) -> _Tensor: ...
-    def index_put(self, indices: _Sequence[_Tensor | None], values: _Tensor, accumulate: builtins.bool = ...) -> _Tensor: ...
-    def index_put_(self, indices: _Sequence[_Tensor | None], values: _Tensor, accumulate: builtins.bool = ...) -> _Tensor: ...
-    def index_reduce(self, dim: builtins.int, index: _Tensor, source: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = ...) -> _Tensor: ...
-    def index_reduce_(self, dim: builtins.int, index: _Tensor, source: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = ...) -> _Tensor: ...
-    def index_select(self, dim: builtins.int, index: _Tensor) -> _Tensor: ...
-    def indices(self) -> _Tensor: ...
-    def inner(self, other: _Tensor) -> _Tensor: ...
-    def inverse(self) -> _Tensor: ...
-    def is_coalesced(self) -> builtins.bool: ...
-    def is_conj(self) -> builtins.bool: ...
-    def is_neg(self) -> builtins.bool: ...
-    def is_nonzero(self) -> builtins.bool: ...
-    def is_pinned(self) -> builtins.bool: ...
-    def is_same_size(self, other: _Tensor) -> builtins.bool: ...
-    def is_set_to(self, tensor: _Tensor) -> builtins.bool: ...
-    def isclose(self, other: _Tensor, rtol: builtins.float = ..., atol: builtins.float = ..., equal_nan: builtins.bool = ...) -> _Tensor: ...
-    def isfinite(self) -> _Tensor: ...
-    def isinf(self) -> _Tensor: ...
-    def isnan(self) -> _Tensor: ...
-    def isneginf(self) -> _Tensor: ...
-    def isposinf(self) -> _Tensor: ...
-    def isreal(self) -> _Tensor: ...
-    def kron(self, other: _Tensor) -> _Tensor: ...
-    def kthvalue(self, k: builtins.int, dim: builtins.int = ..., keepdim: builtins.bool = ...) -> _ValuesIndices: ...
-    def lcm(self, other: _Tensor) -> _Tensor: ...
-    def lcm_(self, other: _Tensor) -> _Tensor: ...
-    def ldexp(self, other: _Tensor) -> _Tensor: ...
-    def ldexp_(self, other: _Tensor) -> _Tensor: ...
-    def le(self, other: _Operand) -> _Tensor: ...
-    def less_equal(self, other: _Operand) -> _Tensor: ...
-    def le_(self, other: _Operand) -> _Tensor: ...
-    def less_equal_(self, other: _Operand) -> _Tensor: ...
-    def lerp(self, end: _Tensor, weight: _Operand) -> _Tensor: ...
-    def lerp_(self, end: _Tensor, weight: _Operand) -> _Tensor: ...
-    def lgamma(self) -> _Tensor: ...
-    def lgamma_(self) -> _Tensor: ...
-    def log(self) -> _Tensor: ...
-    def log_(self) -> _Tensor: ...
-    def log10(self) -> _Tensor: ...
-    def log10_(self) -> _Tensor: ...
-    def log1p(self) -> _Tensor: ...
-    def log1p_(self) -> _Tensor: ...
-    def log2(self) -> _Tensor: ...
-    def log2_(self) -> _Tensor: ...
-    def log_normal_(self, mean: builtins.float = ..., std: builtins.float = ..., *, generator: _Generator | None = ...) -> _Tensor: ...
-    def log_softmax(self, dim: builtins.int, dtype: _ScalarType | None = ...) -> _Tensor: ...
-    def logaddexp(self, other: _Tensor) -> _Tensor: ...
-    def logaddexp2(self, other: _Tensor) -> _Tensor: ...
-    def logcumsumexp(self, dim: builtins.int) -> _Tensor: ...
-    def logdet(self) -> _Tensor: ...
-    def logical_and(self, other: _Tensor) -> _Tensor: ...
-    def logical_and_(self, other: _Tensor) -> _Tensor: ...
-    def logical_not(self) -> _Tensor: ...
-    def logical_not_(self) -> _Tensor: ...
-    def logical_or(self, other: _Tensor) -> _Tensor: ...
-    def logical_or_(self, other: _Tensor) -> _Tensor: ...
-    def logical_xor(self, other: _Tensor) -> _Tensor: ...
-    def logical_xor_(self, other: _Tensor) -> _Tensor: ...
-    def logit(self, eps: builtins.float | None = ...) -> _Tensor: ...
-    def logit_(self, eps: builtins.float | None = ...) -> _Tensor: ...
-    def logsumexp(self, dim: _Dims, keepdim: builtins.bool = ...) -> _Tensor: ...
-    def lt(self, other: _Operand) -> _Tensor: ...
-    def less(self, other: _Operand) -> _Tensor: ...
-    def lt_(self, other: _Operand) -> _Tensor: ...
-    def less_(self, other: _Operand) -> _Tensor: ...
-    def lu(self, pivot: builtins.bool = ..., get_infos: builtins.bool = ...) -> builtins.tuple[_Tensor, ...]: ...
-    def lu_solve(self, LU_data: _Tensor, LU_pivots: _Tensor) -> _Tensor: ...
-    def masked_fill(self, mask: _Tensor, value: _Operand) -> _Tensor: ...
-    def masked_fill_(self, mask: _Tensor, value: _Operand) -> _Tensor: ...
-    def masked_scatter(self, mask: _Tensor, source: _Tensor) -> _Tensor: ...
-    def masked_scatter_(self, mask: _Tensor, source: _Tensor) -> _Tensor: ...
-    def masked_select(self, mask: _Tensor) -> _Tensor: ...
-    def matmul(self, other: _Tensor) -> _Tensor: ...
-    def matrix_exp(self) -> _Tensor: ...
-    def matrix_power(self, n: builtins.int) -> _Tensor: ...
+    def _coalesced_(self, coalesced: builtins.bool) -> _Tensor:
+        """Mark a COO tensor as coalesced or not. A false claim that it is coalesced is refused."""
+    def _dimI(self) -> builtins.int:
+        """The older spelling of `sparse_dim`."""
+    def _dimV(self) -> builtins.int:
+        """The older spelling of `dense_dim`."""
+    def _indices(self) -> _Tensor:
+        """`indices` of any COO tensor, coalesced or not, so a cell may be listed more than once.
+
+        >>> torch.sparse_coo_tensor([[1, 1]], [2, 3])._indices().tolist()
+        [[1, 1]]
+        """
+    def _nnz(self) -> builtins.int:
+        """How many entries are stored, counting zeros and repeats. A block is one, and a batch counts one matrix's.
+
+        >>> torch.sparse_coo_tensor([[1, 1, 2]], [2, 3, 0])._nnz()
+        3
+        """
+    def _sparse_mask_projection(self, mask: _Tensor, accumulate_matches: builtins.bool = False) -> _Tensor:
+        """The values of `input` on its own entries, zeroed where `mask` stores nothing.
+
+        With `accumulate_matches`, each is multiplied by the number of times that the mask stores its cell.
+        """
+    def _to_copy(self, *, dtype: _ScalarType | None = None, layout: _Layout | None = None, device: _DeviceLike | None = None, pin_memory: builtins.bool | None = None, non_blocking: builtins.bool = False, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """A copy in `dtype`, on `device`."""
+    def _values(self) -> _Tensor:
+        """`values` of any COO tensor, coalesced or not. No gradient flows back through it.
+
+        >>> torch.sparse_coo_tensor([[1, 1]], [2.0, 3.0], requires_grad=True)._values()
+        tensor([2., 3.])
+        """
+    def abs(self) -> _Tensor:
+        """The magnitude, which is real for a complex input too."""
+    def absolute(self) -> _Tensor:
+        """The magnitude, which is real for a complex input too."""
+    def abs_(self) -> _Self:
+        """The in-place form of `abs`, which returns its input.
+
+        The magnitude, which is real for a complex input too.
+        """
+    def absolute_(self) -> _Self:
+        """The in-place form of `abs`, which returns its input.
+
+        The magnitude, which is real for a complex input too.
+        """
+    def acos(self) -> _Tensor:
+        """The angle with this cosine, in radians."""
+    def arccos(self) -> _Tensor:
+        """The angle with this cosine, in radians."""
+    def acos_(self) -> _Self:
+        """The in-place form of `acos`, which returns its input.
+
+        The angle with this cosine, in radians.
+        """
+    def arccos_(self) -> _Self:
+        """The in-place form of `acos`, which returns its input.
+
+        The angle with this cosine, in radians.
+        """
+    def acosh(self) -> _Tensor:
+        """The x >= 0 for which `cosh(x)` is `input`."""
+    def arccosh(self) -> _Tensor:
+        """The x >= 0 for which `cosh(x)` is `input`."""
+    def acosh_(self) -> _Self:
+        """The in-place form of `acosh`, which returns its input.
+
+        The x >= 0 for which `cosh(x)` is `input`.
+        """
+    def arccosh_(self) -> _Self:
+        """The in-place form of `acosh`, which returns its input.
+
+        The x >= 0 for which `cosh(x)` is `input`.
+        """
+    def add(self, other: _Operand, *, alpha: _Number = 1) -> _Tensor:
+        """`input + alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result."""
+    def add_(self, other: _Operand, *, alpha: _Number = 1) -> _Self:
+        """The in-place form of `add`, which returns its input.
+
+        `input + alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result.
+        """
+    def addbmm(self, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Tensor:
+        """`beta * input + alpha * bmm(batch1, batch2).sum(0)`."""
+    def addbmm_(self, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Self:
+        """The in-place form of `addbmm`, which returns its input.
+
+        `beta * input + alpha * bmm(batch1, batch2).sum(0)`.
+        """
+    def addcdiv(self, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = 1) -> _Tensor:
+        """`input + value * tensor1 / tensor2`."""
+    def addcdiv_(self, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = 1) -> _Self:
+        """The in-place form of `addcdiv`, which returns its input.
+
+        `input + value * tensor1 / tensor2`.
+        """
+    def addcmul(self, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = 1) -> _Tensor:
+        """`input + value * tensor1 * tensor2`."""
+    def addcmul_(self, tensor1: _Tensor, tensor2: _Tensor, *, value: _Operand = 1) -> _Self:
+        """The in-place form of `addcmul`, which returns its input.
+
+        `input + value * tensor1 * tensor2`.
+        """
+    def addmm(self, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Tensor:
+        """`beta * input + alpha * (mat1 @ mat2)`. With `beta=0`, NaNs in `input` are left out."""
+    def addmm_(self, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Self:
+        """The in-place form of `addmm`, which returns its input.
+
+        `beta * input + alpha * (mat1 @ mat2)`. With `beta=0`, NaNs in `input` are left out.
+        """
+    def addmv(self, mat: _Tensor, vec: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Tensor:
+        """`beta * input + alpha * (mat @ vec)`."""
+    def addmv_(self, mat: _Tensor, vec: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Self:
+        """The in-place form of `addmv`, which returns its input.
+
+        `beta * input + alpha * (mat @ vec)`.
+        """
+    def addr(self, vec1: _Tensor, vec2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Tensor:
+        """`beta * input + alpha * outer(vec1, vec2)`."""
+    def addr_(self, vec1: _Tensor, vec2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Self:
+        """The in-place form of `addr`, which returns its input.
+
+        `beta * input + alpha * outer(vec1, vec2)`.
+        """
+    def adjoint(self) -> _Tensor:
+        """Each matrix transposed and conjugated."""
+    def all(self, dim: _Dims = None, keepdim: builtins.bool = False) -> _Tensor:
+        """Whether every element is nonzero, over `dim` or among all."""
+    def allclose(self, other: _Tensor, rtol: builtins.float = 1e-05, atol: builtins.float = 1e-08, equal_nan: builtins.bool = False) -> builtins.bool:
+        """Whether `isclose` holds in every cell, as a Python bool."""
+    def amax(self, dim: _Dims = None, keepdim: builtins.bool = False) -> _Tensor:
+        """The largest value over `dim`, or of all. Ties share the gradient, and absent cells count as zeros."""
+    def amin(self, dim: _Dims = None, keepdim: builtins.bool = False) -> _Tensor:
+        """The smallest value over `dim`, or of all. Ties share the gradient, and absent cells count as zeros."""
+    def aminmax(self, *, dim: builtins.int | None = None, keepdim: builtins.bool = False) -> _MinMax:
+        """The smallest and the largest value, along `dim` or of all."""
+    def angle(self) -> _Tensor:
+        """The phase of each complex number, in radians. That of a negative real is pi."""
+    def any(self, dim: _Dims = None, keepdim: builtins.bool = False) -> _Tensor:
+        """Whether some element is nonzero, over `dim` or among all."""
+    def argmax(self, dim: builtins.int | None = None, keepdim: builtins.bool = False) -> _Tensor:
+        """The position of the largest value along `dim`, or in the flattened tensor. The first tie or NaN wins."""
+    def argmin(self, dim: builtins.int | None = None, keepdim: builtins.bool = False) -> _Tensor:
+        """The position of the smallest value along `dim`, or in the flattened tensor. The first tie or NaN wins."""
+    def argsort(self, dim: builtins.int = -1, descending: builtins.bool = False, *, stable: builtins.bool | None = False) -> _Tensor:
+        """The indices that put the elements along `dim` in order."""
+    def argwhere(self) -> _Tensor:
+        """One row of coordinates for each nonzero element."""
+    def as_strided(self, size: _Shape, stride: _Shape, storage_offset: builtins.int | None = None) -> _Tensor:
+        """A view of the tensor's storage with any shape, strides and offset that fit in it."""
+    def as_strided_(self, size: _Shape, stride: _Shape, storage_offset: builtins.int | None = None) -> _Self:
+        """The in-place form of `as_strided`, which returns its input.
+
+        A view of the tensor's storage with any shape, strides and offset that fit in it.
+        """
+    def asin(self) -> _Tensor:
+        """The angle with this sine, in radians."""
+    def arcsin(self) -> _Tensor:
+        """The angle with this sine, in radians."""
+    def asin_(self) -> _Self:
+        """The in-place form of `asin`, which returns its input.
+
+        The angle with this sine, in radians.
+        """
+    def arcsin_(self) -> _Self:
+        """The in-place form of `asin`, which returns its input.
+
+        The angle with this sine, in radians.
+        """
+    def asinh(self) -> _Tensor:
+        """The x for which `sinh(x)` is `input`."""
+    def arcsinh(self) -> _Tensor:
+        """The x for which `sinh(x)` is `input`."""
+    def asinh_(self) -> _Self:
+        """The in-place form of `asinh`, which returns its input.
+
+        The x for which `sinh(x)` is `input`.
+        """
+    def arcsinh_(self) -> _Self:
+        """The in-place form of `asinh`, which returns its input.
+
+        The x for which `sinh(x)` is `input`.
+        """
+    def atan(self) -> _Tensor:
+        """The angle with this tangent, in radians."""
+    def arctan(self) -> _Tensor:
+        """The angle with this tangent, in radians."""
+    def atan_(self) -> _Self:
+        """The in-place form of `atan`, which returns its input.
+
+        The angle with this tangent, in radians.
+        """
+    def arctan_(self) -> _Self:
+        """The in-place form of `atan`, which returns its input.
+
+        The angle with this tangent, in radians.
+        """
+    def atan2(self, other: _Tensor) -> _Tensor:
+        """The angle of the point (x=other, y=input), from -pi to pi."""
+    def arctan2(self, other: _Tensor) -> _Tensor:
+        """The angle of the point (x=other, y=input), from -pi to pi."""
+    def atan2_(self, other: _Tensor) -> _Self:
+        """The in-place form of `atan2`, which returns its input.
+
+        The angle of the point (x=other, y=input), from -pi to pi.
+        """
+    def arctan2_(self, other: _Tensor) -> _Self:
+        """The in-place form of `atan2`, which returns its input.
+
+        The angle of the point (x=other, y=input), from -pi to pi.
+        """
+    def atanh(self) -> _Tensor:
+        """The x for which `tanh(x)` is `input`."""
+    def arctanh(self) -> _Tensor:
+        """The x for which `tanh(x)` is `input`."""
+    def atanh_(self) -> _Self:
+        """The in-place form of `atanh`, which returns its input.
+
+        The x for which `tanh(x)` is `input`.
+        """
+    def arctanh_(self) -> _Self:
+        """The in-place form of `atanh`, which returns its input.
+
+        The x for which `tanh(x)` is `input`.
+        """
+    def baddbmm(self, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Tensor:
+        """`beta * input + alpha * bmm(batch1, batch2)`."""
+    def baddbmm_(self, batch1: _Tensor, batch2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Self:
+        """The in-place form of `baddbmm`, which returns its input.
+
+        `beta * input + alpha * bmm(batch1, batch2)`.
+        """
+    def bernoulli(self, p: builtins.float | None = None, *, generator: _Generator | None = None) -> _Tensor:
+        """Ones and zeros, with the probabilities in `input` unless `p` gives one for all."""
+    def bernoulli_(self, p: builtins.float | _Tensor = 0.5, *, generator: _Generator | None = None) -> _Tensor:
+        """Fill with ones, each with probability `p`, and zeros."""
+    def bincount(self, weights: _Tensor | None = None, minlength: builtins.int = 0) -> _Tensor:
+        """How often each of 0, 1, 2 and on occurs in a vector, or the sum of its `weights`."""
+    def bitwise_and(self, other: _Operand) -> _Tensor:
+        """`input & other`, for integers and bools."""
+    def bitwise_and_(self, other: _Operand) -> _Self:
+        """The in-place form of `bitwise_and`, which returns its input.
+
+        `input & other`, for integers and bools.
+        """
+    def bitwise_left_shift(self, other: _Operand) -> _Tensor:
+        """`input << other`, for integers."""
+    def bitwise_left_shift_(self, other: _Operand) -> _Self:
+        """The in-place form of `bitwise_left_shift`, which returns its input.
+
+        `input << other`, for integers.
+        """
+    def bitwise_not(self) -> _Tensor:
+        """`~input`: every bit flipped."""
+    def bitwise_not_(self) -> _Self:
+        """The in-place form of `bitwise_not`, which returns its input.
+
+        `~input`: every bit flipped.
+        """
+    def bitwise_or(self, other: _Operand) -> _Tensor:
+        """`input | other`, for integers and bools."""
+    def bitwise_or_(self, other: _Operand) -> _Self:
+        """The in-place form of `bitwise_or`, which returns its input.
+
+        `input | other`, for integers and bools.
+        """
+    def bitwise_right_shift(self, other: _Operand) -> _Tensor:
+        """`input >> other`, which keeps the sign."""
+    def bitwise_right_shift_(self, other: _Operand) -> _Self:
+        """The in-place form of `bitwise_right_shift`, which returns its input.
+
+        `input >> other`, which keeps the sign.
+        """
+    def bitwise_xor(self, other: _Operand) -> _Tensor:
+        """`input ^ other`, for integers and bools."""
+    def bitwise_xor_(self, other: _Operand) -> _Self:
+        """The in-place form of `bitwise_xor`, which returns its input.
+
+        `input ^ other`, for integers and bools.
+        """
+    def bmm(self, mat2: _Tensor) -> _Tensor:
+        """The product of each pair from two equally long stacks of matrices."""
+    def broadcast_to(self, *sizes: builtins.int | _Shape, size: _Shape | None = None) -> _Tensor:
+        """NumPy's spelling of `expand`."""
+    def cauchy_(self, median: builtins.float = 0, sigma: builtins.float = 1, *, generator: _Generator | None = None) -> _Tensor:
+        """Fill with Cauchy draws around `median`, of scale `sigma`."""
+    def ccol_indices(self) -> _Tensor:
+        """Where each column's entries start in a CSC or BSC tensor's values, followed by their total count.
+
+        The result is a strided integer tensor on the same memory, and has no gradient.
+
+        >>> torch.tensor([[0, 0, 5], [6, 7, 0]]).to_sparse_csc().ccol_indices().tolist()
+        [0, 1, 2, 3]
+        """
+    def ceil(self) -> _Tensor:
+        """Round up to a whole number."""
+    def ceil_(self) -> _Self:
+        """The in-place form of `ceil`, which returns its input.
+
+        Round up to a whole number.
+        """
+    def cholesky(self, upper: builtins.bool = False) -> _Tensor:
+        """The older spelling of `linalg.cholesky`."""
+    def cholesky_inverse(self, upper: builtins.bool = False) -> _Tensor:
+        """The inverse of the matrix whose Cholesky factor is `input`."""
+    def cholesky_solve(self, input2: _Tensor, upper: builtins.bool = False) -> _Tensor:
+        """The X with `A @ X = input`, where `input2` is the Cholesky factor of A."""
+    def chunk(self, chunks: builtins.int, dim: builtins.int = 0) -> builtins.tuple[_Tensor, ...]:
+        """Cut along `dim` into at most `chunks` views of one length, of which the last may fall short."""
+    def unsafe_chunk(self, chunks: builtins.int, dim: builtins.int = 0) -> builtins.tuple[_Tensor, ...]:
+        """Cut along `dim` into at most `chunks` views of one length, of which the last may fall short."""
+    def clamp(self, min: _Operand | None = None, max: _Operand | None = None) -> _Tensor:
+        """Raise the elements below `min` to it, and lower those above `max` to it. Either bound may be left out."""
+    def clip(self, min: _Operand | None = None, max: _Operand | None = None) -> _Tensor:
+        """Raise the elements below `min` to it, and lower those above `max` to it. Either bound may be left out."""
+    def clamp_(self, min: _Operand | None = None, max: _Operand | None = None) -> _Self:
+        """The in-place form of `clamp`, which returns its input.
+
+        Raise the elements below `min` to it, and lower those above `max` to it. Either bound may be left out.
+        """
+    def clip_(self, min: _Operand | None = None, max: _Operand | None = None) -> _Self:
+        """The in-place form of `clamp`, which returns its input.
+
+        Raise the elements below `min` to it, and lower those above `max` to it. Either bound may be left out.
+        """
+    def clamp_max(self, max: _Operand) -> _Tensor:
+        """Lower the elements above `max` to it."""
+    def clamp_max_(self, max: _Operand) -> _Self:
+        """The in-place form of `clamp_max`, which returns its input.
+
+        Lower the elements above `max` to it.
+        """
+    def clamp_min(self, min: _Operand) -> _Tensor:
+        """Raise the elements below `min` to it."""
+    def clamp_min_(self, min: _Operand) -> _Self:
+        """The in-place form of `clamp_min`, which returns its input.
+
+        Raise the elements below `min` to it.
+        """
+    def clone(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """A copy with memory of its own, through which gradients flow back."""
+    def coalesce(self) -> _Tensor:
+        """A COO tensor with the same cells, whose indices are sorted and whose repeated entries are added up.
+
+        Absent cells stay absent, and a sum of zero stays stored. Each repeat gets its cell's whole gradient.
+        A tensor that is coalesced already is returned itself.
+
+        >>> a = torch.sparse_coo_tensor([[2, 0, 2]], [1, 5, -1]).coalesce()
+        >>> a.indices().tolist(), a.values().tolist()
+        ([[0, 2]], [5, 0])
+        """
+    def _coalesce(self) -> _Tensor:
+        """A COO tensor with the same cells, whose indices are sorted and whose repeated entries are added up.
+
+        Absent cells stay absent, and a sum of zero stays stored. Each repeat gets its cell's whole gradient.
+        A tensor that is coalesced already is returned itself.
+
+        >>> a = torch.sparse_coo_tensor([[2, 0, 2]], [1, 5, -1]).coalesce()
+        >>> a.indices().tolist(), a.values().tolist()
+        ([[0, 2]], [5, 0])
+        """
+    def col_indices(self) -> _Tensor:
+        """The column of each stored entry of a CSR tensor, or of each block of a BSR tensor.
+
+        The result is a strided integer tensor on the same memory, and has no gradient.
+
+        >>> torch.tensor([[0, 0, 5], [6, 7, 0]]).to_sparse_csr().col_indices().tolist()
+        [2, 0, 1]
+        """
+    def conj(self) -> _Tensor:
+        """The conjugate: a view of a strided tensor, and a copy of a sparse one, as in torch."""
+    def conj_physical(self) -> _Tensor:
+        """The conjugate, computed at once where `conj` gives a view."""
+    def _conj_physical(self) -> _Tensor:
+        """The conjugate, computed at once where `conj` gives a view."""
+    def conj_physical_(self) -> _Self:
+        """The in-place form of `conj_physical`, which returns its input.
+
+        The conjugate, computed at once where `conj` gives a view.
+        """
+    def _conj_physical_(self) -> _Self:
+        """The in-place form of `conj_physical`, which returns its input.
+
+        The conjugate, computed at once where `conj` gives a view.
+        """
+    def contiguous(self, memory_format: _MemoryFormat = _MemoryFormat.Contiguous) -> _Tensor:
+        """The tensor itself if its memory is in the order of `memory_format`, and otherwise a copy that is."""
+    def copy_(self, src: _Tensor | builtins.float, non_blocking: builtins.bool = False) -> _Tensor:
+        """Overwrite the tensor with `src`, broadcast to its shape and cast to its dtype."""
+    def copysign(self, other: _Operand) -> _Tensor:
+        """The magnitudes of `input` under the signs of `other`."""
+    def copysign_(self, other: _Operand) -> _Self:
+        """The in-place form of `copysign`, which returns its input.
+
+        The magnitudes of `input` under the signs of `other`.
+        """
+    def corrcoef(self) -> _Tensor:
+        """Pearson's correlation of each two rows."""
+    def cos(self) -> _Tensor:
+        """The cosine of angles in radians."""
+    def cos_(self) -> _Self:
+        """The in-place form of `cos`, which returns its input.
+
+        The cosine of angles in radians.
+        """
+    def cosh(self) -> _Tensor:
+        """`(exp(input) + exp(-input)) / 2`."""
+    def cosh_(self) -> _Self:
+        """The in-place form of `cosh`, which returns its input.
+
+        `(exp(input) + exp(-input)) / 2`.
+        """
+    def count_nonzero(self, dim: _Dims = None) -> _Tensor:
+        """How many elements differ from zero, over `dim` or among all. Stored zeros do not count."""
+    def cov(self, *, correction: builtins.int = 1, fweights: _Tensor | None = None, aweights: _Tensor | None = None) -> _Tensor:
+        """The covariance of each two variables. Rows are variables, and columns are observations."""
+    def cross(self, other: _Tensor, dim: builtins.int | None = None) -> _Tensor:
+        """The cross products of the 3-vectors along `dim`, which defaults to the first dim of size 3."""
+    def crow_indices(self) -> _Tensor:
+        """Where each row's entries start in a CSR or BSR tensor's values, followed by their total count.
+
+        The result is a strided integer tensor on the same memory, and has no gradient.
+
+        >>> torch.tensor([[0, 0, 5], [6, 7, 0]]).to_sparse_csr().crow_indices().tolist()
+        [0, 1, 3]
+        """
+    def cummax(self, dim: builtins.int) -> _ValuesIndices:
+        """The largest value so far along `dim`, and its index."""
+    def cummin(self, dim: builtins.int) -> _ValuesIndices:
+        """The smallest value so far along `dim`, and its index."""
+    def cumprod(self, dim: builtins.int, *, dtype: _ScalarType | None = None) -> _Tensor:
+        """The running product along `dim`."""
+    def cumprod_(self, dim: builtins.int, *, dtype: _ScalarType | None = None) -> _Self:
+        """The in-place form of `cumprod`, which returns its input.
+
+        The running product along `dim`.
+        """
+    def cumsum(self, dim: builtins.int, *, dtype: _ScalarType | None = None) -> _Tensor:
+        """The running total along `dim`."""
+    def cumsum_(self, dim: builtins.int, *, dtype: _ScalarType | None = None) -> _Self:
+        """The in-place form of `cumsum`, which returns its input.
+
+        The running total along `dim`.
+        """
+    def deg2rad(self) -> _Tensor:
+        """Degrees as radians."""
+    def deg2rad_(self) -> _Self:
+        """The in-place form of `deg2rad`, which returns its input.
+
+        Degrees as radians.
+        """
+    def dense_dim(self) -> builtins.int:
+        """How many trailing dims each entry holds in full. For a strided tensor, that is all of them.
+
+        >>> torch.ones(2, 3, 4).to_sparse(1).dense_dim()
+        2
+        """
+    def det(self) -> _Tensor:
+        """The determinant of each square matrix."""
+    def detach(self) -> _Tensor:
+        """An alias that shares the data and has no autograd history."""
+    def detach_(self) -> _Tensor:
+        """Cut the tensor off from its autograd history, making it a leaf."""
+    def diag(self, diagonal: builtins.int = 0) -> _Tensor:
+        """A vector as a diagonal matrix, or a matrix's diagonal as a vector."""
+    def diag_embed(self, offset: builtins.int = 0, dim1: builtins.int = -2, dim2: builtins.int = -1) -> _Tensor:
+        """Matrices of zeros with the input's last dim on a diagonal."""
+    def diagflat(self, offset: builtins.int = 0) -> _Tensor:
+        """A matrix of zeros with the flattened input on a diagonal."""
+    def diagonal(self, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1) -> _Tensor:
+        """A view of the diagonal of `dim1` and `dim2`, as the last dim. A positive `offset` is above the main one."""
+    def diagonal_scatter(self, src: _Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1) -> _Tensor:
+        """A copy with `src` in place of `diagonal(offset, dim1, dim2)`."""
+    def diff(self, n: builtins.int = 1, dim: builtins.int = -1, prepend: _Tensor | None = None, append: _Tensor | None = None) -> _Tensor:
+        """Each element less the one before it along `dim`, taken `n` times, after joining `prepend` and `append`."""
+    def digamma(self) -> _Tensor:
+        """The derivative of `lgamma`."""
+    def digamma_(self) -> _Self:
+        """The in-place form of `digamma`, which returns its input.
+
+        The derivative of `lgamma`.
+        """
+    def dist(self, other: _Tensor, p: builtins.float = 2) -> _Tensor:
+        """The p-norm of `input - other`."""
+    def div(self, other: _Operand, *, rounding_mode: builtins.str | None = None) -> _Tensor:
+        """`input / other`, rounded to whole numbers if `rounding_mode` is "trunc" or "floor"."""
+    def divide(self, other: _Operand, *, rounding_mode: builtins.str | None = None) -> _Tensor:
+        """`input / other`, rounded to whole numbers if `rounding_mode` is "trunc" or "floor"."""
+    def true_divide(self, other: _Operand, *, rounding_mode: builtins.str | None = None) -> _Tensor:
+        """`input / other`, rounded to whole numbers if `rounding_mode` is "trunc" or "floor"."""
+    def div_(self, other: _Operand, *, rounding_mode: builtins.str | None = None) -> _Self:
+        """The in-place form of `div`, which returns its input.
+
+        `input / other`, rounded to whole numbers if `rounding_mode` is "trunc" or "floor".
+        """
+    def divide_(self, other: _Operand, *, rounding_mode: builtins.str | None = None) -> _Self:
+        """The in-place form of `div`, which returns its input.
+
+        `input / other`, rounded to whole numbers if `rounding_mode` is "trunc" or "floor".
+        """
+    def true_divide_(self, other: _Operand, *, rounding_mode: builtins.str | None = None) -> _Self:
+        """The in-place form of `div`, which returns its input.
+
+        `input / other`, rounded to whole numbers if `rounding_mode` is "trunc" or "floor".
+        """
+    def dot(self, tensor: _Tensor) -> _Tensor:
+        """The sum of two vectors' products, with neither conjugated."""
+    def dsplit(self, indices_or_sections: builtins.int | _Shape) -> builtins.tuple[_Tensor, ...]:
+        """`tensor_split` along dim 2. A number of parts must divide the length."""
+    def eq(self, other: _Operand) -> _Tensor:
+        """True where `input == other`."""
+    def eq_(self, other: _Operand) -> _Self:
+        """The in-place form of `eq`, which returns its input.
+
+        True where `input == other`.
+        """
+    def equal(self, other: _Tensor) -> builtins.bool:
+        """Whether the shapes and all the cells agree, as a Python bool."""
+    def erf(self) -> _Tensor:
+        """Gauss's error function."""
+    def erf_(self) -> _Self:
+        """The in-place form of `erf`, which returns its input.
+
+        Gauss's error function.
+        """
+    def erfc(self) -> _Tensor:
+        """`1 - erf(input)`, accurate for large inputs."""
+    def erfc_(self) -> _Self:
+        """The in-place form of `erfc`, which returns its input.
+
+        `1 - erf(input)`, accurate for large inputs.
+        """
+    def erfinv(self) -> _Tensor:
+        """The x for which `erf(x)` is `input`."""
+    def erfinv_(self) -> _Self:
+        """The in-place form of `erfinv`, which returns its input.
+
+        The x for which `erf(x)` is `input`.
+        """
+    def exp(self) -> _Tensor:
+        """e to the power of each element."""
+    def exp_(self) -> _Self:
+        """The in-place form of `exp`, which returns its input.
+
+        e to the power of each element.
+        """
+    def exp2(self) -> _Tensor:
+        """2 to the power of each element."""
+    def exp2_(self) -> _Self:
+        """The in-place form of `exp2`, which returns its input.
+
+        2 to the power of each element.
+        """
+    def expand(self, *sizes: builtins.int | _Shape, size: _Shape | None = None) -> _Tensor:
+        """A view that repeats dims of size 1, or new leading dims, without copying. -1 keeps a length."""
+    def expand_as(self, other: _Tensor) -> _Tensor:
+        """`expand(other.shape)`."""
+    def expm1(self) -> _Tensor:
+        """`exp(input) - 1`, accurate near zero."""
+    def expm1_(self) -> _Self:
+        """The in-place form of `expm1`, which returns its input.
+
+        `exp(input) - 1`, accurate near zero.
+        """
+    def exponential_(self, lambd: builtins.float = 1, *, generator: _Generator | None = None) -> _Tensor:
+        """Fill with exponential draws of rate `lambd`."""
+    def fill_(self, value: _Operand) -> _Tensor:
+        """Set every cell to `value`. Of a compressed tensor, only the stored entries are set."""
+    def fill_diagonal_(self, fill_value: _Number, wrap: builtins.bool = False) -> _Tensor:
+        """Set the main diagonal to `fill_value`. With `wrap`, it starts again further down a tall matrix."""
+    def flatten(self, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> _Tensor:
+        """Merge the dims from `start_dim` to `end_dim`, inclusive, into one."""
+    def flip(self, *axes: builtins.int | _Shape, dims: builtins.int | _Shape | None = None) -> _Tensor:
+        """A copy that runs backwards along the given dims."""
+    def fliplr(self) -> _Tensor:
+        """A copy that runs backwards along dim 1."""
+    def flipud(self) -> _Tensor:
+        """A copy that runs backwards along dim 0."""
+    def float_power(self, exponent: _Operand) -> _Tensor:
+        """`pow`, computed and returned in double precision."""
+    def float_power_(self, exponent: _Operand) -> _Self:
+        """The in-place form of `float_power`, which returns its input.
+
+        `pow`, computed and returned in double precision.
+        """
+    def floor(self) -> _Tensor:
+        """Round down to a whole number."""
+    def floor_(self) -> _Self:
+        """The in-place form of `floor`, which returns its input.
+
+        Round down to a whole number.
+        """
+    def floor_divide(self, other: _Operand) -> _Tensor:
+        """`input / other`, rounded down."""
+    def floor_divide_(self, other: _Operand) -> _Self:
+        """The in-place form of `floor_divide`, which returns its input.
+
+        `input / other`, rounded down.
+        """
+    def fmax(self, other: _Tensor) -> _Tensor:
+        """The larger of each pair. NaN loses."""
+    def fmin(self, other: _Tensor) -> _Tensor:
+        """The smaller of each pair. NaN loses."""
+    def fmod(self, other: _Operand) -> _Tensor:
+        """What truncating division leaves over. It has the sign of `input`."""
+    def fmod_(self, other: _Operand) -> _Self:
+        """The in-place form of `fmod`, which returns its input.
+
+        What truncating division leaves over. It has the sign of `input`.
+        """
+    def frac(self) -> _Tensor:
+        """`input - trunc(input)`."""
+    def frac_(self) -> _Self:
+        """The in-place form of `frac`, which returns its input.
+
+        `input - trunc(input)`.
+        """
+    def frexp(self) -> _Frexp:
+        """Split each element into `mantissa * 2 ** exponent`. A nonzero mantissa's magnitude is in [0.5, 1)."""
+    def gather(self, dim: builtins.int, index: _Tensor, *, sparse_grad: builtins.bool = False) -> _Tensor:
+        """Look up one element along `dim` for each cell of `index`. For dim 0, `out[i, j] = input[index[i, j], j]`."""
+    def gcd(self, other: _Tensor) -> _Tensor:
+        """The largest integer that divides both."""
+    def gcd_(self, other: _Tensor) -> _Self:
+        """The in-place form of `gcd`, which returns its input.
+
+        The largest integer that divides both.
+        """
+    def ge(self, other: _Operand) -> _Tensor:
+        """True where `input >= other`."""
+    def greater_equal(self, other: _Operand) -> _Tensor:
+        """True where `input >= other`."""
+    def ge_(self, other: _Operand) -> _Self:
+        """The in-place form of `ge`, which returns its input.
+
+        True where `input >= other`.
+        """
+    def greater_equal_(self, other: _Operand) -> _Self:
+        """The in-place form of `ge`, which returns its input.
+
+        True where `input >= other`.
+        """
+    def geometric_(self, p: builtins.float, *, generator: _Generator | None = None) -> _Tensor:
+        """Fill with the number of trials up to the first success."""
+    def gt(self, other: _Operand) -> _Tensor:
+        """True where `input > other`."""
+    def greater(self, other: _Operand) -> _Tensor:
+        """True where `input > other`."""
+    def gt_(self, other: _Operand) -> _Self:
+        """The in-place form of `gt`, which returns its input.
+
+        True where `input > other`.
+        """
+    def greater_(self, other: _Operand) -> _Self:
+        """The in-place form of `gt`, which returns its input.
+
+        True where `input > other`.
+        """
+    def hardshrink(self, lambd: builtins.float = 0.5) -> _Tensor:
+        """Zero the elements within `lambd` of zero, and keep the rest."""
+    def heaviside(self, values: _Tensor) -> _Tensor:
+        """0 where `input` is negative, 1 where it is positive, and `values` where it is zero."""
+    def heaviside_(self, values: _Tensor) -> _Self:
+        """The in-place form of `heaviside`, which returns its input.
+
+        0 where `input` is negative, 1 where it is positive, and `values` where it is zero.
+        """
+    def histc(self, bins: builtins.int = 100, min: builtins.float = 0, max: builtins.float = 0) -> _Tensor:
+        """Counts in equal bins from `min` to `max`, or over the data's own range if those two are equal."""
+    def hsplit(self, indices_or_sections: builtins.int | _Shape) -> builtins.tuple[_Tensor, ...]:
+        """`tensor_split` along dim 1, or along a vector. A number of parts must divide the length."""
+    def hypot(self, other: _Tensor) -> _Tensor:
+        """`sqrt(input ** 2 + other ** 2)`, without overflow."""
+    def hypot_(self, other: _Tensor) -> _Self:
+        """The in-place form of `hypot`, which returns its input.
+
+        `sqrt(input ** 2 + other ** 2)`, without overflow.
+        """
+    def i0(self) -> _Tensor:
+        """The modified Bessel function I0."""
+    def i0_(self) -> _Self:
+        """The in-place form of `i0`, which returns its input.
+
+        The modified Bessel function I0.
+        """
+    def igamma(self, other: _Tensor) -> _Tensor:
+        """P(input, other): the share of the gamma integral that lies below `other`."""
+    def igamma_(self, other: _Tensor) -> _Self:
+        """The in-place form of `igamma`, which returns its input.
+
+        P(input, other): the share of the gamma integral that lies below `other`.
+        """
+    def igammac(self, other: _Tensor) -> _Tensor:
+        """Q(input, other): the share of the gamma integral that lies above `other`."""
+    def igammac_(self, other: _Tensor) -> _Self:
+        """The in-place form of `igammac`, which returns its input.
+
+        Q(input, other): the share of the gamma integral that lies above `other`.
+        """
+    def index_add(self, dim: builtins.int, index: _Tensor, source: _Tensor, *, alpha: _Number = 1) -> _Tensor:
+        """A copy with slice k of `alpha * source` added to slice `index[k]` along `dim`. Repeats add up."""
+    def index_add_(self, dim: builtins.int, index: _Tensor, source: _Tensor, *, alpha: _Number = 1) -> _Self:
+        """The in-place form of `index_add`, which returns its input.
+
+        A copy with slice k of `alpha * source` added to slice `index[k]` along `dim`. Repeats add up.
+        """
+    def index_copy(self, dim: builtins.int, index: _Tensor, source: _Tensor) -> _Tensor:
+        """A copy with slice `index[k]` along `dim` replaced by slice k of `source`."""
+    def index_copy_(self, dim: builtins.int, index: _Tensor, source: _Tensor) -> _Self:
+        """The in-place form of `index_copy`, which returns its input.
+
+        A copy with slice `index[k]` along `dim` replaced by slice k of `source`.
+        """
+    def index_fill(self, dim: builtins.int, index: _Tensor, value: _Operand) -> _Tensor:
+        """A copy with the slices at `index` along `dim` set to `value`."""
+    def index_fill_(self, dim: builtins.int, index: _Tensor, value: _Operand) -> _Self:
+        """The in-place form of `index_fill`, which returns its input.
+
+        A copy with the slices at `index` along `dim` set to `value`.
+        """
+    def index_put(self, indices: _Sequence[_Tensor | None], values: _Tensor, accumulate: builtins.bool = False) -> _Tensor:
+        """A copy with `values` assigned at `indices`, or added there with `accumulate`."""
+    def index_put_(self, indices: _Sequence[_Tensor | None], values: _Tensor, accumulate: builtins.bool = False) -> _Self:
+        """The in-place form of `index_put`, which returns its input.
+
+        A copy with `values` assigned at `indices`, or added there with `accumulate`.
+        """
+    def index_reduce(self, dim: builtins.int, index: _Tensor, source: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = True) -> _Tensor:
+        """Like `index_add`, but combining slices by "prod", "mean", "amax" or "amin"."""
+    def index_reduce_(self, dim: builtins.int, index: _Tensor, source: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = True) -> _Self:
+        """The in-place form of `index_reduce`, which returns its input.
+
+        Like `index_add`, but combining slices by "prod", "mean", "amax" or "amin".
+        """
+    def index_select(self, dim: builtins.int, index: _Tensor) -> _Tensor:
+        """The slices along `dim` that the 1-D `index` names, in its order."""
+    def indices(self) -> _Tensor:
+        """The coordinates of a coalesced COO tensor's entries, with a row for each sparse dim.
+
+        Absent cells are not listed. The result is a strided int64 tensor on the same memory, and has no gradient.
+
+        >>> torch.tensor([[0, 2], [3, 0]]).to_sparse().indices().tolist()
+        [[0, 1], [1, 0]]
+        """
+    def inner(self, other: _Tensor) -> _Tensor:
+        """Sum products over the last dim of both, for every pair of their other positions."""
+    def inverse(self) -> _Tensor:
+        """The older spelling of `linalg.inv`."""
+    def is_coalesced(self) -> builtins.bool:
+        """Whether a COO tensor is marked as having sorted, distinct indices.
+
+        >>> a = torch.sparse_coo_tensor([[1, 0]], [2, 3])
+        >>> a.is_coalesced(), a.coalesce().is_coalesced()
+        (False, True)
+        """
+    def is_conj(self) -> builtins.bool:
+        """Whether this is a conjugated view."""
+    def is_neg(self) -> builtins.bool:
+        """Whether this is a negated view, as the imaginary part of a conjugated one is."""
+    def is_nonzero(self) -> builtins.bool:
+        """Whether a tensor's only element differs from zero."""
+    def is_pinned(self) -> builtins.bool:
+        """Always False: memory is pinned only for an accelerator."""
+    def is_same_size(self, other: _Tensor) -> builtins.bool:
+        """Whether the two shapes are equal."""
+    def is_set_to(self, tensor: _Tensor) -> builtins.bool:
+        """Whether both tensors have one storage, offset, shape and strides."""
+    def isclose(self, other: _Tensor, rtol: builtins.float = 1e-05, atol: builtins.float = 1e-08, equal_nan: builtins.bool = False) -> _Tensor:
+        """True where `abs(input - other) <= atol + rtol * abs(other)`."""
+    def isfinite(self) -> _Tensor:
+        """True where the element is neither infinite nor NaN."""
+    def isinf(self) -> _Tensor:
+        """True at either infinity."""
+    def isnan(self) -> _Tensor:
+        """True where the element is NaN."""
+    def isneginf(self) -> _Tensor:
+        """True at -inf."""
+    def isposinf(self) -> _Tensor:
+        """True at +inf."""
+    def isreal(self) -> _Tensor:
+        """True where the imaginary part is zero."""
+    def kron(self, other: _Tensor) -> _Tensor:
+        """The Kronecker product: a block `input[i, j] * other` for each cell of `input`."""
+    def kthvalue(self, k: builtins.int, dim: builtins.int = -1, keepdim: builtins.bool = False) -> _ValuesIndices:
+        """The value that sorts into place `k` along `dim`, counting from 1, and its index."""
+    def lcm(self, other: _Tensor) -> _Tensor:
+        """The smallest positive integer that both divide, or 0 if either is 0."""
+    def lcm_(self, other: _Tensor) -> _Self:
+        """The in-place form of `lcm`, which returns its input.
+
+        The smallest positive integer that both divide, or 0 if either is 0.
+        """
+    def ldexp(self, other: _Tensor) -> _Tensor:
+        """`input * 2 ** other`."""
+    def ldexp_(self, other: _Tensor) -> _Self:
+        """The in-place form of `ldexp`, which returns its input.
+
+        `input * 2 ** other`.
+        """
+    def le(self, other: _Operand) -> _Tensor:
+        """True where `input <= other`."""
+    def less_equal(self, other: _Operand) -> _Tensor:
+        """True where `input <= other`."""
+    def le_(self, other: _Operand) -> _Self:
+        """The in-place form of `le`, which returns its input.
+
+        True where `input <= other`.
+        """
+    def less_equal_(self, other: _Operand) -> _Self:
+        """The in-place form of `le`, which returns its input.
+
+        True where `input <= other`.
+        """
+    def lerp(self, end: _Tensor, weight: _Operand) -> _Tensor:
+        """`input + weight * (end - input)`."""
+    def lerp_(self, end: _Tensor, weight: _Operand) -> _Self:
+        """The in-place form of `lerp`, which returns its input.
+
+        `input + weight * (end - input)`.
+        """
+    def lgamma(self) -> _Tensor:
+        """`log(abs(gamma(input)))`."""
+    def lgamma_(self) -> _Self:
+        """The in-place form of `lgamma`, which returns its input.
+
+        `log(abs(gamma(input)))`.
+        """
+    def log(self) -> _Tensor:
+        """The logarithm to base e."""
+    def log_(self) -> _Self:
+        """The in-place form of `log`, which returns its input.
+
+        The logarithm to base e.
+        """
+    def log10(self) -> _Tensor:
+        """The logarithm to base 10."""
+    def log10_(self) -> _Self:
+        """The in-place form of `log10`, which returns its input.
+
+        The logarithm to base 10.
+        """
+    def log1p(self) -> _Tensor:
+        """`log(1 + input)`, accurate near zero."""
+    def log1p_(self) -> _Self:
+        """The in-place form of `log1p`, which returns its input.
+
+        `log(1 + input)`, accurate near zero.
+        """
+    def log2(self) -> _Tensor:
+        """The logarithm to base 2."""
+    def log2_(self) -> _Self:
+        """The in-place form of `log2`, which returns its input.
+
+        The logarithm to base 2.
+        """
+    def log_normal_(self, mean: builtins.float = 1, std: builtins.float = 2, *, generator: _Generator | None = None) -> _Tensor:
+        """Fill with draws whose logarithm is normal, with this mean and standard deviation."""
+    def log_softmax(self, dim: builtins.int, dtype: _ScalarType | None = None) -> _Tensor:
+        """`log(softmax(input, dim))`, without overflow."""
+    def logaddexp(self, other: _Tensor) -> _Tensor:
+        """`log(exp(input) + exp(other))`, without overflow."""
+    def logaddexp2(self, other: _Tensor) -> _Tensor:
+        """`log2(2 ** input + 2 ** other)`, without overflow."""
+    def logcumsumexp(self, dim: builtins.int) -> _Tensor:
+        """`log(cumsum(exp(input), dim))`, without overflow."""
+    def logdet(self) -> _Tensor:
+        """The log of each determinant: NaN for a negative one, and -inf for zero."""
+    def logical_and(self, other: _Tensor) -> _Tensor:
+        """True where both are nonzero."""
+    def logical_and_(self, other: _Tensor) -> _Self:
+        """The in-place form of `logical_and`, which returns its input.
+
+        True where both are nonzero.
+        """
+    def logical_not(self) -> _Tensor:
+        """True where the element is zero."""
+    def logical_not_(self) -> _Self:
+        """The in-place form of `logical_not`, which returns its input.
+
+        True where the element is zero.
+        """
+    def logical_or(self, other: _Tensor) -> _Tensor:
+        """True where either is nonzero."""
+    def logical_or_(self, other: _Tensor) -> _Self:
+        """The in-place form of `logical_or`, which returns its input.
+
+        True where either is nonzero.
+        """
+    def logical_xor(self, other: _Tensor) -> _Tensor:
+        """True where exactly one is nonzero."""
+    def logical_xor_(self, other: _Tensor) -> _Self:
+        """The in-place form of `logical_xor`, which returns its input.
+
+        True where exactly one is nonzero.
+        """
+    def logit(self, eps: builtins.float | None = None) -> _Tensor:
+        """`log(input / (1 - input))`. With `eps`, the input is first clamped to [eps, 1 - eps]."""
+    def logit_(self, eps: builtins.float | None = None) -> _Self:
+        """The in-place form of `logit`, which returns its input.
+
+        `log(input / (1 - input))`. With `eps`, the input is first clamped to [eps, 1 - eps].
+        """
+    def logsumexp(self, dim: _Dims, keepdim: builtins.bool = False) -> _Tensor:
+        """`log(sum(exp(input), dim))`, without overflow."""
+    def lt(self, other: _Operand) -> _Tensor:
+        """True where `input < other`."""
+    def less(self, other: _Operand) -> _Tensor:
+        """True where `input < other`."""
+    def lt_(self, other: _Operand) -> _Self:
+        """The in-place form of `lt`, which returns its input.
+
+        True where `input < other`.
+        """
+    def less_(self, other: _Operand) -> _Self:
+        """The in-place form of `lt`, which returns its input.
+
+        True where `input < other`.
+        """
+    def lu(self, pivot: builtins.bool = True, get_infos: builtins.bool = False) -> builtins.tuple[_Tensor, ...]:
+        """The older spelling of `linalg.lu_factor`. `get_infos` adds the `info` code."""
+    def lu_solve(self, LU_data: _Tensor, LU_pivots: _Tensor) -> _Tensor:
+        """The older spelling of `linalg.lu_solve`, with the right-hand side first."""
+    def masked_fill(self, mask: _Tensor, value: _Operand) -> _Tensor:
+        """A copy with `value` wherever `mask` is True."""
+    def masked_fill_(self, mask: _Tensor, value: _Operand) -> _Self:
+        """The in-place form of `masked_fill`, which returns its input.
+
+        A copy with `value` wherever `mask` is True.
+        """
+    def masked_scatter(self, mask: _Tensor, source: _Tensor) -> _Tensor:
+        """A copy whose cells under `mask` take the elements of `source`, one after another."""
+    def masked_scatter_(self, mask: _Tensor, source: _Tensor) -> _Self:
+        """The in-place form of `masked_scatter`, which returns its input.
+
+        A copy whose cells under `mask` take the elements of `source`, one after another.
+        """
+    def masked_select(self, mask: _Tensor) -> _Tensor:
+        """A vector of the elements where `mask` is True, after broadcasting."""
+    def matmul(self, other: _Tensor) -> _Tensor:
+        """`input @ other`: a matrix product in which vectors are allowed and leading dims broadcast.
+
+        Absent cells count as zeros. Two sparse operands give a sparse result, and a strided operand gives a strided one.
+        Beside a strided operand, a sparse leaf gets a dense gradient; `sparse.mm` keeps it on the stored entries.
+
+        >>> a = torch.tensor([[0.0, 2], [3, 0]]).to_sparse_csr()
+        >>> (a @ torch.ones(2)).tolist(), (a @ a).layout
+        ([2.0, 3.0], torch.sparse_csr)
+        """
+    def matrix_exp(self) -> _Tensor:
+        """The sum of `matrix_power(input, k) / k!` over all k, for each square matrix."""
+    def matrix_power(self, n: builtins.int) -> _Tensor:
+        """A square matrix multiplied by itself `n` times. A negative `n` uses its inverse."""
     @overload
-    def max(self) -> _Tensor: ...
+    def max(self) -> _Tensor:
+        """The largest element. With `dim`, the `values` and `indices` along it; with a second tensor, `maximum`."""
     @overload
-    def max(self, other: _Tensor) -> _Tensor: ...
+    def max(self, other: _Tensor) -> _Tensor:
+        """The largest element. With `dim`, the `values` and `indices` along it; with a second tensor, `maximum`."""
     @overload
-    def max(self, dim: builtins.int, keepdim: builtins.bool = ...) -> _ValuesIndices: ...
-    def maximum(self, other: _Tensor) -> _Tensor: ...
-    def mean(self, dim: _Dims = ..., keepdim: builtins.bool = ..., *, dtype: _ScalarType | None = ...) -> _Tensor: ...
+    def max(self, dim: builtins.int, keepdim: builtins.bool = False) -> _ValuesIndices:
+        """The largest element. With `dim`, the `values` and `indices` along it; with a second tensor, `maximum`."""
+    def maximum(self, other: _Tensor) -> _Tensor:
+        """The larger of each pair. NaN wins."""
+    def mean(self, dim: _Dims = None, keepdim: builtins.bool = False, *, dtype: _ScalarType | None = None) -> _Tensor:
+        """The average over `dim`, or of all the cells. Absent cells count as zeros."""
     @overload
-    def median(self) -> _Tensor: ...
+    def median(self) -> _Tensor:
+        """The middle element, or the lower of two. With `dim`, the `values` and `indices` along it."""
     @overload
-    def median(self, dim: builtins.int, keepdim: builtins.bool = ...) -> _ValuesIndices: ...
+    def median(self, dim: builtins.int, keepdim: builtins.bool = False) -> _ValuesIndices:
+        """The middle element, or the lower of two. With `dim`, the `values` and `indices` along it."""
     @overload
-    def min(self) -> _Tensor: ...
+    def min(self) -> _Tensor:
+        """The smallest element. With `dim`, the `values` and `indices` along it; with a second tensor, `minimum`."""
     @overload
-    def min(self, other: _Tensor) -> _Tensor: ...
+    def min(self, other: _Tensor) -> _Tensor:
+        """The smallest element. With `dim`, the `values` and `indices` along it; with a second tensor, `minimum`."""
     @overload
-    def min(self, dim: builtins.int, keepdim: builtins.bool = ...) -> _ValuesIndices: ...
-    def minimum(self, other: _Tensor) -> _Tensor: ...
-    def mm(self, mat2: _Tensor) -> _Tensor: ...
-    def spmm(self, mat2: _Tensor) -> _Tensor: ...
-    def dsmm(self, mat2: _Tensor) -> _Tensor: ...
-    def mode(self, dim: builtins.int = ..., keepdim: builtins.bool = ...) -> _ValuesIndices: ...
-    def movedim(self, source: builtins.int | _Shape, destination: builtins.int | _Shape) -> _Tensor: ...
-    def moveaxis(self, source: builtins.int | _Shape, destination: builtins.int | _Shape) -> _Tensor: ...
-    def msort(self) -> _Tensor: ...
-    def mul(self, other: _Operand) -> _Tensor: ...
-    def multiply(self, other: _Operand) -> _Tensor: ...
-    def mul_(self, other: _Operand) -> _Tensor: ...
-    def multiply_(self, other: _Operand) -> _Tensor: ...
-    def multinomial(self, num_samples: builtins.int, replacement: builtins.bool = ..., *, generator: _Generator | None = ...) -> _Tensor: ...
-    def mv(self, vec: _Tensor) -> _Tensor: ...
-    def mvlgamma(self, p: builtins.int) -> _Tensor: ...
-    def mvlgamma_(self, p: builtins.int) -> _Tensor: ...
-    def nan_to_num(self, nan: builtins.float | None = ..., posinf: builtins.float | None = ..., neginf: builtins.float | None = ...) -> _Tensor: ...
-    def nan_to_num_(self, nan: builtins.float | None = ..., posinf: builtins.float | None = ..., neginf: builtins.float | None = ...) -> _Tensor: ...
-    def nanmean(self, dim: _Dims = ..., keepdim: builtins.bool = ..., *, dtype: _ScalarType | None = ...) -> _Tensor: ...
+    def min(self, dim: builtins.int, keepdim: builtins.bool = False) -> _ValuesIndices:
+        """The smallest element. With `dim`, the `values` and `indices` along it; with a second tensor, `minimum`."""
+    def minimum(self, other: _Tensor) -> _Tensor:
+        """The smaller of each pair. NaN wins."""
+    def mm(self, mat2: _Tensor) -> _Tensor:
+        """The product of two matrices, without broadcasting. Sparse layouts and gradients are as in `matmul`.
+
+        >>> a = torch.eye(2).to_sparse().requires_grad_()
+        >>> torch.mm(a, torch.ones(2, 3)).sum().backward()
+        >>> a.grad.tolist()
+        [[3.0, 3.0], [3.0, 3.0]]
+        """
+    def spmm(self, mat2: _Tensor) -> _Tensor:
+        """The product of two matrices, without broadcasting. Sparse layouts and gradients are as in `matmul`.
+
+        >>> a = torch.eye(2).to_sparse().requires_grad_()
+        >>> torch.mm(a, torch.ones(2, 3)).sum().backward()
+        >>> a.grad.tolist()
+        [[3.0, 3.0], [3.0, 3.0]]
+        """
+    def dsmm(self, mat2: _Tensor) -> _Tensor:
+        """The product of two matrices, without broadcasting. Sparse layouts and gradients are as in `matmul`.
+
+        >>> a = torch.eye(2).to_sparse().requires_grad_()
+        >>> torch.mm(a, torch.ones(2, 3)).sum().backward()
+        >>> a.grad.tolist()
+        [[3.0, 3.0], [3.0, 3.0]]
+        """
+    def mode(self, dim: builtins.int = -1, keepdim: builtins.bool = False) -> _ValuesIndices:
+        """The commonest value along `dim`, and an index at which it occurs."""
+    def movedim(self, source: builtins.int | _Shape, destination: builtins.int | _Shape) -> _Tensor:
+        """A view with the dims `source` at `destination`, and the others in their old order."""
+    def moveaxis(self, source: builtins.int | _Shape, destination: builtins.int | _Shape) -> _Tensor:
+        """A view with the dims `source` at `destination`, and the others in their old order."""
+    def msort(self) -> _Tensor:
+        """The values in rising order along dim 0."""
+    def mul(self, other: _Operand) -> _Tensor:
+        """`input * other`, element by element."""
+    def multiply(self, other: _Operand) -> _Tensor:
+        """`input * other`, element by element."""
+    def mul_(self, other: _Operand) -> _Self:
+        """The in-place form of `mul`, which returns its input.
+
+        `input * other`, element by element.
+        """
+    def multiply_(self, other: _Operand) -> _Self:
+        """The in-place form of `mul`, which returns its input.
+
+        `input * other`, element by element.
+        """
+    def multinomial(self, num_samples: builtins.int, replacement: builtins.bool = False, *, generator: _Generator | None = None) -> _Tensor:
+        """For each row of weights, draw `num_samples` indices with chances in proportion to them."""
+    def mv(self, vec: _Tensor) -> _Tensor:
+        """A matrix times a vector. With a strided vector the result is strided."""
+    def mvlgamma(self, p: builtins.int) -> _Tensor:
+        """The log of the gamma function's generalisation to `p` dimensions."""
+    def mvlgamma_(self, p: builtins.int) -> _Self:
+        """The in-place form of `mvlgamma`, which returns its input.
+
+        The log of the gamma function's generalisation to `p` dimensions.
+        """
+    def nan_to_num(self, nan: builtins.float | None = None, posinf: builtins.float | None = None, neginf: builtins.float | None = None) -> _Tensor:
+        """Replace NaN and the infinities, by default with 0 and the dtype's finite extremes."""
+    def nan_to_num_(self, nan: builtins.float | None = None, posinf: builtins.float | None = None, neginf: builtins.float | None = None) -> _Self:
+        """The in-place form of `nan_to_num`, which returns its input.
+
+        Replace NaN and the infinities, by default with 0 and the dtype's finite extremes.
+        """
+    def nanmean(self, dim: _Dims = None, keepdim: builtins.bool = False, *, dtype: _ScalarType | None = None) -> _Tensor:
+        """`mean` of the elements that are not NaN."""
     @overload
-    def nanmedian(self) -> _Tensor: ...
+    def nanmedian(self) -> _Tensor:
+        """`median` of the elements that are not NaN."""
     @overload
-    def nanmedian(self, dim: builtins.int, keepdim: builtins.bool = ...) -> _ValuesIndices: ...
-    def nanquantile(self, q: builtins.float | _Tensor, dim: builtins.int | None = ..., keepdim: builtins.bool = ..., *, interpolation: builtins.str = ...) -> _Tensor: ...
-    def nansum(self, dim: _Dims = ..., keepdim: builtins.bool = ..., *, dtype: _ScalarType | None = ...) -> _Tensor: ...
-    def narrow(self, dim: builtins.int, start: builtins.int, length: builtins.int) -> _Tensor: ...
-    def narrow_copy(self, dim: builtins.int, start: builtins.int, length: builtins.int) -> _Tensor: ...
-    def ne(self, other: _Operand) -> _Tensor: ...
-    def not_equal(self, other: _Operand) -> _Tensor: ...
-    def ne_(self, other: _Operand) -> _Tensor: ...
-    def not_equal_(self, other: _Operand) -> _Tensor: ...
-    def neg(self) -> _Tensor: ...
-    def negative(self) -> _Tensor: ...
-    def neg_(self) -> _Tensor: ...
-    def negative_(self) -> _Tensor: ...
-    def new_empty_strided(self, size: _Shape, stride: _Shape, **options: _Unpack[_Options]) -> _Tensor: ...
-    def new_full(self, size: _Shape, fill_value: _Operand, **options: _Unpack[_Options]) -> _Tensor: ...
-    def new_ones(self, *sizes: builtins.int | _Shape, size: _Shape | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-    def new_tensor(self, data: _Any, **options: _Unpack[_Options]) -> _Tensor: ...
-    def new_zeros(self, *sizes: builtins.int | _Shape, size: _Shape | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-    def new_empty(self, *sizes: builtins.int | _Shape, size: _Shape | None = ..., **options: _Unpack[_Options]) -> _Tensor: ...
-    def nextafter(self, other: _Tensor) -> _Tensor: ...
-    def nextafter_(self, other: _Tensor) -> _Tensor: ...
-    def nonzero(self, *, as_tuple: builtins.bool = ...) -> _Any: ...
-    def norm(self, p: builtins.float | builtins.str | None = ..., dim: _Dims = ..., keepdim: builtins.bool = ..., dtype: _ScalarType | None = ...) -> _Tensor: ...
-    def normal_(self, mean: builtins.float = ..., std: builtins.float = ..., *, generator: _Generator | None = ...) -> _Tensor: ...
-    def outer(self, vec2: _Tensor) -> _Tensor: ...
-    def ger(self, vec2: _Tensor) -> _Tensor: ...
-    def permute(self, *order: builtins.int | _Shape, dims: _Shape | None = ...) -> _Tensor: ...
-    def pin_memory(self) -> _Tensor: ...
-    def _pin_memory(self) -> _Tensor: ...
-    def pinverse(self, rcond: builtins.float = ...) -> _Tensor: ...
-    def positive(self) -> _Tensor: ...
-    def pow(self, exponent: _Operand) -> _Tensor: ...
-    def pow_(self, exponent: _Operand) -> _Tensor: ...
-    def prelu(self, weight: _Tensor) -> _Tensor: ...
-    def prod(self, dim: builtins.int | None = ..., keepdim: builtins.bool = ..., *, dtype: _ScalarType | None = ...) -> _Tensor: ...
-    def put(self, index: _Tensor, source: _Tensor, accumulate: builtins.bool = ...) -> _Tensor: ...
-    def put_(self, index: _Tensor, source: _Tensor, accumulate: builtins.bool = ...) -> _Tensor: ...
-    def qr(self, some: builtins.bool = ...) -> _QR: ...
-    def quantile(self, q: builtins.float | _Tensor, dim: builtins.int | None = ..., keepdim: builtins.bool = ..., *, interpolation: builtins.str = ...) -> _Tensor: ...
-    def rad2deg(self) -> _Tensor: ...
-    def rad2deg_(self) -> _Tensor: ...
-    def random_(self, *bounds: builtins.int | None, to: builtins.int | None = ..., generator: _Generator | None = ..., **keyword: builtins.int) -> _Tensor: ...
-    def ravel(self) -> _Tensor: ...
-    def reciprocal(self) -> _Tensor: ...
-    def reciprocal_(self) -> _Tensor: ...
-    def relu(self) -> _Tensor: ...
-    def relu_(self) -> _Tensor: ...
-    def remainder(self, other: _Operand) -> _Tensor: ...
-    def remainder_(self, other: _Operand) -> _Tensor: ...
-    def renorm(self, p: builtins.float, dim: builtins.int, maxnorm: builtins.float) -> _Tensor: ...
-    def renorm_(self, p: builtins.float, dim: builtins.int, maxnorm: builtins.float) -> _Tensor: ...
-    def repeat(self, *times: builtins.int | _Shape, repeats: _Shape | None = ...) -> _Tensor: ...
-    def repeat_interleave(self, repeats: _Tensor | builtins.int | None = ..., dim: builtins.int | None = ..., *, output_size: builtins.int | None = ...) -> _Tensor: ...
-    def reshape(self, *sizes: builtins.int | _Shape, shape: _Shape | None = ...) -> _Tensor: ...
-    def reshape_as(self, other: _Tensor) -> _Tensor: ...
-    def resize_(self, *sizes: builtins.int | _Shape, size: _Shape | None = ..., memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def resize_as_(self, the_template: _Tensor, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def resize_as_sparse_(self, the_template: _Tensor) -> _Tensor: ...
-    def resolve_conj(self) -> _Tensor: ...
-    def resolve_neg(self) -> _Tensor: ...
-    def roll(self, shifts: builtins.int | _Shape, dims: builtins.int | _Shape | None = ...) -> _Tensor: ...
-    def rot90(self, k: builtins.int = ..., dims: _Shape = ...) -> _Tensor: ...
-    def round(self, *, decimals: builtins.int = ...) -> _Tensor: ...
-    def round_(self, *, decimals: builtins.int = ...) -> _Tensor: ...
-    def row_indices(self) -> _Tensor: ...
-    def rsqrt(self) -> _Tensor: ...
-    def rsqrt_(self) -> _Tensor: ...
-    def scatter(self, dim: builtins.int, index: _Tensor, src: _Operand | None = ..., *, value: _Number | None = ..., reduce: builtins.str | None = ...) -> _Tensor: ...
-    def scatter_(self, dim: builtins.int, index: _Tensor, src: _Operand | None = ..., *, value: _Number | None = ..., reduce: builtins.str | None = ...) -> _Tensor: ...
-    def scatter_add(self, dim: builtins.int, index: _Tensor, src: _Tensor) -> _Tensor: ...
-    def scatter_add_(self, dim: builtins.int, index: _Tensor, src: _Tensor) -> _Tensor: ...
-    def scatter_reduce(self, dim: builtins.int, index: _Tensor, src: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = ...) -> _Tensor: ...
-    def scatter_reduce_(self, dim: builtins.int, index: _Tensor, src: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = ...) -> _Tensor: ...
-    def select(self, dim: builtins.int, index: builtins.int) -> _Tensor: ...
-    def select_scatter(self, src: _Tensor, dim: builtins.int, index: builtins.int) -> _Tensor: ...
-    def set_(self, source: _Any = ..., storage_offset: builtins.int = ..., size: _Shape | None = ..., stride: _Shape | None = ...) -> _Tensor: ...
-    def sgn(self) -> _Tensor: ...
-    def sgn_(self) -> _Tensor: ...
-    def sigmoid(self) -> _Tensor: ...
-    def sigmoid_(self) -> _Tensor: ...
-    def sign(self) -> _Tensor: ...
-    def sign_(self) -> _Tensor: ...
-    def signbit(self) -> _Tensor: ...
-    def sin(self) -> _Tensor: ...
-    def sin_(self) -> _Tensor: ...
-    def sinc(self) -> _Tensor: ...
-    def sinc_(self) -> _Tensor: ...
-    def sinh(self) -> _Tensor: ...
-    def sinh_(self) -> _Tensor: ...
-    def slice_scatter(self, src: _Tensor, dim: builtins.int = ..., start: builtins.int | None = ..., end: builtins.int | None = ..., step: builtins.int = ...) -> _Tensor: ...
-    def slogdet(self) -> _SignAndLog: ...
-    def smm(self, mat2: _Tensor) -> _Tensor: ...
-    def softmax(self, dim: builtins.int, dtype: _ScalarType | None = ...) -> _Tensor: ...
-    def sort(self, dim: builtins.int = ..., descending: builtins.bool = ..., *, stable: builtins.bool | None = ...) -> _ValuesIndices: ...
-    def sparse_dim(self) -> builtins.int: ...
-    def sparse_mask(self, mask: _Tensor) -> _Tensor: ...
-    def sparse_resize_(self, size: _Shape, sparse_dim: builtins.int, dense_dim: builtins.int) -> _Tensor: ...
-    def sparse_resize_and_clear_(self, size: _Shape, sparse_dim: builtins.int, dense_dim: builtins.int) -> _Tensor: ...
-    def split(self, split_size_or_sections: builtins.int | _Shape | None = ..., dim: builtins.int = ..., *, split_size: builtins.int | _Shape | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-    def unsafe_split(self, split_size_or_sections: builtins.int | _Shape | None = ..., dim: builtins.int = ..., *, split_size: builtins.int | _Shape | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-    def split_with_sizes(self, split_sizes: _Shape, dim: builtins.int = ...) -> builtins.tuple[_Tensor, ...]: ...
-    def sqrt(self) -> _Tensor: ...
-    def sqrt_(self) -> _Tensor: ...
-    def square(self) -> _Tensor: ...
-    def square_(self) -> _Tensor: ...
-    def squeeze(self, dim: _Dims = ..., *more: builtins.int) -> _Tensor: ...
-    def squeeze_(self, dim: _Dims = ..., *more: builtins.int) -> _Tensor: ...
-    def sspaddmm(self, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-    def saddmm(self, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = ..., alpha: _Number = ...) -> _Tensor: ...
-    def std(self, dim: _Dims | builtins.bool = ..., unbiased: builtins.bool | None = ..., keepdim: builtins.bool = ..., *, correction: builtins.float | None = ...) -> _Tensor: ...
-    def storage_offset(self) -> builtins.int: ...
-    def sub(self, other: _Operand, *, alpha: _Number = ...) -> _Tensor: ...
-    def subtract(self, other: _Operand, *, alpha: _Number = ...) -> _Tensor: ...
-    def sub_(self, other: _Operand, *, alpha: _Number = ...) -> _Tensor: ...
-    def subtract_(self, other: _Operand, *, alpha: _Number = ...) -> _Tensor: ...
-    def sum(self, dim: _Dims = ..., keepdim: builtins.bool = ..., *, dtype: _ScalarType | None = ...) -> _Tensor: ...
-    def sum_to_size(self, *sizes: builtins.int | _Shape, size: _Shape | None = ...) -> _Tensor: ...
-    def svd(self, some: builtins.bool = ..., compute_uv: builtins.bool = ...) -> _LegacySVD: ...
-    def t(self) -> _Tensor: ...
-    def t_(self) -> _Tensor: ...
-    def take(self, index: _Tensor) -> _Tensor: ...
-    def take_along_dim(self, indices: _Tensor, dim: builtins.int | None = ...) -> _Tensor: ...
-    def tan(self) -> _Tensor: ...
-    def tan_(self) -> _Tensor: ...
-    def tanh(self) -> _Tensor: ...
-    def tanh_(self) -> _Tensor: ...
-    def tensor_split(self, tensor_indices_or_sections: builtins.int | _Shape | _Tensor | None = ..., dim: builtins.int = ..., *, indices: _Shape | None = ..., sections: builtins.int | None = ...) -> builtins.tuple[_Tensor, ...]: ...
-    def tile(self, *times: builtins.int | _Shape, dims: _Shape | None = ...) -> _Tensor: ...
-    def to(self, *args: _Any, tensor: _Tensor | None = ..., device: _DeviceLike | None = ..., dtype: _ScalarType | None = ..., non_blocking: builtins.bool = ..., copy: builtins.bool = ..., memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def to_dense(self, dtype: _ScalarType | None = ..., *, masked_grad: builtins.bool | None = ...) -> _Tensor: ...
-    def _to_dense(self, dtype: _ScalarType | None = ..., *, masked_grad: builtins.bool | None = ...) -> _Tensor: ...
-    def to_sparse(self, sparse_dim: builtins.int | None = ..., *, layout: _Layout | None = ..., blocksize: _Shape | builtins.int | None = ..., dense_dim: builtins.int | None = ...) -> _Tensor: ...
-    def _to_sparse(self, sparse_dim: builtins.int | None = ..., *, layout: _Layout | None = ..., blocksize: _Shape | builtins.int | None = ..., dense_dim: builtins.int | None = ...) -> _Tensor: ...
-    def to_sparse_bsc(self, blocksize: _Shape | builtins.int, dense_dim: builtins.int | None = ...) -> _Tensor: ...
-    def _to_sparse_bsc(self, blocksize: _Shape | builtins.int, dense_dim: builtins.int | None = ...) -> _Tensor: ...
-    def to_sparse_bsr(self, blocksize: _Shape | builtins.int, dense_dim: builtins.int | None = ...) -> _Tensor: ...
-    def _to_sparse_bsr(self, blocksize: _Shape | builtins.int, dense_dim: builtins.int | None = ...) -> _Tensor: ...
-    def to_sparse_coo(self) -> _Tensor: ...
-    def to_sparse_csc(self, dense_dim: builtins.int | None = ...) -> _Tensor: ...
-    def _to_sparse_csc(self, dense_dim: builtins.int | None = ...) -> _Tensor: ...
-    def to_sparse_csr(self, dense_dim: builtins.int | None = ...) -> _Tensor: ...
-    def _to_sparse_csr(self, dense_dim: builtins.int | None = ...) -> _Tensor: ...
-    def topk(self, k: builtins.int, dim: builtins.int = ..., largest: builtins.bool = ..., sorted: builtins.bool = ...) -> _ValuesIndices: ...
-    def trace(self) -> _Tensor: ...
-    def transpose(self, dim0: builtins.int, dim1: builtins.int) -> _Tensor: ...
-    def swapaxes(self, dim0: builtins.int, dim1: builtins.int) -> _Tensor: ...
-    def swapdims(self, dim0: builtins.int, dim1: builtins.int) -> _Tensor: ...
-    def transpose_(self, dim0: builtins.int, dim1: builtins.int) -> _Tensor: ...
-    def swapaxes_(self, dim0: builtins.int, dim1: builtins.int) -> _Tensor: ...
-    def swapdims_(self, dim0: builtins.int, dim1: builtins.int) -> _Tensor: ...
-    def triangular_solve(self, A: _Tensor, upper: builtins.bool = ..., transpose: builtins.bool = ..., unitriangular: builtins.bool = ...) -> _TriangularSolution: ...
-    def tril(self, diagonal: builtins.int = ...) -> _Tensor: ...
-    def tril_(self, diagonal: builtins.int = ...) -> _Tensor: ...
-    def triu(self, diagonal: builtins.int = ...) -> _Tensor: ...
-    def triu_(self, diagonal: builtins.int = ...) -> _Tensor: ...
-    def trunc(self) -> _Tensor: ...
-    def fix(self) -> _Tensor: ...
-    def trunc_(self) -> _Tensor: ...
-    def fix_(self) -> _Tensor: ...
-    def type_as(self, other: _Tensor) -> _Tensor: ...
-    def unbind(self, dim: builtins.int = ...) -> builtins.tuple[_Tensor, ...]: ...
-    def unflatten(self, dim: builtins.int, sizes: _Shape) -> _Tensor: ...
-    def unfold(self, dimension: builtins.int, size: builtins.int, step: builtins.int) -> _Tensor: ...
-    def uniform_(self, from_: builtins.float = ..., to: builtins.float = ..., *, generator: _Generator | None = ..., **keyword: builtins.float) -> _Tensor: ...
-    def unique(self, sorted: builtins.bool = ..., return_inverse: builtins.bool = ..., return_counts: builtins.bool = ..., dim: builtins.int | None = ...) -> _Any: ...
-    def unique_consecutive(self, return_inverse: builtins.bool = ..., return_counts: builtins.bool = ..., dim: builtins.int | None = ...) -> _Any: ...
-    def unsqueeze(self, dim: builtins.int) -> _Tensor: ...
-    def unsqueeze_(self, dim: builtins.int) -> _Tensor: ...
-    def values(self) -> _Tensor: ...
-    def var(self, dim: _Dims | builtins.bool = ..., unbiased: builtins.bool | None = ..., keepdim: builtins.bool = ..., *, correction: builtins.float | None = ...) -> _Tensor: ...
-    def vdot(self, other: _Tensor) -> _Tensor: ...
-    def view(self, *sizes: builtins.int | _Shape | _ScalarType, size: _Shape | None = ..., dtype: _ScalarType | None = ...) -> _Tensor: ...
-    def view_as(self, other: _Tensor) -> _Tensor: ...
-    def vsplit(self, indices_or_sections: builtins.int | _Shape) -> builtins.tuple[_Tensor, ...]: ...
-    def xlogy(self, other: _Operand) -> _Tensor: ...
-    def xlogy_(self, other: _Operand) -> _Tensor: ...
-    def zero_(self) -> _Tensor: ...
+    def nanmedian(self, dim: builtins.int, keepdim: builtins.bool = False) -> _ValuesIndices:
+        """`median` of the elements that are not NaN."""
+    def nanquantile(self, q: builtins.float | _Tensor, dim: builtins.int | None = None, keepdim: builtins.bool = False, *, interpolation: builtins.str = 'linear') -> _Tensor:
+        """`quantile` of the elements that are not NaN."""
+    def nansum(self, dim: _Dims = None, keepdim: builtins.bool = False, *, dtype: _ScalarType | None = None) -> _Tensor:
+        """`sum` of the elements that are not NaN."""
+    def narrow(self, dim: builtins.int, start: builtins.int, length: builtins.int) -> _Tensor:
+        """A view of `length` slices along `dim`, from `start` on."""
+    def narrow_copy(self, dim: builtins.int, start: builtins.int, length: builtins.int) -> _Tensor:
+        """What `narrow` gives, in memory of its own."""
+    def ne(self, other: _Operand) -> _Tensor:
+        """True where `input != other`."""
+    def not_equal(self, other: _Operand) -> _Tensor:
+        """True where `input != other`."""
+    def ne_(self, other: _Operand) -> _Self:
+        """The in-place form of `ne`, which returns its input.
+
+        True where `input != other`.
+        """
+    def not_equal_(self, other: _Operand) -> _Self:
+        """The in-place form of `ne`, which returns its input.
+
+        True where `input != other`.
+        """
+    def neg(self) -> _Tensor:
+        """Each element with its sign flipped."""
+    def negative(self) -> _Tensor:
+        """Each element with its sign flipped."""
+    def neg_(self) -> _Self:
+        """The in-place form of `neg`, which returns its input.
+
+        Each element with its sign flipped.
+        """
+    def negative_(self) -> _Self:
+        """The in-place form of `neg`, which returns its input.
+
+        Each element with its sign flipped.
+        """
+    def new_empty_strided(self, size: _Shape, stride: _Shape, **options: _Unpack[_Options]) -> _Tensor:
+        """`empty_strided`, by default with this tensor's dtype and device."""
+    def new_full(self, size: _Shape, fill_value: _Operand, **options: _Unpack[_Options]) -> _Tensor:
+        """`full`, by default with this tensor's dtype and device."""
+    def new_ones(self, *sizes: builtins.int | _Shape, size: _Shape | None = None, **options: _Unpack[_Options]) -> _Tensor:
+        """`ones`, by default with this tensor's dtype and device."""
+    def new_tensor(self, data: _Any, **options: _Unpack[_Options]) -> _Tensor:
+        """A copy of `data`, by default with this tensor's dtype and device."""
+    def new_zeros(self, *sizes: builtins.int | _Shape, size: _Shape | None = None, **options: _Unpack[_Options]) -> _Tensor:
+        """`zeros`, by default with this tensor's dtype and device."""
+    def new_empty(self, *sizes: builtins.int | _Shape, size: _Shape | None = None, **options: _Unpack[_Options]) -> _Tensor:
+        """`zeros`, by default with this tensor's dtype and device."""
+    def nextafter(self, other: _Tensor) -> _Tensor:
+        """The float that is one step from `input` in the direction of `other`."""
+    def nextafter_(self, other: _Tensor) -> _Self:
+        """The in-place form of `nextafter`, which returns its input.
+
+        The float that is one step from `input` in the direction of `other`.
+        """
+    @overload
+    def nonzero(self, *, as_tuple: _Literal[False] = False) -> _Tensor:
+        """One row of coordinates for each nonzero element; with `as_tuple`, one tensor for each dim."""
+    @overload
+    def nonzero(self, *, as_tuple: _Literal[True]) -> builtins.tuple[_Tensor, ...]:
+        """One row of coordinates for each nonzero element; with `as_tuple`, one tensor for each dim."""
+    @overload
+    def nonzero(self, *, as_tuple: builtins.bool) -> _Any:
+        """One row of coordinates for each nonzero element; with `as_tuple`, one tensor for each dim."""
+    def norm(self, p: builtins.float | builtins.str | None = 'fro', dim: _Dims = None, keepdim: builtins.bool = False, dtype: _ScalarType | None = None) -> _Tensor:
+        """The p-norm over `dim`, or of all the elements. `p` may also be "fro" or "nuc"."""
+    def normal_(self, mean: builtins.float = 0, std: builtins.float = 1, *, generator: _Generator | None = None) -> _Tensor:
+        """Fill with normal draws of this mean and standard deviation."""
+    def outer(self, vec2: _Tensor) -> _Tensor:
+        """The matrix whose cell (i, j) is `input[i] * vec2[j]`."""
+    def ger(self, vec2: _Tensor) -> _Tensor:
+        """The matrix whose cell (i, j) is `input[i] * vec2[j]`."""
+    def permute(self, *order: builtins.int | _Shape, dims: _Shape | None = None) -> _Tensor:
+        """A view whose dim k is the input's dim `dims[k]`."""
+    def pin_memory(self) -> _Tensor:
+        """Raise an error, since memory can be pinned only for an accelerator."""
+    def _pin_memory(self) -> _Tensor:
+        """Raise an error, since memory can be pinned only for an accelerator."""
+    def pinverse(self, rcond: builtins.float = 1e-15) -> _Tensor:
+        """The older spelling of `linalg.pinv`."""
+    def positive(self) -> _Tensor:
+        """`+input`, which is the tensor itself."""
+    def pow(self, exponent: _Operand) -> _Tensor:
+        """`input ** exponent`, element by element. Either may be a number."""
+    def pow_(self, exponent: _Operand) -> _Self:
+        """The in-place form of `pow`, which returns its input.
+
+        `input ** exponent`, element by element. Either may be a number.
+        """
+    def prelu(self, weight: _Tensor) -> _Tensor:
+        """`leaky_relu` with learnt slopes. `weight` holds one, or one for each channel along dim 1."""
+    def prod(self, dim: builtins.int | None = None, keepdim: builtins.bool = False, *, dtype: _ScalarType | None = None) -> _Tensor:
+        """Multiply the elements along `dim`, or all of them."""
+    def put(self, index: _Tensor, source: _Tensor, accumulate: builtins.bool = False) -> _Tensor:
+        """A copy with `source` assigned at the flat positions `index`, or added there with `accumulate`."""
+    def put_(self, index: _Tensor, source: _Tensor, accumulate: builtins.bool = False) -> _Self:
+        """The in-place form of `put`, which returns its input.
+
+        A copy with `source` assigned at the flat positions `index`, or added there with `accumulate`.
+        """
+    def qr(self, some: builtins.bool = True) -> _QR:
+        """The older spelling of `linalg.qr`. `some=False` gives a square Q."""
+    def quantile(self, q: builtins.float | _Tensor, dim: builtins.int | None = None, keepdim: builtins.bool = False, *, interpolation: builtins.str = 'linear') -> _Tensor:
+        """The value below which a share `q` of the elements lie, along `dim` or among all."""
+    def rad2deg(self) -> _Tensor:
+        """Radians as degrees."""
+    def rad2deg_(self) -> _Self:
+        """The in-place form of `rad2deg`, which returns its input.
+
+        Radians as degrees.
+        """
+    def random_(self, *bounds: builtins.int | None, to: builtins.int | None = None, generator: _Generator | None = None, **keyword: builtins.int) -> _Tensor:
+        """Fill with integers: `random_(to)`, `random_(from, to)`, or from zero to the dtype's largest."""
+    def ravel(self) -> _Tensor:
+        """All the elements as a contiguous vector."""
+    def reciprocal(self) -> _Tensor:
+        """`1 / input`."""
+    def reciprocal_(self) -> _Self:
+        """The in-place form of `reciprocal`, which returns its input.
+
+        `1 / input`.
+        """
+    def relu(self) -> _Tensor:
+        """Each element, or 0 if it is negative."""
+    def relu_(self) -> _Self:
+        """The in-place form of `relu`, which returns its input.
+
+        Each element, or 0 if it is negative.
+        """
+    def remainder(self, other: _Operand) -> _Tensor:
+        """What floor division leaves over. It has the sign of `other`."""
+    def remainder_(self, other: _Operand) -> _Self:
+        """The in-place form of `remainder`, which returns its input.
+
+        What floor division leaves over. It has the sign of `other`.
+        """
+    def renorm(self, p: builtins.float, dim: builtins.int, maxnorm: builtins.float) -> _Tensor:
+        """Scale down each slice along `dim` whose norm is over `maxnorm`."""
+    def renorm_(self, p: builtins.float, dim: builtins.int, maxnorm: builtins.float) -> _Self:
+        """The in-place form of `renorm`, which returns its input.
+
+        Scale down each slice along `dim` whose norm is over `maxnorm`.
+        """
+    def repeat(self, *times: builtins.int | _Shape, repeats: _Shape | None = None) -> _Tensor:
+        """Lay whole copies of the tensor side by side, the given number along each dim."""
+    def repeat_interleave(self, repeats: _Tensor | builtins.int | None = None, dim: builtins.int | None = None, *, output_size: builtins.int | None = None) -> _Tensor:
+        """Repeat each element, or each slice along `dim`, next to itself.
+
+        With one argument, that is the repeats, and the result repeats 0, 1, 2, and so on.
+        """
+    def reshape(self, *sizes: builtins.int | _Shape, shape: _Shape | None = None) -> _Tensor:
+        """The same elements in another shape, where one length may be -1. It is a view if the strides allow."""
+    def reshape_as(self, other: _Tensor) -> _Tensor:
+        """`reshape(other.shape)`."""
+    def resize_(self, *sizes: builtins.int | _Shape, size: _Shape | None = None, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """Lay a new shape over the storage. One that does not fit moves the storage, and every view, to larger memory."""
+    def resize_as_(self, the_template: _Tensor, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """`resize_(the_template.shape)`."""
+    def resize_as_sparse_(self, the_template: _Tensor) -> _Tensor:
+        """Give a sparse tensor the size, and the split of dims, of `the_template`."""
+    def resolve_conj(self) -> _Tensor:
+        """A copy of a conjugated view. Any other tensor is returned as it is."""
+    def resolve_neg(self) -> _Tensor:
+        """A copy of a negated view. Any other tensor is returned as it is."""
+    def roll(self, shifts: builtins.int | _Shape, dims: builtins.int | _Shape | None = None) -> _Tensor:
+        """Shift the elements along `dims`, wrapping around the ends. Without `dims`, along the flattened order."""
+    def rot90(self, k: builtins.int = 1, dims: _Shape = (0, 1)) -> _Tensor:
+        """Make `k` quarter turns, from the first of `dims` toward the second."""
+    def round(self, *, decimals: builtins.int = 0) -> _Tensor:
+        """Round to the nearest whole number, or to `decimals` places. Halves go to the even neighbour."""
+    def round_(self, *, decimals: builtins.int = 0) -> _Self:
+        """The in-place form of `round`, which returns its input.
+
+        Round to the nearest whole number, or to `decimals` places. Halves go to the even neighbour.
+        """
+    def row_indices(self) -> _Tensor:
+        """The row of each stored entry of a CSC tensor, or of each block of a BSC tensor.
+
+        The result is a strided integer tensor on the same memory, and has no gradient.
+
+        >>> torch.tensor([[0, 0, 5], [6, 7, 0]]).to_sparse_csc().row_indices().tolist()
+        [1, 1, 0]
+        """
+    def rsqrt(self) -> _Tensor:
+        """`1 / sqrt(input)`."""
+    def rsqrt_(self) -> _Self:
+        """The in-place form of `rsqrt`, which returns its input.
+
+        `1 / sqrt(input)`.
+        """
+    def scatter(self, dim: builtins.int, index: _Tensor, src: _Operand | None = None, *, value: _Number | None = None, reduce: builtins.str | None = None) -> _Tensor:
+        """A copy with `src` or `value` written where `gather` would read. For dim 0, `out[index[i, j], j] = src[i, j]`."""
+    def scatter_(self, dim: builtins.int, index: _Tensor, src: _Operand | None = None, *, value: _Number | None = None, reduce: builtins.str | None = None) -> _Self:
+        """The in-place form of `scatter`, which returns its input.
+
+        A copy with `src` or `value` written where `gather` would read. For dim 0, `out[index[i, j], j] = src[i, j]`.
+        """
+    def scatter_add(self, dim: builtins.int, index: _Tensor, src: _Tensor) -> _Tensor:
+        """Like `scatter`, but adding to the cells, so that repeated indices add up."""
+    def scatter_add_(self, dim: builtins.int, index: _Tensor, src: _Tensor) -> _Self:
+        """The in-place form of `scatter_add`, which returns its input.
+
+        Like `scatter`, but adding to the cells, so that repeated indices add up.
+        """
+    def scatter_reduce(self, dim: builtins.int, index: _Tensor, src: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = True) -> _Tensor:
+        """Like `scatter`, but combining by "sum", "prod", "mean", "amax" or "amin".
+
+        Without `include_self`, a cell that receives anything leaves its old value out.
+        """
+    def scatter_reduce_(self, dim: builtins.int, index: _Tensor, src: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = True) -> _Self:
+        """The in-place form of `scatter_reduce`, which returns its input.
+
+        Like `scatter`, but combining by "sum", "prod", "mean", "amax" or "amin".
+        """
+    def select(self, dim: builtins.int, index: builtins.int) -> _Tensor:
+        """A view of the slice at `index` along `dim`, which it lacks."""
+    def select_scatter(self, src: _Tensor, dim: builtins.int, index: builtins.int) -> _Tensor:
+        """A copy with `src` in place of `select(dim, index)`."""
+    def set_(self, source: _Any = None, storage_offset: builtins.int = 0, size: _Shape | None = None, stride: _Shape | None = None) -> _Tensor:
+        """Make the tensor a view of another's memory, or of a storage. Without a source it becomes empty."""
+    def sgn(self) -> _Tensor:
+        """`input / abs(input)`, and 0 at 0: a `sign` that takes complex numbers."""
+    def sgn_(self) -> _Self:
+        """The in-place form of `sgn`, which returns its input.
+
+        `input / abs(input)`, and 0 at 0: a `sign` that takes complex numbers.
+        """
+    def sigmoid(self) -> _Tensor:
+        """`1 / (1 + exp(-input))`."""
+    def sigmoid_(self) -> _Self:
+        """The in-place form of `sigmoid`, which returns its input.
+
+        `1 / (1 + exp(-input))`.
+        """
+    def sign(self) -> _Tensor:
+        """-1, 0 or 1, as the element is negative, zero or positive."""
+    def sign_(self) -> _Self:
+        """The in-place form of `sign`, which returns its input.
+
+        -1, 0 or 1, as the element is negative, zero or positive.
+        """
+    def signbit(self) -> _Tensor:
+        """True where the sign is minus, as it is for -0.0."""
+    def sin(self) -> _Tensor:
+        """The sine of angles in radians."""
+    def sin_(self) -> _Self:
+        """The in-place form of `sin`, which returns its input.
+
+        The sine of angles in radians.
+        """
+    def sinc(self) -> _Tensor:
+        """`sin(pi * input) / (pi * input)`, and 1 at 0."""
+    def sinc_(self) -> _Self:
+        """The in-place form of `sinc`, which returns its input.
+
+        `sin(pi * input) / (pi * input)`, and 1 at 0.
+        """
+    def sinh(self) -> _Tensor:
+        """`(exp(input) - exp(-input)) / 2`."""
+    def sinh_(self) -> _Self:
+        """The in-place form of `sinh`, which returns its input.
+
+        `(exp(input) - exp(-input)) / 2`.
+        """
+    def slice_scatter(self, src: _Tensor, dim: builtins.int = 0, start: builtins.int | None = None, end: builtins.int | None = None, step: builtins.int = 1) -> _Tensor:
+        """A copy with `src` in place of the slice `start:end:step` along `dim`."""
+    def slogdet(self) -> _SignAndLog:
+        """Each determinant as its sign and the log of its magnitude, which do not overflow."""
+    def smm(self, mat2: _Tensor) -> _Tensor:
+        """A sparse matrix times a strided one, as a COO matrix.
+
+        Where `input` has an empty row, the result's row is absent. The gradient of `input` covers its own entries.
+
+        >>> torch.smm(torch.tensor([[0.0, 0], [2, 0]]).to_sparse(), torch.ones(2, 2))._indices().tolist()
+        [[1, 1], [0, 1]]
+        """
+    def softmax(self, dim: builtins.int, dtype: _ScalarType | None = None) -> _Tensor:
+        """`exp(input)`, scaled to add up to 1 along `dim`. Absent cells count as zeros; `sparse.softmax` skips them."""
+    def sort(self, dim: builtins.int = -1, descending: builtins.bool = False, *, stable: builtins.bool | None = False) -> _ValuesIndices:
+        """The `values` in order along `dim`, and the `indices` that they came from. NaN counts as the largest."""
+    def sparse_dim(self) -> builtins.int:
+        """How many dims the indices address: 2 in a compressed layout, and 0 in a strided tensor.
+
+        >>> torch.ones(2, 3, 4).to_sparse(1).sparse_dim()
+        1
+        """
+    def sparse_mask(self, mask: _Tensor) -> _Tensor:
+        """The cells of `input` that `mask` stores, in the mask's layout. All others are absent.
+
+        The mask's values are not read, and a cell that it repeats counts once. The gradient reaches `input` at those cells.
+
+        >>> x = torch.tensor([[1.0, 2], [3, 4]], requires_grad=True)
+        >>> picked = x.sparse_mask(torch.eye(2).to_sparse_csr())
+        >>> picked.layout, picked.values().tolist()
+        (torch.sparse_csr, [1.0, 4.0])
+        >>> picked.values().sum().backward()
+        >>> x.grad.to_dense().tolist()
+        [[1.0, 0.0], [0.0, 1.0]]
+        """
+    def sparse_resize_(self, size: _Shape, sparse_dim: builtins.int, dense_dim: builtins.int) -> _Tensor:
+        """Give a COO tensor a new size and keep its entries. If it has any, it may only grow."""
+    def sparse_resize_and_clear_(self, size: _Shape, sparse_dim: builtins.int, dense_dim: builtins.int) -> _Tensor:
+        """Give a COO tensor a new size and split of dims, and drop all its entries."""
+    def split(self, split_size_or_sections: builtins.int | _Shape | None = None, dim: builtins.int = 0, *, split_size: builtins.int | _Shape | None = None) -> builtins.tuple[_Tensor, ...]:
+        """Cut along `dim` into views of one length, of which the last may fall short, or of the listed lengths.
+
+        The function calls its second argument `split_size_or_sections`, and the method `split_size`.
+        """
+    def unsafe_split(self, split_size_or_sections: builtins.int | _Shape | None = None, dim: builtins.int = 0, *, split_size: builtins.int | _Shape | None = None) -> builtins.tuple[_Tensor, ...]:
+        """Cut along `dim` into views of one length, of which the last may fall short, or of the listed lengths.
+
+        The function calls its second argument `split_size_or_sections`, and the method `split_size`.
+        """
+    def split_with_sizes(self, split_sizes: _Shape, dim: builtins.int = 0) -> builtins.tuple[_Tensor, ...]:
+        """Cut along `dim` into views of the listed lengths."""
+    def sqrt(self) -> _Tensor:
+        """The square root. That of a negative real is NaN."""
+    def sqrt_(self) -> _Self:
+        """The in-place form of `sqrt`, which returns its input.
+
+        The square root. That of a negative real is NaN.
+        """
+    def square(self) -> _Tensor:
+        """`input * input`."""
+    def square_(self) -> _Self:
+        """The in-place form of `square`, which returns its input.
+
+        `input * input`.
+        """
+    def squeeze(self, dim: _Dims = None, *more: builtins.int) -> _Tensor:
+        """A view without the dims of size 1, or without those of them that are named."""
+    def squeeze_(self, dim: _Dims = None, *more: builtins.int) -> _Self:
+        """The in-place form of `squeeze`, which returns its input.
+
+        A view without the dims of size 1, or without those of them that are named.
+        """
+    def sspaddmm(self, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Tensor:
+        """`beta * input + alpha * smm(mat1, mat2)` for sparse `input` and `mat1`, as a COO matrix.
+
+        A cell is absent if both terms lack it. The gradient of `mat1` covers its own entries.
+
+        >>> a = torch.tensor([[0.0, 0], [2, 0]]).to_sparse()
+        >>> torch.sspaddmm(a, a, torch.ones(2, 2)).to_dense().tolist()
+        [[0.0, 0.0], [4.0, 2.0]]
+        """
+    def saddmm(self, mat1: _Tensor, mat2: _Tensor, *, beta: _Number = 1, alpha: _Number = 1) -> _Tensor:
+        """`beta * input + alpha * smm(mat1, mat2)` for sparse `input` and `mat1`, as a COO matrix.
+
+        A cell is absent if both terms lack it. The gradient of `mat1` covers its own entries.
+
+        >>> a = torch.tensor([[0.0, 0], [2, 0]]).to_sparse()
+        >>> torch.sspaddmm(a, a, torch.ones(2, 2)).to_dense().tolist()
+        [[0.0, 0.0], [4.0, 2.0]]
+        """
+    def std(self, dim: _Dims | builtins.bool = None, unbiased: builtins.bool | None = None, keepdim: builtins.bool = False, *, correction: builtins.float | None = None) -> _Tensor:
+        """The standard deviation over `dim`, or of all: the square root of `var`."""
+    def storage_offset(self) -> builtins.int:
+        """How many elements of its storage come before the tensor's first."""
+    def sub(self, other: _Operand, *, alpha: _Number = 1) -> _Tensor:
+        """`input - alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result."""
+    def subtract(self, other: _Operand, *, alpha: _Number = 1) -> _Tensor:
+        """`input - alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result."""
+    def sub_(self, other: _Operand, *, alpha: _Number = 1) -> _Self:
+        """The in-place form of `sub`, which returns its input.
+
+        `input - alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result.
+        """
+    def subtract_(self, other: _Operand, *, alpha: _Number = 1) -> _Self:
+        """The in-place form of `sub`, which returns its input.
+
+        `input - alpha * other`. Two sparse operands give a sparse result, and a strided one gives a strided result.
+        """
+    def sum(self, dim: _Dims = None, keepdim: builtins.bool = False, *, dtype: _ScalarType | None = None) -> _Tensor:
+        """Add up the elements over `dim`, or all of them. Integers and bools give int64."""
+    def sum_to_size(self, *sizes: builtins.int | _Shape, size: _Shape | None = None) -> _Tensor:
+        """Undo broadcasting: sum over the dims that a tensor of `size` would be expanded along."""
+    def svd(self, some: builtins.bool = True, compute_uv: builtins.bool = True) -> _LegacySVD:
+        """The older spelling of `linalg.svd`. It returns V, not Vh, and is reduced by default."""
+    def t(self) -> _Tensor:
+        """A matrix with rows and columns swapped, as a view. A vector or a scalar stays as it is."""
+    def t_(self) -> _Self:
+        """The in-place form of `t`, which returns its input.
+
+        A matrix with rows and columns swapped, as a view. A vector or a scalar stays as it is.
+        """
+    def take(self, index: _Tensor) -> _Tensor:
+        """The elements at these positions of the flattened input, in the shape of `index`."""
+    def take_along_dim(self, indices: _Tensor, dim: builtins.int | None = None) -> _Tensor:
+        """`gather` with broadcasting, as for the result of `argsort`. Without `dim`, both are flattened."""
+    def tan(self) -> _Tensor:
+        """The tangent of angles in radians."""
+    def tan_(self) -> _Self:
+        """The in-place form of `tan`, which returns its input.
+
+        The tangent of angles in radians.
+        """
+    def tanh(self) -> _Tensor:
+        """`sinh(input) / cosh(input)`."""
+    def tanh_(self) -> _Self:
+        """The in-place form of `tanh`, which returns its input.
+
+        `sinh(input) / cosh(input)`.
+        """
+    def tensor_split(self, tensor_indices_or_sections: builtins.int | _Shape | _Tensor | None = None, dim: builtins.int = 0, *, indices: _Shape | None = None, sections: builtins.int | None = None) -> builtins.tuple[_Tensor, ...]:
+        """Cut along `dim` at the listed positions, or into exactly that many views of nearly equal length."""
+    def tile(self, *times: builtins.int | _Shape, dims: _Shape | None = None) -> _Tensor:
+        """`repeat` that also takes fewer counts than dims. They apply to the last dims."""
+    def to(self, *args: _Any, tensor: _Tensor | None = None, device: _DeviceLike | None = None, dtype: _ScalarType | None = None, non_blocking: builtins.bool = False, copy: builtins.bool = False, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The tensor in another dtype or on another device, or the tensor itself if nothing changes.
+
+        Call `to(dtype)`, `to(device, dtype)` or `to(tensor)`, each optionally followed by non_blocking and copy.
+        """
+    def to_dense(self, dtype: _ScalarType | None = None, *, masked_grad: builtins.bool | None = True) -> _Tensor:
+        """The tensor in the strided layout, with zeros in the absent cells and repeated entries added up.
+
+        A sparse input's gradient is sparse, on its own entries. With `masked_grad=False` it covers absent cells too.
+
+        >>> a = torch.sparse_coo_tensor([[1]], [5.0], (3,), requires_grad=True)
+        >>> a.to_dense().tolist()
+        [0.0, 5.0, 0.0]
+        >>> a.to_dense().sum().backward()
+        >>> a.grad.to_dense().tolist()
+        [0.0, 1.0, 0.0]
+        """
+    def _to_dense(self, dtype: _ScalarType | None = None, *, masked_grad: builtins.bool | None = True) -> _Tensor:
+        """The tensor in the strided layout, with zeros in the absent cells and repeated entries added up.
+
+        A sparse input's gradient is sparse, on its own entries. With `masked_grad=False` it covers absent cells too.
+
+        >>> a = torch.sparse_coo_tensor([[1]], [5.0], (3,), requires_grad=True)
+        >>> a.to_dense().tolist()
+        [0.0, 5.0, 0.0]
+        >>> a.to_dense().sum().backward()
+        >>> a.grad.to_dense().tolist()
+        [0.0, 1.0, 0.0]
+        """
+    def to_sparse(self, sparse_dim: builtins.int | None = None, *, layout: _Layout | None = None, blocksize: _Shape | builtins.int | None = None, dense_dim: builtins.int | None = None) -> _Tensor:
+        """The same cells in a sparse `layout`, which is COO by default.
+
+        A strided input's zeros become absent cells, and a sparse input's stored zeros stay. `sparse_dim` or `dense_dim`
+        says how many dims are indexed or held in full, and BSR and BSC need a `blocksize`. The gradient passes back
+        whole, so a strided input gets one at its zeros too if the ops that follow give one there.
+
+        >>> a = torch.tensor([[1, 0], [0, 0]])
+        >>> a.to_sparse().values().tolist(), a.to_sparse(1).values().tolist()
+        ([1], [[1, 0]])
+        """
+    def _to_sparse(self, sparse_dim: builtins.int | None = None, *, layout: _Layout | None = None, blocksize: _Shape | builtins.int | None = None, dense_dim: builtins.int | None = None) -> _Tensor:
+        """The same cells in a sparse `layout`, which is COO by default.
+
+        A strided input's zeros become absent cells, and a sparse input's stored zeros stay. `sparse_dim` or `dense_dim`
+        says how many dims are indexed or held in full, and BSR and BSC need a `blocksize`. The gradient passes back
+        whole, so a strided input gets one at its zeros too if the ops that follow give one there.
+
+        >>> a = torch.tensor([[1, 0], [0, 0]])
+        >>> a.to_sparse().values().tolist(), a.to_sparse(1).values().tolist()
+        ([1], [[1, 0]])
+        """
+    def to_sparse_bsc(self, blocksize: _Shape | builtins.int, dense_dim: builtins.int | None = None) -> _Tensor:
+        """The same cells as a BSC tensor, which stores blocks of `blocksize` column by column.
+
+        A block with any entry is stored whole, zeros included, and the others are absent. Gradients are as in `to_sparse`.
+
+        >>> torch.tensor([[0, 0, 1, 0], [0, 0, 0, 2]]).to_sparse_bsc((2, 2)).ccol_indices().tolist()
+        [0, 0, 1]
+        """
+    def _to_sparse_bsc(self, blocksize: _Shape | builtins.int, dense_dim: builtins.int | None = None) -> _Tensor:
+        """The same cells as a BSC tensor, which stores blocks of `blocksize` column by column.
+
+        A block with any entry is stored whole, zeros included, and the others are absent. Gradients are as in `to_sparse`.
+
+        >>> torch.tensor([[0, 0, 1, 0], [0, 0, 0, 2]]).to_sparse_bsc((2, 2)).ccol_indices().tolist()
+        [0, 0, 1]
+        """
+    def to_sparse_bsr(self, blocksize: _Shape | builtins.int, dense_dim: builtins.int | None = None) -> _Tensor:
+        """The same cells as a BSR tensor, which stores blocks of `blocksize` row by row.
+
+        A block with any entry is stored whole, zeros included, and the others are absent. Gradients are as in `to_sparse`.
+
+        >>> torch.tensor([[0, 0, 1, 0], [0, 0, 0, 2]]).to_sparse_bsr((2, 2)).values().tolist()
+        [[[1, 0], [0, 2]]]
+        """
+    def _to_sparse_bsr(self, blocksize: _Shape | builtins.int, dense_dim: builtins.int | None = None) -> _Tensor:
+        """The same cells as a BSR tensor, which stores blocks of `blocksize` row by row.
+
+        A block with any entry is stored whole, zeros included, and the others are absent. Gradients are as in `to_sparse`.
+
+        >>> torch.tensor([[0, 0, 1, 0], [0, 0, 0, 2]]).to_sparse_bsr((2, 2)).values().tolist()
+        [[[1, 0], [0, 2]]]
+        """
+    def to_sparse_coo(self) -> _Tensor:
+        """The same cells as a COO tensor, which lists each entry's coordinates. Zeros and gradients are as in `to_sparse`.
+
+        >>> torch.tensor([[0, 2], [3, 0]]).to_sparse_csr().to_sparse_coo().indices().tolist()
+        [[0, 1], [1, 0]]
+        """
+    def to_sparse_csc(self, dense_dim: builtins.int | None = None) -> _Tensor:
+        """The same cells as a CSC tensor, which stores them column by column. Zeros and gradients are as in `to_sparse`.
+
+        >>> a = torch.tensor([[0, 2], [3, 4]]).to_sparse_csc()
+        >>> a.ccol_indices().tolist(), a.row_indices().tolist(), a.values().tolist()
+        ([0, 1, 3], [1, 0, 1], [3, 2, 4])
+        """
+    def _to_sparse_csc(self, dense_dim: builtins.int | None = None) -> _Tensor:
+        """The same cells as a CSC tensor, which stores them column by column. Zeros and gradients are as in `to_sparse`.
+
+        >>> a = torch.tensor([[0, 2], [3, 4]]).to_sparse_csc()
+        >>> a.ccol_indices().tolist(), a.row_indices().tolist(), a.values().tolist()
+        ([0, 1, 3], [1, 0, 1], [3, 2, 4])
+        """
+    def to_sparse_csr(self, dense_dim: builtins.int | None = None) -> _Tensor:
+        """The same cells as a CSR tensor, which stores them row by row. Zeros and gradients are as in `to_sparse`.
+
+        >>> a = torch.tensor([[0, 2], [3, 4]]).to_sparse_csr()
+        >>> a.crow_indices().tolist(), a.col_indices().tolist(), a.values().tolist()
+        ([0, 1, 3], [1, 0, 1], [2, 3, 4])
+        """
+    def _to_sparse_csr(self, dense_dim: builtins.int | None = None) -> _Tensor:
+        """The same cells as a CSR tensor, which stores them row by row. Zeros and gradients are as in `to_sparse`.
+
+        >>> a = torch.tensor([[0, 2], [3, 4]]).to_sparse_csr()
+        >>> a.crow_indices().tolist(), a.col_indices().tolist(), a.values().tolist()
+        ([0, 1, 3], [1, 0, 1], [2, 3, 4])
+        """
+    def topk(self, k: builtins.int, dim: builtins.int = -1, largest: builtins.bool = True, sorted: builtins.bool = True) -> _ValuesIndices:
+        """The `k` largest `values` along `dim`, or the smallest, and their `indices`."""
+    def trace(self) -> _Tensor:
+        """The sum of a matrix's main diagonal."""
+    def transpose(self, dim0: builtins.int, dim1: builtins.int) -> _Tensor:
+        """A view with two dims swapped. Swapping a CSR matrix's gives CSC, and the reverse."""
+    def swapaxes(self, dim0: builtins.int, dim1: builtins.int) -> _Tensor:
+        """A view with two dims swapped. Swapping a CSR matrix's gives CSC, and the reverse."""
+    def swapdims(self, dim0: builtins.int, dim1: builtins.int) -> _Tensor:
+        """A view with two dims swapped. Swapping a CSR matrix's gives CSC, and the reverse."""
+    def transpose_(self, dim0: builtins.int, dim1: builtins.int) -> _Self:
+        """The in-place form of `transpose`, which returns its input.
+
+        A view with two dims swapped. Swapping a CSR matrix's gives CSC, and the reverse.
+        """
+    def swapaxes_(self, dim0: builtins.int, dim1: builtins.int) -> _Self:
+        """The in-place form of `transpose`, which returns its input.
+
+        A view with two dims swapped. Swapping a CSR matrix's gives CSC, and the reverse.
+        """
+    def swapdims_(self, dim0: builtins.int, dim1: builtins.int) -> _Self:
+        """The in-place form of `transpose`, which returns its input.
+
+        A view with two dims swapped. Swapping a CSR matrix's gives CSC, and the reverse.
+        """
+    def triangular_solve(self, A: _Tensor, upper: builtins.bool = True, transpose: builtins.bool = False, unitriangular: builtins.bool = False) -> _TriangularSolution:
+        """The older spelling of `linalg.solve_triangular`: B comes first, and a copy of A is returned too."""
+    def tril(self, diagonal: builtins.int = 0) -> _Tensor:
+        """A copy with zeros above the given diagonal of each matrix."""
+    def tril_(self, diagonal: builtins.int = 0) -> _Self:
+        """The in-place form of `tril`, which returns its input.
+
+        A copy with zeros above the given diagonal of each matrix.
+        """
+    def triu(self, diagonal: builtins.int = 0) -> _Tensor:
+        """A copy with zeros below the given diagonal of each matrix."""
+    def triu_(self, diagonal: builtins.int = 0) -> _Self:
+        """The in-place form of `triu`, which returns its input.
+
+        A copy with zeros below the given diagonal of each matrix.
+        """
+    def trunc(self) -> _Tensor:
+        """Round toward zero."""
+    def fix(self) -> _Tensor:
+        """Round toward zero."""
+    def trunc_(self) -> _Self:
+        """The in-place form of `trunc`, which returns its input.
+
+        Round toward zero.
+        """
+    def fix_(self) -> _Self:
+        """The in-place form of `trunc`, which returns its input.
+
+        Round toward zero.
+        """
+    def type_as(self, other: _Tensor) -> _Tensor:
+        """The tensor in the dtype, and on the device, of `other`."""
+    def unbind(self, dim: builtins.int = 0) -> builtins.tuple[_Tensor, ...]:
+        """A tuple with a view of each slice along `dim`, which they lack."""
+    def unflatten(self, dim: builtins.int, sizes: _Shape) -> _Tensor:
+        """Split one dim into several of these `sizes`, of which one may be -1."""
+    def unfold(self, dimension: builtins.int, size: builtins.int, step: builtins.int) -> _Tensor:
+        """A view of windows of `size`, one every `step` along `dimension`. Their elements form a new last dim."""
+    def uniform_(self, from_: builtins.float = 0, to: builtins.float = 1, *, generator: _Generator | None = None, **keyword: builtins.float) -> _Tensor:
+        """Fill with uniform draws from [from, to)."""
+    def unique(self, sorted: builtins.bool = True, return_inverse: builtins.bool = False, return_counts: builtins.bool = False, dim: builtins.int | None = None) -> _Any:
+        """The distinct values, in a tuple with the inverse and the counts if those are asked for."""
+    def unique_consecutive(self, return_inverse: builtins.bool = False, return_counts: builtins.bool = False, dim: builtins.int | None = None) -> _Any:
+        """Like `unique`, but it merges only neighbours."""
+    def unsqueeze(self, dim: builtins.int) -> _Tensor:
+        """A view with a new dim of size 1 at `dim`."""
+    def unsqueeze_(self, dim: builtins.int) -> _Self:
+        """The in-place form of `unsqueeze`, which returns its input.
+
+        A view with a new dim of size 1 at `dim`.
+        """
+    def values(self) -> _Tensor:
+        """The stored values of a compressed or a coalesced COO tensor, in the order of its indices.
+
+        Absent cells are not listed, and stored zeros are. The result is strided and shares the tensor's memory.
+        Gradients flow back through it to the stored entries.
+
+        >>> a = torch.tensor([[0, 2], [3, 0]]).to_sparse_csr()
+        >>> a.values()[0] = 9
+        >>> a.to_dense().tolist()
+        [[0, 9], [3, 0]]
+        """
+    def var(self, dim: _Dims | builtins.bool = None, unbiased: builtins.bool | None = None, keepdim: builtins.bool = False, *, correction: builtins.float | None = None) -> _Tensor:
+        """The variance over `dim`, or of all. It divides by the count less `correction`, which defaults to 1."""
+    def vdot(self, other: _Tensor) -> _Tensor:
+        """`dot` with the first vector conjugated."""
+    def view(self, *sizes: builtins.int | _Shape | _ScalarType, size: _Shape | None = None, dtype: _ScalarType | None = None) -> _Tensor:
+        """The same memory under another shape or dtype. It raises where `reshape` would have to copy."""
+    def view_as(self, other: _Tensor) -> _Tensor:
+        """`view(other.shape)`."""
+    def vsplit(self, indices_or_sections: builtins.int | _Shape) -> builtins.tuple[_Tensor, ...]:
+        """`tensor_split` along dim 0. A number of parts must divide the length."""
+    def xlogy(self, other: _Operand) -> _Tensor:
+        """`input * log(other)`, taking 0 * log(0) as 0."""
+    def xlogy_(self, other: _Operand) -> _Self:
+        """The in-place form of `xlogy`, which returns its input.
+
+        `input * log(other)`, taking 0 * log(0) as 0.
+        """
+    def zero_(self) -> _Tensor:
+        """Set every cell to 0."""
     @property
-    def H(self) -> _Tensor: ...
+    def H(self) -> _Tensor:
+        """A matrix, transposed and conjugated."""
     @property
-    def T(self) -> _Tensor: ...
-    def __abs__(self) -> _Tensor: ...
-    def __add__(self, other: _Operand) -> _Tensor: ...
-    def __and__(self, other: _Operand) -> _Tensor: ...
-    def __array__(self, dtype: _Any = ..., copy: builtins.bool | None = ...) -> _Array: ...
-    def __array_function__(self, function: _Any, types: _Collection[builtins.type], args: _Sequence[_Any], options: builtins.dict[builtins.str, _Any]) -> _Any: ...
-    def __array_namespace__(self, /, *, api_version: builtins.str | None = ...) -> _Any: ...
-    def __array_ufunc__(self, ufunc: _np.ufunc, method: builtins.str, *inputs: _Any, **options: _Any) -> _Any: ...
-    def __array_wrap__(self, array: _Array, *_context: _Any) -> _Any: ...
-    def __bool__(self) -> builtins.bool: ...
-    def __complex__(self) -> builtins.complex: ...
-    def __contains__(self, element: _Any) -> builtins.bool: ...
-    def __copy__(self) -> _Self: ...
-    def __deepcopy__(self, memo: builtins.dict[_Any, _Any]) -> _Self: ...
-    def __delitem__(self, key: _Any) -> None: ...
-    def __div__(self, other: _Operand) -> _Tensor: ...
-    def __dlpack__(self, /, *, stream: _Any = ..., max_version: builtins.tuple[builtins.int, builtins.int] | None = ..., dl_device: builtins.tuple[builtins.int, builtins.int] | None = ..., copy: builtins.bool | None = ...) -> _Any: ...
-    def __dlpack_device__(self) -> builtins.tuple[builtins.int, builtins.int]: ...
-    def __eq__(self, other: _Operand) -> _Tensor: ...
-    def __float__(self) -> builtins.float: ...
-    def __floordiv__(self, other: _Operand) -> _Tensor: ...
-    def __format__(self, format_spec: builtins.str) -> builtins.str: ...
-    def __ge__(self, other: _Operand) -> _Tensor: ...
-    def __getitem__(self, key: _Any) -> _Tensor: ...
-    def __gt__(self, other: _Operand) -> _Tensor: ...
-    def __iadd__(self, other: _Operand) -> _Tensor: ...
-    def __iand__(self, other: _Operand) -> _Tensor: ...
-    def __idiv__(self, other: _Operand) -> _Tensor: ...
-    def __ifloordiv__(self, other: _Operand) -> _Tensor: ...
-    def __ilshift__(self, other: _Operand) -> _Tensor: ...
-    def __imod__(self, other: _Operand) -> _Tensor: ...
-    def __imul__(self, other: _Operand) -> _Tensor: ...
-    def __index__(self) -> builtins.int: ...
+    def T(self) -> _Tensor:
+        """A view with the dims in reverse order."""
+    def __abs__(self) -> _Tensor:
+        """The operator for `abs`."""
+    def __add__(self, other: _Operand) -> _Tensor:
+        """The operator for `add`."""
+    def __and__(self, other: _Operand) -> _Tensor:
+        """The operator for `bitwise_and`."""
+    def __array__(self, dtype: _Any = None, copy: builtins.bool | None = None) -> _Array:
+        ...
+    def __array_function__(self, function: _Any, types: _Collection[builtins.type], args: _Sequence[_Any], options: builtins.dict[builtins.str, _Any]) -> _Any:
+        ...
+    def __array_namespace__(self, /, *, api_version: builtins.str | None = None) -> _Any:
+        ...
+    def __array_ufunc__(self, ufunc: _np.ufunc, method: builtins.str, *inputs: _Any, **options: _Any) -> _Any:
+        ...
+    def __array_wrap__(self, array: _Array, *_context: _Any) -> _Any:
+        ...
+    def __bool__(self) -> builtins.bool:
+        ...
+    def __complex__(self) -> builtins.complex:
+        ...
+    def __contains__(self, element: _Any) -> builtins.bool:
+        ...
+    def __copy__(self) -> _Self:
+        ...
+    def __deepcopy__(self, memo: builtins.dict[_Any, _Any]) -> _Self:
+        ...
+    def __delitem__(self, key: _Any) -> None:
+        ...
+    def __div__(self, other: _Operand) -> _Tensor:
+        """The operator for `div`."""
+    def __dlpack__(self, /, *, stream: _Any = None, max_version: builtins.tuple[builtins.int, builtins.int] | None = None, dl_device: builtins.tuple[builtins.int, builtins.int] | None = None, copy: builtins.bool | None = None) -> _Any:
+        """A capsule on the tensor's memory, for another library's `from_dlpack`."""
+    def __dlpack_device__(self) -> builtins.tuple[builtins.int, builtins.int]:
+        ...
+    def __eq__(self, other: _Operand) -> _Tensor:
+        """The operator for `eq`."""
+    def __float__(self) -> builtins.float:
+        ...
+    def __floordiv__(self, other: _Operand) -> _Tensor:
+        """The operator for `floor_divide`."""
+    def __format__(self, format_spec: builtins.str) -> builtins.str:
+        ...
+    def __ge__(self, other: _Operand) -> _Tensor:
+        """The operator for `ge`."""
+    def __getitem__(self, key: _Any) -> _Tensor:
+        ...
+    def __gt__(self, other: _Operand) -> _Tensor:
+        """The operator for `gt`."""
+    def __iadd__(self, other: _Operand) -> _Self:
+        """The operator for `add_`."""
+    def __iand__(self, other: _Operand) -> _Self:
+        """The operator for `bitwise_and_`."""
+    def __idiv__(self, other: _Operand) -> _Self:
+        """The operator for `div_`."""
+    def __ifloordiv__(self, other: _Operand) -> _Self:
+        """The operator for `floor_divide_`."""
+    def __ilshift__(self, other: _Operand) -> _Self:
+        """The operator for `bitwise_left_shift_`."""
+    def __imod__(self, other: _Operand) -> _Self:
+        """The operator for `remainder_`."""
+    def __imul__(self, other: _Operand) -> _Self:
+        """The operator for `mul_`."""
+    def __index__(self) -> builtins.int:
+        ...
     @classmethod
-    def __init_subclass__(self, /, **keywords: _Any) -> None: ...
-    def __int__(self) -> builtins.int: ...
-    def __invert__(self) -> _Tensor: ...
-    def __ior__(self, other: _Operand) -> _Tensor: ...
-    def __ipow__(self, other: _Operand) -> _Tensor: ...
-    def __irshift__(self, other: _Operand) -> _Tensor: ...
-    def __isub__(self, other: _Operand) -> _Tensor: ...
-    def __iter__(self) -> _Iterator[_Tensor]: ...
-    def __itruediv__(self, other: _Operand) -> _Tensor: ...
-    def __ixor__(self, other: _Operand) -> _Tensor: ...
-    def __le__(self, other: _Operand) -> _Tensor: ...
-    def __len__(self) -> builtins.int: ...
-    def __lshift__(self, other: _Operand) -> _Tensor: ...
-    def __lt__(self, other: _Operand) -> _Tensor: ...
-    def __matmul__(self, other: _Tensor) -> _Tensor: ...
-    def __mod__(self, other: _Operand) -> _Tensor: ...
-    def __mul__(self, other: _Operand) -> _Tensor: ...
-    def __ne__(self, other: _Operand) -> _Tensor: ...
-    def __neg__(self) -> _Tensor: ...
-    def __new__(self, *args: _Any, **kwargs: _Any) -> _Self: ...
-    def __or__(self, other: _Operand) -> _Tensor: ...
-    def __pos__(self) -> _Tensor: ...
-    def __pow__(self, other: _Operand) -> _Tensor: ...
-    def __radd__(self, other: _Operand) -> _Tensor: ...
-    def __rand__(self, other: _Operand) -> _Tensor: ...
-    def __rdiv__(self, other: _Operand) -> _Tensor: ...
-    def __reduce_ex__(self, protocol: _SupportsIndex, /) -> builtins.tuple[_Any, ...]: ...
-    def __repr__(self, *, tensor_contents: builtins.str | None = ...) -> builtins.str: ...
-    def __reversed__(self) -> _Tensor: ...
-    def __rfloordiv__(self, other: _Operand) -> _Tensor: ...
-    def __rlshift__(self, other: _Operand) -> _Tensor: ...
-    def __rmatmul__(self, other: _Tensor) -> _Tensor: ...
-    def __rmod__(self, other: _Operand) -> _Tensor: ...
-    def __rmul__(self, other: _Operand) -> _Tensor: ...
-    def __ror__(self, other: _Operand) -> _Tensor: ...
-    def __rpow__(self, other: _Operand) -> _Tensor: ...
-    def __rrshift__(self, other: _Operand) -> _Tensor: ...
-    def __rshift__(self, other: _Operand) -> _Tensor: ...
-    def __rsub__(self, other: _Operand) -> _Tensor: ...
-    def __rtruediv__(self, other: _Operand) -> _Tensor: ...
-    def __rxor__(self, other: _Operand) -> _Tensor: ...
-    def __setitem__(self, key: _Any, value: _Tensor | builtins.complex) -> None: ...
-    def __sub__(self, other: _Operand) -> _Tensor: ...
+    def __init_subclass__(self, /, **keywords: _Any) -> None:
+        ...
+    def __int__(self) -> builtins.int:
+        ...
+    def __invert__(self) -> _Tensor:
+        """The operator for `bitwise_not`."""
+    def __ior__(self, other: _Operand) -> _Self:
+        """The operator for `bitwise_or_`."""
+    def __ipow__(self, other: _Operand) -> _Self:
+        """The operator for `pow_`."""
+    def __irshift__(self, other: _Operand) -> _Self:
+        """The operator for `bitwise_right_shift_`."""
+    def __isub__(self, other: _Operand) -> _Self:
+        """The operator for `sub_`."""
+    def __iter__(self) -> _Iterator[_Tensor]:
+        ...
+    def __itruediv__(self, other: _Operand) -> _Self:
+        """The operator for `div_`."""
+    def __ixor__(self, other: _Operand) -> _Self:
+        """The operator for `bitwise_xor_`."""
+    def __le__(self, other: _Operand) -> _Tensor:
+        """The operator for `le`."""
+    def __len__(self) -> builtins.int:
+        ...
+    def __lshift__(self, other: _Operand) -> _Tensor:
+        """The operator for `bitwise_left_shift`."""
+    def __lt__(self, other: _Operand) -> _Tensor:
+        """The operator for `lt`."""
+    def __matmul__(self, other: _Tensor) -> _Tensor:
+        """The operator for `matmul`."""
+    def __mod__(self, other: _Operand) -> _Tensor:
+        """The operator for `remainder`."""
+    def __mul__(self, other: _Operand) -> _Tensor:
+        """The operator for `mul`."""
+    def __ne__(self, other: _Operand) -> _Tensor:
+        """The operator for `ne`."""
+    def __neg__(self) -> _Tensor:
+        """The operator for `neg`."""
+    def __new__(self, *args: _Any, **kwargs: _Any) -> _Self:
+        ...
+    def __or__(self, other: _Operand) -> _Tensor:
+        """The operator for `bitwise_or`."""
+    def __pos__(self) -> _Tensor:
+        """The operator for `positive`."""
+    def __pow__(self, other: _Operand) -> _Tensor:
+        """The operator for `pow`."""
+    def __radd__(self, other: _Operand) -> _Tensor:
+        """The operator for `add`."""
+    def __rand__(self, other: _Operand) -> _Tensor:
+        """The operator for `bitwise_and`."""
+    def __rdiv__(self, other: _Operand) -> _Tensor:
+        """The operator for `div`."""
+    def __reduce_ex__(self, protocol: _SupportsIndex, /) -> builtins.tuple[_Any, ...]:
+        ...
+    def __repr__(self, *, tensor_contents: builtins.str | None = None) -> builtins.str:
+        ...
+    def __reversed__(self) -> _Tensor:
+        ...
+    def __rfloordiv__(self, other: _Operand) -> _Tensor:
+        """The operator for `floor_divide`."""
+    def __rlshift__(self, other: _Operand) -> _Tensor:
+        """The operator for `bitwise_left_shift`."""
+    def __rmatmul__(self, other: _Tensor) -> _Tensor:
+        """The operator for `matmul`."""
+    def __rmod__(self, other: _Operand) -> _Tensor:
+        """The operator for `remainder`."""
+    def __rmul__(self, other: _Operand) -> _Tensor:
+        """The operator for `mul`."""
+    def __ror__(self, other: _Operand) -> _Tensor:
+        """The operator for `bitwise_or`."""
+    def __rpow__(self, other: _Operand) -> _Tensor:
+        """The operator for `pow`."""
+    def __rrshift__(self, other: _Operand) -> _Tensor:
+        """The operator for `bitwise_right_shift`."""
+    def __rshift__(self, other: _Operand) -> _Tensor:
+        """The operator for `bitwise_right_shift`."""
+    def __rsub__(self, other: _Operand) -> _Tensor:
+        """The operator for `sub`."""
+    def __rtruediv__(self, other: _Operand) -> _Tensor:
+        """The operator for `div`."""
+    def __rxor__(self, other: _Operand) -> _Tensor:
+        """The operator for `bitwise_xor`."""
+    def __setitem__(self, key: _Any, value: _Tensor | builtins.complex) -> None:
+        ...
+    def __sub__(self, other: _Operand) -> _Tensor:
+        """The operator for `sub`."""
     @classmethod
-    def __torch_dispatch__(self, func: _Any, _types: _Any, args: _Sequence[_Any] = ..., kwargs: _Any = ...) -> _Any: ...
+    def __torch_dispatch__(self, func: _Any, _types: _Any, args: _Sequence[_Any] = (), kwargs: _Any = None) -> _Any:
+        """The default `__torch_dispatch__`: run the op on the operands' own memory."""
     @classmethod
-    def __torch_function__(self, func: _Any, types: _Any, args: _Any = ..., kwargs: _Any = ...) -> _Any: ...
-    def __truediv__(self, other: _Operand) -> _Tensor: ...
-    def __xor__(self, other: _Operand) -> _Tensor: ...
-    def _in_layout_of(self, model: _Tensor) -> _Tensor: ...
+    def __torch_function__(self, func: _Any, types: _Any, args: _Any = (), kwargs: _Any = None) -> _Any:
+        """Run the call, and give the tensors in its result this class."""
+    def __truediv__(self, other: _Operand) -> _Tensor:
+        """The operator for `div`."""
+    def __xor__(self, other: _Operand) -> _Tensor:
+        """The operator for `bitwise_xor`."""
+    def _in_layout_of(self, model: _Tensor) -> _Tensor:
+        """In the layout of `model`, a tensor of the same size, and with its blocks and hybrid dims if that can be."""
     @staticmethod
-    def _make_subclass(cls: builtins.type[_Subclass], data: _Tensor, require_grad: builtins.bool = ...) -> _Subclass: ...
+    def _make_subclass(cls: builtins.type[_Subclass], data: _Tensor, require_grad: builtins.bool = False) -> _Subclass:
+        """A leaf of class `cls` on the memory of `data`."""
     @staticmethod
-    def _make_wrapper_subclass(cls: builtins.type[_Subclass], size: _Shape, strides: _Shape | None = ..., storage_offset: builtins.int | None = ..., memory_format: _MemoryFormat | None = ..., dtype: _ScalarType | None = ..., layout: _Layout | None = ..., device: _DeviceLike | None = ..., pin_memory: builtins.bool = ..., requires_grad: builtins.bool = ...) -> _Subclass: ...
-    def _repr_html_(self) -> builtins.str | None: ...
-    def _sparse_copy(self, dtype: _ScalarType, memory_format: _MemoryFormat | None) -> _Tensor: ...
-    def accessor(self, dtype: _ScalarType, ndim: builtins.int) -> _Array: ...
-    def apply_(self, callable: _Callable[..., _Any]) -> _Tensor: ...
-    def as_subclass(self, cls: builtins.type[_Subclass]) -> _Subclass: ...
-    def backward(self, gradient: _Tensor | None = ..., retain_graph: builtins.bool | None = ..., create_graph: builtins.bool = ..., inputs: _Tensor | _Iterable[_Tensor] | None = ...) -> None: ...
-    def bfloat16(self, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def bool(self, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def byte(self, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def cdouble(self, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def cfloat(self, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def char(self, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def const_data_ptr(self, dtype: _ScalarType) -> _Array: ...
-    def cpu(self, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def cuda(self, device: _DeviceLike | None = ..., non_blocking: builtins.bool = ..., memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def data_ptr(self, dtype: _ScalarType | None = ...) -> _Any: ...
-    def double(self, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def float(self, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def half(self, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
+    def _make_wrapper_subclass(cls: builtins.type[_Subclass], size: _Shape, strides: _Shape | None = None, storage_offset: builtins.int | None = None, memory_format: _MemoryFormat | None = None, dtype: _ScalarType | None = None, layout: _Layout | None = None, device: _DeviceLike | None = None, pin_memory: builtins.bool = False, requires_grad: builtins.bool = False) -> _Subclass:
+        """An instance of `cls` that has a tensor's description and no data. Its `__torch_dispatch__` gets every op."""
+    def _repr_html_(self) -> builtins.str | None:
+        """None, for a tensor that is not sparse, makes the notebook show its repr."""
+    def _sparse_copy(self, dtype: _ScalarType, memory_format: _MemoryFormat | None) -> _Tensor:
+        ...
+    def accessor(self, dtype: _ScalarType, ndim: builtins.int) -> _Array:
+        """C++'s `accessor<T, N>()`: an ndarray on the tensor's memory, with its strides."""
+    def apply_(self, callable: _Callable[..., _Any]) -> _Tensor:
+        """Replace each element x with `callable(x)`, in a Python loop that autograd does not record."""
+    def as_subclass(self, cls: builtins.type[_Subclass]) -> _Subclass:
+        """This tensor's memory and history, in an instance of `cls`."""
+    def backward(self, gradient: _Tensor | None = None, retain_graph: builtins.bool | None = None, create_graph: builtins.bool = False, inputs: _Tensor | _Iterable[_Tensor] | None = None) -> None:
+        """Add this tensor's gradient to the `.grad` of every leaf that it depends on, or of `inputs` only."""
+    def bfloat16(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The tensor as bfloat16, or the tensor itself if it is that already."""
+    def bool(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The tensor as bool, or the tensor itself if it is that already."""
+    def byte(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The tensor as uint8, or the tensor itself if it is that already."""
+    def cdouble(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The tensor as complex128, or the tensor itself if it is that already."""
+    def cfloat(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The tensor as complex64, or the tensor itself if it is that already."""
+    def char(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The tensor as int8, or the tensor itself if it is that already."""
+    def const_data_ptr(self, dtype: _ScalarType) -> _Array:
+        """`data_ptr(dtype)`, read-only. A sparse tensor need not check such indices again on every use."""
+    def cpu(self, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The same as `to("cpu")`."""
+    def cuda(self, device: _DeviceLike | None = None, non_blocking: builtins.bool = False, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """Raise an error, since there is no CUDA device."""
+    def data_ptr(self, dtype: _ScalarType | None = None) -> _Any:
+        """The address of the first element. With a dtype it is ATen's `data_ptr<T>()`: a flat array from there on."""
+    def double(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The tensor as float64, or the tensor itself if it is that already."""
+    def float(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The tensor as float32, or the tensor itself if it is that already."""
+    def half(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The tensor as float16, or the tensor itself if it is that already."""
     @property
-    def imag(self) -> _Tensor: ...
-    def int(self, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def is_shared(self) -> builtins.bool: ...
-    def item(self) -> _Any: ...
-    def long(self, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
+    def imag(self) -> _Tensor:
+        """A view of a complex tensor's imaginary parts."""
+    def int(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The tensor as int32, or the tensor itself if it is that already."""
+    def is_shared(self) -> builtins.bool:
+        """Whether the tensor, or a sparse one's values, lies in shared memory."""
+    def item(self) -> _Any:
+        """The only element, as a Python number."""
+    def long(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The tensor as int64, or the tensor itself if it is that already."""
     @property
-    def mH(self) -> _Tensor: ...
+    def mH(self) -> _Tensor:
+        """Each matrix in the last two dims, transposed and conjugated."""
     @property
-    def mT(self) -> _Tensor: ...
-    def map_(self, other: _Tensor, callable: _Callable[..., _Any]) -> _Tensor: ...
-    def new(self, *args: _Any, **kwargs: _Any) -> _Tensor: ...
-    def numpy(self, *, force: builtins.bool = ...) -> _Array: ...
-    def polygamma(self, n: builtins.int) -> _Tensor: ...
+    def mT(self) -> _Tensor:
+        """A view with the last two dims swapped."""
+    def map_(self, other: _Tensor, callable: _Callable[..., _Any]) -> _Tensor:
+        """Replace each element x with `callable(x, y)`, where y is the matching element of `other`."""
+    def new(self, *args: _Any, **kwargs: _Any) -> _Tensor:
+        """The legacy constructor of this tensor's dtype, layout and device."""
+    def numpy(self, *, force: builtins.bool = False) -> _Array:
+        """An ndarray on the tensor's own memory."""
+    def polygamma(self, n: builtins.int) -> _Tensor:
+        """Derivative number `n` of `digamma`."""
     @property
-    def real(self) -> _Tensor: ...
-    def share_memory_(self) -> _Self: ...
-    def short(self, *, memory_format: _MemoryFormat | None = ...) -> _Tensor: ...
-    def storage(self) -> _Any: ...
-    def storage_type(self) -> builtins.type: ...
-    def toType(self, dtype: _ScalarType) -> _Tensor: ...
-    def to_device(self, device: _DeviceLike, /, *, stream: None = ...) -> _Tensor: ...
-    def to_scipy(self, *, copy: builtins.bool = ...) -> _Any: ...
-    def to_torch(self) -> _Any: ...
-    def tolist(self) -> _Any: ...
+    def real(self) -> _Tensor:
+        """A view of the real parts, or the tensor itself if it is not complex."""
+    def share_memory_(self) -> _Self:
+        """Move the storage to shared memory, with every tensor on it. Of a sparse tensor, the values move."""
+    def short(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
+        """The tensor as int16, or the tensor itself if it is that already."""
+    def storage(self) -> _Any:
+        """The memory under a strided tensor, counted in its elements."""
+    def storage_type(self) -> builtins.type:
+        """The legacy class of the tensor's storage, such as `FloatStorage`."""
+    def toType(self, dtype: _ScalarType) -> _Tensor:
+        """C++'s spelling of `to(dtype)`."""
+    def to_device(self, device: _DeviceLike, /, *, stream: None = None) -> _Tensor:
+        """The array API's spelling of `to(device)`."""
+    def to_scipy(self, *, copy: builtins.bool = False) -> _Any:
+        """The tensor as a sorted, duplicate-free SciPy sparse array.
+
+        It shares the values of a COO, CSR, CSC or BSR tensor that is so already.
+        """
+    def to_torch(self) -> _Any:
+        """A real torch tensor on this one's memory. Unsorted compressed indices, which torch misreads, mean a copy."""
+    def tolist(self) -> _Any:
+        """The elements as nested lists of Python numbers, or as one number if there are no dims."""
     @overload
-    def type(self, dtype: None = ..., non_blocking: builtins.bool = ...) -> builtins.str: ...
+    def type(self, dtype: None = None, non_blocking: builtins.bool = False) -> builtins.str:
+        """The name of the tensor's type, or the tensor in the dtype of another. Its layout stays."""
     @overload
-    def type(self, dtype: _ScalarType | builtins.str | builtins.type, non_blocking: builtins.bool = ...) -> _Tensor: ...
-    def untyped_storage(self) -> _Any: ...
-    def where(self, condition: _Tensor, other: _Operand) -> _Tensor: ...
+    def type(self, dtype: _ScalarType | builtins.str | builtins.type, non_blocking: builtins.bool = False) -> _Tensor:
+        """The name of the tensor's type, or the tensor in the dtype of another. Its layout stays."""
+    def untyped_storage(self) -> _Any:
+        """The memory under a strided tensor, counted in bytes."""
+    def where(self, condition: _Tensor, other: _Operand) -> _Tensor:
+        """This tensor's elements where `condition` holds, and those of `other` elsewhere."""

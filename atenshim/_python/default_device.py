@@ -29,8 +29,8 @@ class _DefaultDevice(TorchFunctionMode):
         return func(*args, **kwargs)
 
 
-Device.on_enter = lambda device: _DefaultDevice(device).__enter__()
-Device.on_exit = lambda: state.modes[-1].__exit__()
+Device._on_enter = lambda device: _DefaultDevice(device).__enter__()
+Device._on_exit = lambda: state.modes[-1].__exit__()
 
 
 @export

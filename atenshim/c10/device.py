@@ -33,8 +33,8 @@ class Device:
     type: str
     index: int | None
     # What a `with` block does. `_python.default_device` sets these.
-    on_enter: ClassVar[Callable[[Device], object]]
-    on_exit: ClassVar[Callable[[], object]]
+    _on_enter: ClassVar[Callable[[Device], object]]
+    _on_exit: ClassVar[Callable[[], object]]
 
     def __init__(
         self, type: DeviceLike | None = None, index: int | None = None, *, device: DeviceLike | None = None
@@ -69,11 +69,11 @@ class Device:
 
     def __enter__(self) -> Device:
         """Within the block, factories put their tensors here unless they are told otherwise."""
-        Device.on_enter(self)
+        Device._on_enter(self)
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        Device.on_exit()
+        Device._on_exit()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Device) and (self.type, self.index) == (other.type, other.index)

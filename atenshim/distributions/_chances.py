@@ -23,10 +23,12 @@ class _Chances(Distribution):
 
     @lazy_property
     def probs(self) -> Tensor:
+        """The chances as probabilities."""
         return logits_to_probs(self.logits, self._is_binary)
 
     @lazy_property
     def logits(self) -> Tensor:
+        """The chances on a log scale: log-odds for two outcomes, and log-probabilities for classes."""
         return probs_to_logits(self.probs, self._is_binary)
 
     @property

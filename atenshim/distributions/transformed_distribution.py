@@ -41,6 +41,7 @@ class TransformedDistribution(Distribution):
 
     @constraints.dependent_property
     def support(self) -> Any:
+        """The set of values that a sample can take."""
         support = self.transforms[-1].codomain if self.transforms else self.base_dist.support
         extra = len(self._event_shape) - support.event_dim
         return constraints.independent(support, extra) if extra > 0 else support

@@ -236,6 +236,7 @@ class AffineTransform(Transform):
 
     @property
     def domain(self) -> Any:
+        """The set of inputs that the transform takes."""
         return constraints.independent(constraints.real, self._event_dim) if self._event_dim else constraints.real
 
     codomain = domain

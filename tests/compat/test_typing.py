@@ -1,31 +1,17 @@
 """Editors and type checkers see what the op declarations attach at run time."""
 
+import ast
+import inspect
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
+import atenshim
 from tests.pages import ROOT
 from tools.stubs import STUBS
-
-USER_SCRIPT = """
-from typing import assert_type
-
-import atenshim as torch
-
-
-def propagate(adjacency: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
-    return torch.sparse.mm(adjacency.coalesce(), x).relu() + x.t().sum(0)
-
-
-eye = torch.eye(2, dtype=torch.float32)
-assert_type(propagate(eye.to_sparse(), torch.FloatTensor(2, 2).zero_()) @ eye, torch.Tensor)
-assert_type(eye.topk(1).indices, torch.Tensor)
-assert_type(eye.to_sparse().is_coalesced(), bool)
-eye.no_such_method()  # type: ignore[attr-defined]
-eye.unsqueeze("first")  # type: ignore[arg-type]
-"""
 
 
 @pytest.mark.parametrize("path", STUBS, ids=lambda path: path.name)
@@ -35,10 +21,17 @@ def test_the_stubs_are_fresh(path):
     assert not subprocess.run([sys.executable, "-c", check], cwd=ROOT).returncode, "run python -m tools.stubs"
 
 
-def test_a_users_script_passes_strict_mypy(tmp_path):
+def test_the_stubs_hold_docstrings_and_defaults():
+    stub = ast.parse((ROOT / "atenshim" / "_names.pyi").read_text())
+    (diagonal,) = (node for node in stub.body if getattr(node, "name", None) == "diagonal")
+    assert ast.get_docstring(diagonal) == inspect.getdoc(atenshim.diagonal)
+    assert [ast.literal_eval(default) for default in diagonal.args.defaults] == [0, 0, 1]
+
+
+def test_users_programs_pass_strict_mypy(tmp_path):
     pytest.importorskip("mypy")
-    (tmp_path / "user.py").write_text(USER_SCRIPT)
-    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "user.py"]
+    programs = [shutil.copy(path, tmp_path) for path in (ROOT / "tests" / "compat" / "typed_programs").glob("*.py")]
+    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", *programs]
     environment = os.environ | {"MYPYPATH": str(ROOT)}
     finished = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stdout

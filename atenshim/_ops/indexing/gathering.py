@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -95,6 +95,12 @@ def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     return (input if input._shape == shape else input.expand(shape))[mask.to_dense().expand(shape)]
 
 
+@overload
+def nonzero(input: Tensor, *, as_tuple: Literal[False] = False) -> Tensor: ...
+@overload
+def nonzero(input: Tensor, *, as_tuple: Literal[True]) -> tuple[Tensor, ...]: ...
+@overload
+def nonzero(input: Tensor, *, as_tuple: bool) -> Any: ...
 @op
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     """One row of coordinates for each nonzero element; with `as_tuple`, one tensor for each dim."""

@@ -28,7 +28,7 @@ class Identity(Module):
 
 
 class _Affine(Module):
-    bias: Parameter | None
+    bias: Parameter | Any  # or None, which callers that asked for a bias should not have to rule out
 
     def __init__(
         self, shape: tuple[int, ...], biases: int | None, device: DeviceLike | None, dtype: ScalarType | None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from atenshim._core.arguments import int_tuple
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
@@ -17,8 +19,8 @@ from atenshim.nn.parameter import Parameter, empty_parameter
 class _Norm(Module):
     """An optional weight and bias, which start as the identity."""
 
-    weight: Parameter | None
-    bias: Parameter | None
+    weight: Parameter | Any  # or None, which callers that asked for these should not have to rule out
+    bias: Parameter | Any
 
     def __init__(
         self, shape: Shape, affine: bool, bias: bool, device: DeviceLike | None, dtype: ScalarType | None

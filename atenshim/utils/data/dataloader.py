@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from atenshim._primitives.generator import Generator
 from atenshim.utils.data._utils.collate import default_collate, default_convert
@@ -16,7 +16,12 @@ from atenshim.utils.data.sampler import BatchSampler, RandomSampler, Sampler, Se
 
 __all__ = ["DataLoader", "Dataset", "Sampler", "default_collate", "default_convert", "get_worker_info"]
 
-T_co = TypeVar("T_co", covariant=True)
+if TYPE_CHECKING:  # with a default, a loader needs no annotation; Python's own TypeVar takes one only from 3.13
+    import typing_extensions
+
+    T_co = typing_extensions.TypeVar("T_co", covariant=True, default=Any)
+else:
+    T_co = TypeVar("T_co", covariant=True)
 
 # The sampler is built from these, so a later change would not take effect.
 _FIXED = frozenset({"batch_sampler", "batch_size", "dataset", "drop_last", "persistent_workers", "sampler"})
