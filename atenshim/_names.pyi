@@ -1589,14 +1589,14 @@ def scatter_add_(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Tensor
     Like `scatter`, but adding to the cells, so that repeated indices add up.
     """
 def scatter_reduce(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = True, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
-    """Like `scatter`, but combining by "sum", "prod", "mean", "amax" or "amin".
+    """Like `scatter`, but what meets in a cell is combined by "sum", "mean", "prod", "amin" or "amax".
 
     Without `include_self`, a cell that receives anything leaves its old value out.
     """
 def scatter_reduce_(input: _Tensor, dim: builtins.int, index: _Tensor, src: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = True) -> _Tensor:
     """The in-place form of `scatter_reduce`, which returns its input.
 
-    Like `scatter`, but combining by "sum", "prod", "mean", "amax" or "amin".
+    Like `scatter`, but what meets in a cell is combined by "sum", "mean", "prod", "amin" or "amax".
     """
 def searchsorted(sorted_sequence: _Tensor, input: _Operand, *, out_int32: builtins.bool = False, right: builtins.bool = False, side: builtins.str | None = None, sorter: _Tensor | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None) -> _Tensor:
     """Where each value would be inserted to keep the last dim sorted: before its equals, or after with `right`."""
@@ -1704,7 +1704,7 @@ def sparse_bsr_tensor(crow_indices: _Any, col_indices: _Any, values: _Any, size:
     [[0, 0, 1, 2], [0, 0, 3, 4]]
     """
 def sparse_compressed_tensor(compressed_indices: _Any, plain_indices: _Any, values: _Any, size: _Shape | None = None, *, check_invariants: builtins.bool | None = None, out: _Tensor | builtins.tuple[_Tensor, ...] | None = None, **options: _Unpack[_Options]) -> _Tensor:
-    """A CSR, CSC, BSR or BSC tensor, as `layout` says, from its pointers, indices and values.
+    """A tensor in the compressed `layout` that is named, from its pointers, indices and values.
 
     The arguments are those of `sparse_csr_tensor` and its three relatives. Absent cells are zero, and gradients flow
     back to `values`. Unsorted and repeated plain indices are accepted, except with `check_invariants=True`.

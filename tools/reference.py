@@ -1,5 +1,6 @@
 """The API reference, which `tools.stubs` writes. `python -m tools.reference` lists the names that lack a docstring."""
 
+import enum
 import functools
 import inspect
 import math
@@ -121,8 +122,9 @@ def own_doc(value):
 
 
 def is_override(cls, name):
-    """Whether a base class says what this member does."""
-    return any(getattr(vars(base)[name], "__doc__", None) for base in cls.__mro__[1:] if name in vars(base))
+    """Whether a base class says what this member does, or has it as a plain attribute."""
+    inherited = (vars(base)[name] for base in cls.__mro__[1:] if name in vars(base))
+    return any(not hasattr(value, "__get__") or value.__doc__ for value in inherited)
 
 
 def missing():
@@ -147,7 +149,7 @@ def literal(value):
 
 
 def call(name, value, is_method=False):
-    if isinstance(value, PROPERTIES):
+    if isinstance(value, (*PROPERTIES, enum.EnumType)):
         return name
     if inspect.isclass(value):
         value, is_method = next(filter(is_ours, (value.__init__, value.__new__)), None), True

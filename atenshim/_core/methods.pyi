@@ -60,7 +60,7 @@ class TensorMethods(TensorBase):
     def _sparse_mask_projection(self, mask: _Tensor, accumulate_matches: builtins.bool = False) -> _Tensor:
         """The values of `input` on its own entries, zeroed where `mask` stores nothing.
 
-        With `accumulate_matches`, each is multiplied by the number of times that the mask stores its cell.
+        With `accumulate_matches`, each counts once for every time that the mask stores its cell.
         """
     def _to_copy(self, *, dtype: _ScalarType | None = None, layout: _Layout | None = None, device: _DeviceLike | None = None, pin_memory: builtins.bool | None = None, non_blocking: builtins.bool = False, memory_format: _MemoryFormat | None = None) -> _Tensor:
         """A copy in `dtype`, on `device`."""
@@ -1296,14 +1296,14 @@ class TensorMethods(TensorBase):
         Like `scatter`, but adding to the cells, so that repeated indices add up.
         """
     def scatter_reduce(self, dim: builtins.int, index: _Tensor, src: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = True) -> _Tensor:
-        """Like `scatter`, but combining by "sum", "prod", "mean", "amax" or "amin".
+        """Like `scatter`, but what meets in a cell is combined by "sum", "mean", "prod", "amin" or "amax".
 
         Without `include_self`, a cell that receives anything leaves its old value out.
         """
     def scatter_reduce_(self, dim: builtins.int, index: _Tensor, src: _Tensor, reduce: builtins.str, *, include_self: builtins.bool = True) -> _Self:
         """The in-place form of `scatter_reduce`, which returns its input.
 
-        Like `scatter`, but combining by "sum", "prod", "mean", "amax" or "amin".
+        Like `scatter`, but what meets in a cell is combined by "sum", "mean", "prod", "amin" or "amax".
         """
     def select(self, dim: builtins.int, index: builtins.int) -> _Tensor:
         """A view of the slice at `index` along `dim`, which it lacks."""
@@ -1927,7 +1927,7 @@ class TensorMethods(TensorBase):
     def cuda(self, device: _DeviceLike | None = None, non_blocking: builtins.bool = False, memory_format: _MemoryFormat | None = None) -> _Tensor:
         """Raise an error, since there is no CUDA device."""
     def data_ptr(self, dtype: _ScalarType | None = None) -> _Any:
-        """The address of the first element. With a dtype it is ATen's `data_ptr<T>()`: a flat array from there on."""
+        """Where the data starts in memory. With a dtype it is ATen's `data_ptr<T>()`: a flat array from there on."""
     def double(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:
         """The tensor as float64, or the tensor itself if it is that already."""
     def float(self, *, memory_format: _MemoryFormat | None = None) -> _Tensor:

@@ -29,7 +29,7 @@ def _from_first_element(tensor: Tensor, dtype: ScalarType) -> Array:
 
 @attach
 def data_ptr(self: Tensor, dtype: ScalarType | None = None) -> Any:
-    """The address of the first element. With a dtype it is ATen's `data_ptr<T>()`: a flat array from there on."""
+    """Where the data starts in memory. With a dtype it is ATen's `data_ptr<T>()`: a flat array from there on."""
     self._mark_escaped()
     if dtype is not None:
         return _from_first_element(self, dtype)

@@ -158,7 +158,7 @@ def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Update:
 def scatter_reduce(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Update:
-    """Like `scatter`, but combining by "sum", "prod", "mean", "amax" or "amin".
+    """Like `scatter`, but what meets in a cell is combined by "sum", "mean", "prod", "amin" or "amax".
 
     Without `include_self`, a cell that receives anything leaves its old value out.
     """

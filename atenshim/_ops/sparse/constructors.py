@@ -186,7 +186,7 @@ def sparse_compressed_tensor(
     check_invariants: bool | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
-    """A CSR, CSC, BSR or BSC tensor, as `layout` says, from its pointers, indices and values.
+    """A tensor in the compressed `layout` that is named, from its pointers, indices and values.
 
     The arguments are those of `sparse_csr_tensor` and its three relatives. Absent cells are zero, and gradients flow
     back to `values`. Unsorted and repeated plain indices are accepted, except with `check_invariants=True`.

@@ -48,7 +48,7 @@ def _masked(input: Tensor, mask: Tensor) -> Tensor:
 def _sparse_mask_projection(input: Tensor, mask: Tensor, accumulate_matches: bool = False) -> Tensor:
     """The values of `input` on its own entries, zeroed where `mask` stores nothing.
 
-    With `accumulate_matches`, each is multiplied by the number of times that the mask stores its cell.
+    With `accumulate_matches`, each counts once for every time that the mask stores its cell.
     """
     _check("_sparse_mask_projection", input, mask)
     (pattern, values), own = entries(input), entries(mask)
