@@ -74,7 +74,7 @@ class Function:
     @staticmethod
     def forward(*_args: Any, **_kwargs: Any) -> Any:
         """Override this to compute the result. It takes `ctx` first, unless the class has a `setup_context`."""
-        raise NotImplementedError("You must implement the forward function for custom autograd.Function.")
+        raise NotImplementedError("this autograd.Function defines no forward")
 
     @staticmethod
     def setup_context(*_args: Any, **_kwargs: Any) -> Any:
@@ -84,7 +84,7 @@ class Function:
     @staticmethod
     def backward(*_args: Any, **_kwargs: Any) -> Any:
         """Override this to turn the gradient of each output into a gradient, or None, for each input."""
-        raise NotImplementedError("You must implement either the backward or vjp method for your autograd.Function.")
+        raise NotImplementedError("this autograd.Function has no gradient: define its backward or vjp")
 
     vjp = backward
 
@@ -209,9 +209,7 @@ class _Backward:
         returned = (function.backward if function.vjp is Function.vjp else function.vjp)(self.ctx, *grads)
         results = returned if isinstance(returned, tuple) else (returned,)
         if len(results) < expected or any(extra is not None for extra in results[expected:]):
-            raise RuntimeError(
-                f"function {name} returned an incorrect number of gradients (expected {expected}, got {len(results)})"
-            )
+            raise RuntimeError(f"{name} gave {len(results)} gradients, but needs one for each of its {expected} inputs")
         for position, (grad, is_tensor) in enumerate(zip(results, self.is_tensor, strict=False)):
             if grad is not None and not is_tensor:
                 raise RuntimeError(f"function {name} returned a gradient for input {position}, which is not a Tensor")
@@ -228,7 +226,7 @@ def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
     """Mark a `backward` that autograd cannot follow, so that differentiating it raises instead of giving zero."""
 
     def refuse(_grads: Gradients, _wanted: Sequence[bool]) -> Gradients:
-        raise RuntimeError("trying to differentiate twice a function that was marked with @once_differentiable")
+        raise RuntimeError("a backward under @once_differentiable has no second derivative")
 
     @functools.wraps(backward)
     def call(ctx: FunctionCtx, *grads: Any) -> Any:

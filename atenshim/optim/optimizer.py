@@ -64,12 +64,12 @@ class Optimizer:
 
     def __init__(self, params: ParamsT, defaults: dict[str, Any]) -> None:
         if isinstance(params, Tensor):
-            raise TypeError("params argument given to the optimizer should be an iterable of Tensors or dicts")
+            raise TypeError("params is a single Tensor: put it in a list")
         self.defaults = defaults
         self.state: defaultdict[Any, Any] = defaultdict(dict)
         self.param_groups: list[Group] = []
         if not (listed := list(params)):
-            raise ValueError("optimizer got an empty parameter list")
+            raise ValueError("params is empty, so there is nothing to train")
         for group in listed if isinstance(listed[0], dict) else [{"params": listed}]:
             self.add_param_group(group)
 
@@ -97,7 +97,7 @@ class Optimizer:
     def add_param_group(self, param_group: Group) -> None:
         """Start training more parameters. Settings that the group lacks take the defaults."""
         if not isinstance(param_group, dict):
-            raise TypeError(f"param_group must be a dict, but got {type(param_group).__name__}")
+            raise TypeError(f"give each parameter group as a dict, not as {type(param_group).__name__}")
         given = param_group["params"]
         if isinstance(given, set):
             raise TypeError("optimizer parameters need an ordered collection, and a set's order changes between runs")
@@ -105,11 +105,11 @@ class Optimizer:
         names = [item[0] for item in items if isinstance(item, tuple)]
         params = [item[1] if isinstance(item, tuple) else item for item in items]
         if 0 < len(names) < len(params) or any(("param_names" in group) != bool(names) for group in self.param_groups):
-            raise ValueError("all optimizer params should be with names, or all without")
+            raise ValueError("some parameters have names and some do not: name all of them, or none")
         self._check_new(params)
         for option, default in self.defaults.items():
             if default is required and option not in param_group:
-                raise ValueError(f"parameter group didn't specify a value of required optimization parameter {option}")
+                raise ValueError(f"each parameter group must set the required option {option}")
         param_group.update({"params": params} | ({"param_names": names} if names else {}))
         param_group.update({option: value for option, value in self.defaults.items() if option not in param_group})
         self.param_groups.append(param_group)
@@ -117,14 +117,14 @@ class Optimizer:
     def _check_new(self, params: list[Any]) -> None:
         for param in params:
             if not isinstance(param, Tensor) and not is_keyed(param):
-                raise TypeError(f"optimizer can only optimize Tensors, but one of the params is {type(param).__name__}")
+                raise TypeError(f"each parameter to train must be a Tensor, not {type(param).__name__}")
             if isinstance(param, Tensor) and not (param.is_leaf or param.retains_grad):
-                raise ValueError("can't optimize a non-leaf Tensor")
+                raise ValueError("a parameter was computed from other tensors: train those, or detach() it first")
         distinct = set(map(id, params))
         if len(distinct) < len(params):
-            warnings.warn("optimizer contains a parameter group with duplicate parameters", stacklevel=5)
+            warnings.warn("the same parameter is listed twice in one group", stacklevel=5)
         if not distinct.isdisjoint(map(id, self._parameters())):
-            raise ValueError("some parameters appear in more than one parameter group")
+            raise ValueError("a parameter of the new group already belongs to another group")
 
     def state_dict(self) -> StateDict:
         """The state and the groups, with each parameter replaced by its position."""
