@@ -269,5 +269,5 @@ def test_make_tensor(torch):
     assert 1 <= spaced.imag.min() < spaced.imag.max() < 2
     assert make(50, dtype=torch.bool, device="cpu").unique().tolist() == [False, True]
     assert make(50, dtype=torch.half, device="cpu", low=-float("inf"), high=float("inf")).isfinite().all()
-    with pytest.raises(ValueError, match="less than"):
+    with pytest.raises(ValueError, match=r"low.*high"):
         make(2, dtype=torch.float32, device="cpu", low=3, high=2)
