@@ -48,6 +48,7 @@ def _reduce(result: Any) -> tuple[Any, ...]:
 def return_type(op_name: str) -> Any:
     members: dict[str, Any] = {"__new__": _new, "__reduce__": _reduce, "__repr__": _show}
     members |= {"__slots__": (), "__module__": "atenshim.return_types"}
+    members["__doc__"] = f"The results of `{op_name}`, by name: {FIELDS[op_name].replace(' ', ', ')}."
     return type(op_name, (namedtuple(op_name, FIELDS[op_name]),), members)
 
 
