@@ -105,7 +105,7 @@ class _Run:
             for position, grad in enumerate(results):
                 if grad is not None and wanted[position]:
                     send(edges[position], grad, node._name)  # type: ignore[arg-type]
-            backward = results = grad = None  # large gradients and saved tensors are freed before the next node runs
+            backward, results, grad = None, (), None  # so that large tensors are freed before the next node runs
         for leaf, grad in self.leaves.items():
             if leaf._hooks:
                 self.leaves[leaf] = _hooked(grad, leaf._hooks.values())

@@ -21,7 +21,7 @@ def in_place_kernel(declared: Op, compute: Callable[..., Tensor], is_strided: bo
 
     def kernel(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         if is_recorded((input, *args, *kwargs.values()) if kwargs else (input, *args)):
-            result = compute(*snapshot(input, args), **kwargs)
+            result = compute(*snapshot(input, args, declared.saves_input or not is_strided), **kwargs)
         elif (
             is_strided
             and declared.write_through is not None

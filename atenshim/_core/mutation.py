@@ -140,10 +140,10 @@ def _record_view_write(view: View, source: Tensor) -> None:
     record("CopySlices", [base, source], [base], backward).holds_tensors = False
 
 
-def snapshot(target: Tensor, args: Sequence[Any]) -> list[Any]:
+def snapshot(target: Tensor, args: Sequence[Any], may_be_saved: bool = True) -> list[Any]:
     """The arguments of a recorded in-place op, with the target's old value in its place, since rules may save it."""
     check_recordable(target)
-    before = target.clone()
+    before = target.clone() if may_be_saved else target
     return [before if arg is target else arg for arg in (target, *args)]
 
 

@@ -33,6 +33,7 @@ class Op:
     keeps_zero: bool | str = False
     sparse: Callable[..., Any] | None = None
     write_through: Callable[..., Any] | None = None
+    saves_input: bool = True  # or its in-place form need not keep the old value for backward
     form: Form = field(init=False)
     in_place_form: Form | None = field(init=False, default=None)
 

@@ -10,7 +10,7 @@ import numpy as np
 from atenshim._kernels.arrays import Array, index_type
 from atenshim._kernels.lazy import lazy
 from atenshim._kernels.ordering import expand_pointers, group_by_row, never_falls
-from atenshim._kernels.rows import take_rows
+from atenshim._kernels.rows import put_rows, take_rows
 from atenshim._kernels.stand_ins import loops_for
 from atenshim._kernels.tuning import SCIPY_FROM
 
@@ -38,14 +38,10 @@ class Csr:
 
     def restore(self, arranged: Array) -> Array:
         """The inverse of `arrange`."""
-        return arranged if self.order is None else take_rows(arranged, self._positions)
-
-    @lazy
-    def _positions(self) -> Array:
-        assert self.order is not None
-        positions = np.empty_like(self.order)
-        positions[self.order] = np.arange(len(positions), dtype=positions.dtype)
-        return positions
+        if self.order is None:
+            return arranged
+        put_rows(values := np.empty(arranged.shape, arranged.dtype), self.order, arranged)
+        return values
 
     def transposed(self) -> Csr:
         """A stable sort by column."""

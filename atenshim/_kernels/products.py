@@ -1,6 +1,7 @@
 """Products of a CSR structure with dense matrices. Values are in the structure's own order."""
 
 from functools import cache
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -29,16 +30,21 @@ def _bounds(matrix: Csr, width: int) -> list[int]:
 
 
 def spmm(matrix: Csr, values: Array, x: Array) -> Array:
-    """matrix @ x, for a vector or a matrix x. A row's terms are added in order."""
-    dtype, width = values.dtype, x.shape[1] if x.ndim > 1 else 1
+    """matrix @ x, for a vector or a matrix x. A row's terms are added in order.
+
+    With values of shape (entries, heads), x is (columns, heads, channels), and each head has a product of its own.
+    """
+    dtype, width = values.dtype, prod(x.shape[1:])
     if dtype.itemsize == 2:
         values, x = upcast_halves(values), upcast_halves(x)
     kernel = "products.spmv" if width == 1 else "products.spmm"
-    if loops := loops_for(kernel, len(values), values.dtype, width, scipy_rounds_each_term):
+    if loops := loops_for(kernel, len(values), values.dtype, width, scipy_rounds_each_term, x.shape[2:]):
         out = aligned_empty((matrix.shape[0], *x.shape[1:]), values.dtype)
-        loop = loops.spmv if width == 1 else loops.spmm(width, values.itemsize)
+        loop = loops.spmv if width == 1 else loops.spmm(x.shape[-1], values.itemsize)
         operands = (matrix.pointers, matrix.columns, contiguous_1d(values), contiguous_1d(x), width, out.reshape(-1))
         run_ranges(loop, _bounds(matrix, width), *operands)
+    elif values.ndim == 2:
+        out = np.stack([spmm(matrix, contiguous_1d(values[:, head]), x[:, head]) for head in range(x.shape[1])], 1)
     elif len(values) * width < PARALLEL_SCIPY_FROM or get_num_threads() == 1:
         out = matrix.scipy(values) @ x
     else:
@@ -64,30 +70,36 @@ def ungrouped_spmm(matrix: Any, x: Array) -> Array:
 
 
 def _in_pieces(side: Array, lanes: int) -> Array:
-    """As (rows, pieces, lanes), filled up with zeros."""
-    rows, width = side.shape
+    """With the last dim as (pieces, lanes), filled up with zeros."""
+    *leading, width = side.shape
     pieces = -(-width // lanes)
     if width % lanes:
-        padded = np.zeros((rows, pieces * lanes), side.dtype)
-        padded[:, :width] = side
+        padded = np.zeros((*leading, pieces * lanes), side.dtype)
+        padded[..., :width] = side
         side = padded
-    return contiguous_1d(side).reshape(rows, pieces, lanes)
+    return contiguous_1d(side).reshape(*leading, pieces, lanes)
 
 
 def sddmm(matrix: Csr, left: Array, right: Array) -> Array:
-    """(left @ right.T) at the stored positions only.
+    """(left @ right.T) at the stored positions only. Operands of shape (rows, heads, channels) give one for each head.
 
     Each lane adds its terms in order, and then neighbouring lanes are added in pairs. Both ways can keep that order.
     """
-    dtype, width, count = left.dtype, left.shape[1] if left.ndim > 1 else 1, len(matrix.columns)
-    if not width or not count:
-        return np.zeros(count, dtype)
-    lanes = min(1 << (width - 1).bit_length(), _DOT_LANES)
-    left, right = (_in_pieces(upcast_halves(side).reshape(-1, width), lanes) for side in (left, right))
-    out, pieces = np.empty(count, left.dtype), left.shape[1]
-    if loops := loops_for("products.sddmm", count, left.dtype, width):
-        operands = (matrix.pointers, matrix.columns, left.reshape(-1), right.reshape(-1), out)
-        run_ranges(loops.sddmm(lanes, pieces * lanes), _bounds(matrix, width), *operands)
+    if left.ndim == 1:
+        left, right = left[:, None], right[:, None]
+    dtype, channels, shape = left.dtype, left.shape[-1], (len(matrix.columns), *left.shape[1:-1])
+    count, heads = shape[0], prod(shape[1:])
+    if not channels or not count:
+        return np.zeros(shape, dtype)
+    lanes = min(1 << (channels - 1).bit_length(), _DOT_LANES)
+    loops = loops_for("products.sddmm", count, upcast_halves(left[:0]).dtype, heads * channels, form=heads)
+    if not loops and left.ndim == 3:
+        return np.stack([sddmm(matrix, left[:, head], right[:, head]) for head in range(heads)], 1)
+    left, right = (_in_pieces(upcast_halves(side), lanes) for side in (left, right))
+    out, pieces = np.empty(shape, left.dtype), left.shape[-2]
+    if loops:
+        operands = (matrix.pointers, matrix.columns, left.reshape(-1), right.reshape(-1), out.reshape(-1))
+        run_ranges(loops.sddmm(lanes, pieces * lanes, heads), _bounds(matrix, heads * channels), *operands)
         return out.astype(dtype, copy=False)
     rows, left, right = matrix.rows, left.reshape(-1, lanes), right.reshape(-1, lanes)
 

@@ -44,9 +44,11 @@ def take_rows(values: Array, index: Array) -> Array:
 def put_rows(out: Array, index: Array, values: Array) -> None:
     """out[index] = values, for an index without repeats and values of the dtype of `out`."""
     width = prod(out.shape[1:])
-    if width > 1 and out.flags.c_contiguous and (loops := loops_for("rows.put_wide", len(index), out.dtype, width)):
+    kernel = "rows.put" if width == 1 else "rows.put_wide"
+    if out.flags.c_contiguous and (loops := loops_for(kernel, len(index), out.dtype, width)):
         operands = (contiguous_1d(values), contiguous_1d(index), width, out.reshape(-1))
-        run_ranges(loops.put_wide(width, out.itemsize), split_evenly(len(index), 1 + width // 4), *operands)
+        loop = loops.put if width == 1 else loops.put_wide(width, out.itemsize)
+        run_ranges(loop, split_evenly(len(index), 1 + width // 4), *operands)
     else:
         out[index] = values
 

@@ -161,7 +161,7 @@ class Update(NamedTuple):
         if reduce is None:
             return cells.write(target, source)
         if not include_self:
-            cells.write(target, identity(reduce, input.dtype))
+            messages.owned(cells).write(target, identity(reduce, input.dtype))  # a shared index knows its counts
         return cells.combine(REDUCTIONS[reduce], target, source)
 
 

@@ -144,4 +144,4 @@ def ties_of(values: Tensor, extremes: Tensor, cells: Cells) -> Ties | None:
 
 def shares_at(ties: Ties, shares: Tensor) -> Tensor:
     """Each message's share of its target's gradient, where it ties for the extreme. `shares` is the caller's own."""
-    return defer(Messages(Gather(np.ascontiguousarray(shares._array), ties.extremes.index), ties=ties), shares.dtype)
+    return defer(Messages(Gather(np.ascontiguousarray(shares._array), ties.extremes.at), ties=ties), shares.dtype)

@@ -51,7 +51,7 @@ def test_a_failure_names_the_matrix():
     batch = torch.stack([torch.eye(2), torch.ones(2, 2)])
     with pytest.raises(linalg.LinAlgError, match=r"Batch element 1.*singular"):
         linalg.solve(batch, torch.ones(2))
-    with pytest.raises(linalg.LinAlgError, match=r"Batch element 1.*order 2"):
+    with pytest.raises(linalg.LinAlgError, match=r"Batch element 1.*first 2 rows"):
         linalg.cholesky(batch)
 
 

@@ -1,5 +1,7 @@
 """When a Numba loop takes over from its base, and that no program can tell."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -50,6 +52,11 @@ def twice(function, *operands):
     return first
 
 
+def passed_on(o, reduce, x, weights):
+    messages = weights * x[o.index()]
+    return x.scatter_reduce(0, o.index().view(-1, 1, 1).expand_as(messages), messages, reduce)
+
+
 def stepped(optimizer, weight, gradient):
     weight.grad, optimizer = gradient, optimizer([weight], lr=0.3)
     optimizer.step(), optimizer.step()
@@ -83,6 +90,13 @@ CALLS = {
     ],
     "scatter extremes": lambda o: [
         o.dense(NODES).scatter_reduce(0, o.index(), o.dense(ENTRIES), reduce) for reduce in ("amax", "amin")
+    ],
+    "messages": lambda o: [
+        with_gradients(
+            o, partial(passed_on, o, reduce), o.dense(NODES, 3, 6), o.dense(ENTRIES, heads, 1).nan_to_num(1, 1, 1)
+        )
+        for reduce in ("sum", "amax")
+        for heads in (1, 3)
     ],
     "line sums": lambda o: [o.csr().sum(dim, keepdim=True) for dim in (0, 1)],
     "line extremes": lambda o: [o.csr().amax(1), o.csr().amin(1), torch.sparse.softmax(o.coo(), 1)],

@@ -48,14 +48,18 @@ def spmm(lanes: int) -> Callable[..., None]:
     def rows(
         start: int, stop: int, pointers: Array, columns: Array, values: Array, x: Array, width: int, out: Array
     ) -> None:
-        zero = zeros(x, lanes)
-        for step in range(steps(start, stop, width, lanes)):
-            top, bottom, tile, span = tile_at(step, start, stop, width, lanes)
-            for row in range(top, bottom):
-                total = zero
-                for k in range(unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])):
-                    total = multiply_add(values[k], _tile_of_entry(zero, x, columns, k, width, tile, span), total)
-                store(total, out, row * width + tile, span)
+        """An entry has one value for each head, which is an equal part of a row."""
+        zero, heads = zeros(x, lanes), max(len(values) // max(len(columns), 1), 1)
+        for step in range(steps(start, stop, width // heads, lanes)):
+            top, bottom, tile, span = tile_at(step, start, stop, width // heads, lanes)
+            for head in range(heads):
+                own, at = values[head:], head * (width // heads) + tile
+                for row in range(top, bottom):
+                    total = zero
+                    for k in range(unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])):
+                        term = _tile_of_entry(zero, x, columns, k, width, at, span)
+                        total = multiply_add(own[k * unsigned(heads)], term, total)
+                    store(total, out, row * width + at, span)
 
     return rows
 
@@ -82,22 +86,25 @@ def spmm_largest(lanes: int) -> Callable[..., None]:
 
 
 @cache
-def sddmm(lanes: int, width: int) -> Callable[..., None]:
-    """`width` is a multiple of `lanes`."""
+def sddmm(lanes: int, channels: int, heads: int) -> Callable[..., None]:
+    """Each head has `channels` values of a row, a multiple of `lanes`, and a dot product of its own."""
+    width = channels * heads
 
     def rows(start: int, stop: int, pointers: Array, columns: Array, left: Array, right: Array, out: Array) -> None:
         zero, last = zeros(left, lanes), unsigned(len(columns) - 1)
         for row in range(start, stop):
             for k in range(unsigned(pointers[unsigned(row)]), unsigned(pointers[unsigned(row + 1)])):
-                total, other, ahead = zero, columns[k] * width, columns[min(k + unsigned(_AHEAD), last)] * width
+                other, ahead = columns[k] * width, columns[min(k + unsigned(_AHEAD), last)] * width
                 for at in range(0, min(width, 128), 16):
                     prefetch(right, ahead + at)
-                for at in range(0, width, lanes):
-                    own = load(zero, left, row * width + at, lanes)
-                    total = add_products(own, load(zero, right, other + at, lanes), total)
-                out[k] = sum_in_pairs(total)
+                for head in range(heads):
+                    total = zero
+                    for at in range(head * channels, (head + 1) * channels, lanes):
+                        own = load(zero, left, row * width + at, lanes)
+                        total = add_products(own, load(zero, right, other + at, lanes), total)
+                    out[k * unsigned(heads) + unsigned(head)] = sum_in_pairs(total)
 
-    return specialised(rows, lanes, width)
+    return specialised(rows, lanes, channels, heads)
 
 
 @loop

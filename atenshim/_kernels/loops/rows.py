@@ -28,6 +28,12 @@ def take(start: int, stop: int, values: Array, index: Array, _width: int, out: A
 
 
 @loop
+def put(start: int, stop: int, values: Array, index: Array, _width: int, out: Array) -> None:
+    for k in range(unsigned(start), unsigned(stop)):
+        out[unsigned(index[k])] = values[k]
+
+
+@loop
 def take_or_zero(start: int, stop: int, bits: Array, index: Array, out: Array) -> None:
     for k in range(unsigned(start), unsigned(stop)):
         out[k] = bits[unsigned(max(index[k], 0))] * (index[k] >= 0)

@@ -70,7 +70,8 @@ def to(
 
     Call `to(dtype)`, `to(device, dtype)` or `to(tensor)`, each optionally followed by non_blocking and copy.
     """
-    if len(args) == 1 and args[0] is input.dtype and not (copy or memory_format or dtype) and device is tensor is None:
+    has_keywords = copy or memory_format or dtype or device is not None or tensor is not None
+    if len(args) == 1 and args[0] is input.dtype and not has_keywords:
         return input
     flags = []
     for arg in args if tensor is None else (tensor, *args):

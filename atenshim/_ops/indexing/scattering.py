@@ -7,7 +7,7 @@ from collections.abc import Collection
 import numpy as np
 
 from atenshim._core.arguments import broadcast_shapes, wrap_dim
-from atenshim._core.registry import op
+from atenshim._core.registry import declaration_of, op
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Number, Operand
 from atenshim._kernels.arrays import Array
@@ -164,3 +164,7 @@ def scatter_reduce(
     """
     reduce = checked_reduction("scatter_reduce", input, reduce, REDUCTIONS)
     return Update(input, *_elements("scatter_reduce", input, dim, index, src), reduce, include_self)
+
+
+for _adding in (index_add, scatter_add):
+    declaration_of(_adding).saves_input = False

@@ -198,7 +198,7 @@ def result_types():
     yield from ((named("result_type"), a, b) for a in operands for b in operands[:3] + operands[4:5] + operands[6:])
 
 
-@samples("is_conj", "view_as_real", "view_as_complex")
+@samples("is_conj", "is_neg", "view_as_real", "view_as_complex")
 def complex_views():
     def write_through_views(torch, z):
         z = z.clone()
