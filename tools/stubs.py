@@ -7,6 +7,7 @@ import sys
 import textwrap
 import typing
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ import atenshim
 from atenshim._core import registry
 from atenshim._core.registry import ATTACHED, EXPORTED, OPS, top_level_names
 from atenshim._core.return_types import FIELDS
+from atenshim._import_only import ANSWERS, REFUSED
 from tools.reference import REFERENCE, Text, literal
 
 PACKAGE = Path(atenshim.__file__).parent
@@ -154,6 +156,8 @@ def names():
     for name, module in atenshim._LAZY_NAMES.items():
         if (PACKAGE / module).is_dir() or (PACKAGE / f"{module}.py").exists():
             stub.imports.add(f"from atenshim.{module} import {name} as {name}")
+    import_only = {name.partition(".")[0] for name in chain(ANSWERS, *REFUSED.values())} - set(atenshim._NAMESPACES)
+    lines += [f"{name}: _Any" for name in sorted(import_only)]
     return stub.text(lines)
 
 

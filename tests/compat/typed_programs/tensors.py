@@ -62,3 +62,5 @@ assert_type(torch.sparse.mm(a, x) + torch.sparse.linalg.cg(a, x[0]) + a.to_spars
 assert_type(a.crow_indices().diff() + a._nnz() + torch.sparse.sum(a, dim=1).to_dense(), Tensor)
 eigenvalues, eigenvectors = torch.sparse.linalg.eigsh(a, k=1)
 assert_type(torch.sparse.FloatTensor(torch.tensor([[0]]), torch.ones(1), torch.Size([2])), Tensor)
+legacy: torch.sparse.FloatTensor = a.to_sparse_coo()
+assert not torch.distributed.is_initialized()
