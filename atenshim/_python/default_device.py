@@ -24,7 +24,10 @@ class _DefaultDevice(TorchFunctionMode):
         self.device, self.is_lasting = Device(device), is_lasting
 
     def __torch_function__(self, func: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func.__name__.removeprefix("fft_") in _FACTORIES and kwargs.get("device") is None:
+        name = func.__name__.removeprefix("fft_")
+        if name == "as_tensor" and len(args) == 3:  # the one factory that takes its device by position
+            *args, kwargs["device"] = args
+        if name in _FACTORIES and kwargs.get("device") is None:
             kwargs["device"] = self.device
         return func(*args, **kwargs)
 

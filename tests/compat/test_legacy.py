@@ -41,11 +41,13 @@ def test_default_tensor_type():
         torch.set_default_tensor_type(torch.FloatTensor)
 
 
-def test_default_device_is_the_cpu():
-    torch.set_default_device("cpu")
-    assert torch.get_default_device() == torch.device("cpu")
-    with pytest.raises(NotImplementedError, match="always cpu"):
-        torch.set_default_device("meta")
+def test_the_default_device_reaches_factories_that_are_given_none():
+    torch.set_default_device("meta")
+    try:
+        assert torch.ones(1).is_meta and torch.FloatTensor([1]).is_cpu and torch.as_tensor([1], None, "cpu").is_cpu
+    finally:
+        torch.set_default_device("cpu")
+    assert torch.get_default_device() == torch.device("cpu") and torch.ones(1).is_cpu
 
 
 def test_keyword_spellings_of_device_and_to():
