@@ -16,7 +16,7 @@ SIZES = {
     "small": ((2_700, 10_500, 128, 1), 1.5, 1),
     "batches": ((26, 56, 16, 640), 1.5, 1),
 }
-WARM_UP, TURN = 1.5, 0.3  # seconds
+WARM_UP, TURN = 0.3, 0.3  # seconds
 
 
 def workers(**options):
