@@ -4,7 +4,7 @@ import math as _math
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING, Any
 
-from atenshim import _interop, _ops, _python, _stored, c10  # noqa: F401 - importing them declares every op and method
+from atenshim import _blas, _interop, _ops, _python, _stored, c10  # noqa: F401 - importing them declares every op and method
 from atenshim._core.base import TensorBase as TensorBase
 from atenshim._core.grad_mode import enable_grad as enable_grad
 from atenshim._core.grad_mode import inference_mode as inference_mode

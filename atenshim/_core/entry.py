@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar, cast
 
@@ -92,6 +93,8 @@ class Form:
                     return general(*args, **kwargs)
             if modes_anywhere or (kwargs and not are_plain(kwargs)):
                 return general(*args, **kwargs)
+            if kwargs and "out" in kwargs:
+                kernel = partial(call_with_out, self.name, self.parameters, kernel)
             outer = None if FLOAT_ERRORS.get(None) is IGNORED else FLOAT_ERRORS.set(IGNORED)
             try:
                 return kernel(*args, **kwargs) if kwargs else kernel(*args)
@@ -126,10 +129,10 @@ class Form:
             if result is not DECLINED:
                 return result
         kernel = self.sparse if has_sparse((*args, *kwargs.values())) else self.strided
+        if out is not None:
+            kernel = partial(call_with_out, self.name, self.parameters, kernel, out=out)
         try:
-            if out is None:
-                return ignoring_float_errors_in(kernel, *args, **kwargs)
-            return ignoring_float_errors_in(call_with_out, self.name, self.parameters, kernel, args, kwargs, out)
+            return ignoring_float_errors_in(kernel, *args, **kwargs)
         except Exception as error:
             diagnose(self.name, self._named(args, kwargs), error)
             raise

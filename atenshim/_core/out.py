@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from math import prod
 from typing import Any
 
 from atenshim._core.derivative import is_recorded
+from atenshim._core.grad_mode import mode
 from atenshim._core.mutation import overwrite
 from atenshim._core.overriding import operands_of
 from atenshim._core.parameters import Parameters
@@ -24,9 +25,9 @@ _POSITIONS = frozenset(("nonzero", "argmax", "argmin", "argsort", "multinomial",
 
 
 def call_with_out(
-    name: str, parameters: Parameters, kernel: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], out: Any
+    name: str, parameters: Parameters, kernel: Callable[..., Any], /, *args: Any, out: Any, **kwargs: Any
 ) -> Any:
-    if is_recorded(list(operands_of((*args, out), kwargs))):
+    if mode.recording and is_recorded(list(operands_of((*args, out), kwargs))):
         raise RuntimeError(f"{name}(): autograd cannot follow a write to out=, and an argument requires grad")
     if isinstance(out, Tensor) and (parameters.is_factory or name in _ACCUMULATING):
         if kwargs.get("dtype") not in (None, out.dtype):
@@ -52,7 +53,8 @@ def _write(name: str, result: object, out: object, exact: bool) -> Tensor:
     if exact and out.dtype is not result.dtype:
         raise RuntimeError(f"{name}(): the out for positions must be {result.dtype}, not {out.dtype}")
     wants_grad = result.requires_grad  # a factory's option
-    result = result.detach().to(out.dtype) if name == "bernoulli" else suited(name, result.detach(), out)
+    result = result.detach() if wants_grad else result
+    result = result.to(out.dtype) if name == "bernoulli" else suited(name, result, out)
     if name in _RANGES and out.numel() == result.numel():
         result = result.reshape(out._shape)
     if out._shape != result._shape and out._sparse is None:
@@ -70,7 +72,7 @@ def _resize(name: str, out: Tensor, shape: tuple[int, ...]) -> None:
             "elements outside it"
         )
     if count:
-        warnings.warn(f"An output of shape {list(out.shape)} was resized to {list(shape)}.", stacklevel=7)
+        warnings.warn(f"An output of shape {list(out.shape)} was resized to {list(shape)}.", stacklevel=5)
     out.resize_(shape)
 
 

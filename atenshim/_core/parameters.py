@@ -170,9 +170,9 @@ class Parameters:
             del kwargs["out"]
         for name, arg in kwargs.items():
             if (accepted := self.by_name.get(name)) is None:
-                if name == "out" or not self.takes_any_keyword:
+                if self.writes_first if name == "out" else not self.takes_any_keyword:
                     return False
-                accepted = _ANYTHING
+                accepted = _TARGET if name == "out" else _ANYTHING
             if accepted[type(arg)] is not VALUE and not accepted.are_plain((arg,)):
                 return False
         return True

@@ -165,7 +165,7 @@ class Elementwise:
                 arrays = (a, _asarray(other, a.dtype)) if is_weak else ()
             elif other._placeholder is None and (b := other._array).dtype is a.dtype:
                 is_alike = a.shape == b.shape and (a.ndim < 2 or a.strides == b.strides)
-                arrays = (a, b) if is_alike or (a.shape[-1:] == b.shape and a.flags.c_contiguous) else ()
+                arrays = (a, b) if is_alike or _broadcasts_in_order(a, b, self.direct_below) else ()
             else:
                 arrays = ()
             if arrays:
@@ -200,6 +200,17 @@ class Elementwise:
         if dtype != target.dtype or any(array.ndim and array.shape != target.shape for array in arrays):
             return NotImplemented
         return map_arrays(self.kernel, arrays, dtype, writable_array(input))
+
+
+def _broadcasts_in_order(a: Array, b: Array, limit: int) -> bool:
+    """Whether two arrays broadcast to the larger one's shape, in row-major order."""
+    larger, smaller = (a, b) if a.size >= b.size else (b, a)
+    if larger.size >= limit or smaller.ndim > larger.ndim or not larger.flags.c_contiguous:
+        return False
+    for dim in range(-smaller.ndim, 0):
+        if smaller.shape[dim] not in (1, larger.shape[dim]):
+            return False
+    return smaller.flags.c_contiguous
 
 
 _new, _asarray = object.__new__, np.asarray

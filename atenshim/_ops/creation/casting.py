@@ -71,7 +71,7 @@ def to(
     Call `to(dtype)`, `to(device, dtype)` or `to(tensor)`, each optionally followed by non_blocking and copy.
     """
     has_keywords = copy or memory_format or dtype or device is not None or tensor is not None
-    if len(args) == 1 and args[0] is input.dtype and not has_keywords:
+    if len(args) == 1 and not has_keywords and (args[0] is input.dtype or args[0] is input.device):
         return input
     flags = []
     for arg in args if tensor is None else (tensor, *args):
