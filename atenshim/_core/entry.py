@@ -68,6 +68,8 @@ class Form:
     ) -> None:
         self.name, self.strided, self.sparse, self.decomposed = name, strided, sparse, decomposed
         self.takes_out, self.is_operator = takes_out, is_operator
+        # Tried first on strided operands without keywords, before NumPy's warnings are silenced. None declines.
+        self.usual: Callable[..., Any] | None = None
         self.parameters = Parameters(like, writes_first=name.endswith("_") and not is_operator)
         self.entry = entry = self._entry()
         self.offered = entry  # the `func` that `__torch_function__` is given
@@ -91,12 +93,17 @@ class Form:
                         kernel = sparse
                 elif look is not VALUE and not look(arg):
                     return general(*args, **kwargs)
-            if modes_anywhere or (kwargs and not are_plain(kwargs)):
-                return general(*args, **kwargs)
-            if kwargs and "out" in kwargs:
-                kernel = partial(call_with_out, self.name, self.parameters, kernel)
-            outer = None if FLOAT_ERRORS.get(None) is IGNORED else FLOAT_ERRORS.set(IGNORED)
+            if kwargs or modes_anywhere:
+                if modes_anywhere or not are_plain(kwargs):
+                    return general(*args, **kwargs)
+                if "out" in kwargs:
+                    kernel = partial(call_with_out, self.name, self.parameters, kernel)
+            outer = None
             try:
+                if self.usual and kernel is strided and not kwargs and (result := self.usual(*args)) is not None:
+                    return result
+                if FLOAT_ERRORS.get(None) is not IGNORED:
+                    outer = FLOAT_ERRORS.set(IGNORED)
                 return kernel(*args, **kwargs) if kwargs else kernel(*args)
             except Exception as error:
                 diagnose(self.name, self._named(args, kwargs), error)

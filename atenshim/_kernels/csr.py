@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -64,6 +63,6 @@ class Csr:
 
     def scipy(self, arranged: Array) -> Any:
         """A csr_array for `@`, `+`, `tocsc` and indexing only: other methods may sort the shared arrays in place."""
-        matrix = copy.copy(self._template)  # a fifth of the constructor's cost
-        matrix.data = arranged
+        matrix = object.__new__(type(self._template))  # a shallow copy, at a twentieth of the constructor's cost
+        vars(matrix).update(vars(self._template), data=arranged)
         return matrix

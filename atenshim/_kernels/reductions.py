@@ -31,7 +31,8 @@ _LANES = 8  # a shorter row does not fill a vector
 
 def reduce(ufunc: np.ufunc, array: Array, axes: tuple[int, ...], dtype: np.dtype[Any], keepdims: bool) -> Array:
     """ufunc.reduce over sorted axes, as a new contiguous array."""
-    if array.size <= ARRANGE_FROM or not axes:
+    is_one_run = len(axes) == array.ndim and array.size <= TREE_PIECE and array.flags.c_contiguous
+    if array.size <= ARRANGE_FROM or not axes or (is_one_run and array.dtype == dtype):
         return np.asarray(ufunc.reduce(array, axes, dtype, keepdims=keepdims), order="C")
     memory_order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
     work, stop = array.transpose(memory_order), array.ndim

@@ -83,9 +83,9 @@ def add_rows_into(out: Array, index: Array, values: Array) -> None:
         # Each thread reads the whole index for its own rows of `out`, which only rows of a cache line or more repay.
         parts = 1 if width * out.itemsize < 64 else min(get_num_threads(), 1 + values.size // (16 * GRAIN))
         operands = (contiguous_1d(values), contiguous_1d(index), width, out.reshape(-1))
-        run_ranges(
-            loops.add_wide(width, out.itemsize), [len(out) * part // parts for part in range(parts + 1)], *operands
-        )
+        sample = np.sort(index[:: 1 + len(index) // 256]) if parts > 1 else index  # to share a skewed index evenly
+        bounds = [0, *(int(sample[len(sample) * part // parts]) for part in range(1, parts)), len(out)]
+        run_ranges(loops.add_wide(width, out.itemsize), bounds, *operands)
     elif width > 1 and values.size >= max(out.size // 4, SCATTER_BY_PRODUCT_FROM) and out.dtype in FLOATS:
         _add_by_product(out.reshape(-1, width), index, values.reshape(-1, width))
     else:

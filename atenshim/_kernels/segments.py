@@ -102,7 +102,7 @@ class Segments:
 
     def _sum_in_float64(self, values: Array) -> Array:
         """Float32 scalars do not drift in this, so they need no pieces, whose making takes a sort."""
-        parts = min(len(values) // max(8 * self.bound, GRAIN) + 1, 4)  # never by the threads: the bits would vary
+        parts = min(len(values) // max(4 * self.bound, GRAIN) + 1, 4)  # never by the threads: the bits would vary
         cuts = np.arange(parts + 1) * len(values) // parts
         if loops := loops_for("segments.sum_slots", len(values), values.dtype):
             by_part: Any = np.zeros((parts, self.bound))

@@ -41,7 +41,8 @@ def _spread(values: Tensor, cells: Cells) -> Array:
 
 def take_cells(op_name: str, input: Tensor, cells: Cells) -> Tensor:
     if not is_recorded((input,)):
-        return _take(input, cells)
+        deferred = messages.gathered(input, cells)
+        return wrap(cells.read(input._array)) if deferred is None else deferred
     return recorded_as(op_name, _take(input, messages.owned(cells)))
 
 

@@ -9,14 +9,14 @@ from typing import Any, Protocol, cast
 import numpy as np
 
 from atenshim._core.arguments import broadcast_shapes
-from atenshim._core.derivative import DERIVATIVES, Derivative, Rule, parameter_names
+from atenshim._core.derivative import DERIVATIVES, Derivative, Rule, is_recorded, parameter_names
 from atenshim._core.grad_mode import mode
 from atenshim._core.graph import node_name
 from atenshim._core.mutation import writable_array
 from atenshim._core.registry import Op, documented, function, register
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Operand
-from atenshim._kernels.arrays import FLOAT_ERRORS, IGNORED, Array, ignoring_float_errors_in
+from atenshim._kernels.arrays import Array, ignoring_float_errors
 from atenshim._kernels.formulas import PER_ELEMENT, Kernel
 from atenshim._kernels.maps import map_arrays
 from atenshim._kernels.tuning import FORMULA_FROM, PARALLEL_FROM
@@ -105,6 +105,7 @@ class Elementwise:
             plain += [dtype for dtype in (ScalarType.Long, ScalarType.Bool) if "bi"[dtype.category] in accepts]
         # The dtypes that need no promotion when the operands share them, each with its result's.
         self.plain = {dtype.numpy: self._result_type(dtype).numpy for dtype in plain}
+        self.small_call = self._small_call()
 
     def _result_type(self, common: ScalarType) -> ScalarType:
         if self.promotion is TO_BOOL:
@@ -152,39 +153,45 @@ class Elementwise:
             broadcast_shapes(*(array.shape for array in arrays))  # raises torch's error
             raise
 
-    def __call__(self, input: Any, other: Any = None, *more: Any) -> Tensor:
-        result = None
-        if isinstance(input, Tensor) and input._placeholder is None and not more:
-            a = input._array  # the usual small calls need no promotion and no choice of memory order
-            if (dtype := self.plain.get(a.dtype)) is None or a.size >= self.direct_below:
-                arrays: tuple[Array, ...] = ()
-            elif other is None:
-                arrays = (a,)
-            elif not isinstance(other, Tensor):
-                is_weak = type(other) in _WEAK_NUMBERS[a.dtype] and abs(other) < 2**63
-                arrays = (a, _asarray(other, a.dtype)) if is_weak else ()
-            elif other._placeholder is None and (b := other._array).dtype is a.dtype:
-                is_alike = a.shape == b.shape and (a.ndim < 2 or a.strides == b.strides)
-                arrays = (a, b) if is_alike or _broadcasts_in_order(a, b, self.direct_below) else ()
+    def _small_call(self) -> Callable[..., Tensor | None]:
+        """The usual call in one frame: small operands that need no promotion and no choice of memory order."""
+        kernel, plain, limit, attach = self.kernel, self.plain.get, self.direct_below, self.derivative.attach
+
+        def call(input: Any, other: Any = None) -> Tensor | None:
+            if not isinstance(input, Tensor) or input._placeholder is not None:
+                return None
+            a, tracked = input._array, input._tracked
+            own = a.dtype
+            if (dtype := plain(own)) is None or a.size >= limit:
+                return None
+            if other is None:
+                array = ignoring_float_errors().run(kernel, a)
+            elif isinstance(other, Tensor):
+                if other._placeholder is not None or (b := other._array).dtype is not own:
+                    return None
+                if not ((a.strides == b.strides and a.shape == b.shape) or _broadcasts_in_order(a, b, limit)):
+                    return None
+                array, tracked = ignoring_float_errors().run(kernel, a, b), tracked or other._tracked
+            elif type(other) in _WEAK_NUMBERS[own] and -(2**63) < other < 2**63:
+                array = ignoring_float_errors().run(kernel, a, _asarray(other, own))
             else:
-                arrays = ()
-            if arrays:
-                is_quiet = FLOAT_ERRORS.get(None) is IGNORED
-                array = self.kernel(*arrays) if is_quiet else ignoring_float_errors_in(self.kernel, *arrays)
-                result = _new(Tensor)
-                result._array = _asarray(array, dtype)
-                if not (input._tracked or (len(arrays) > 1 and getattr(other, "_tracked", False))):
-                    return result
-        operands = (input,) if other is None else (input, other, *more)
-        if result is None and self.on_deferred is not None:
-            result = self.on_deferred(input, other)
-        if result is None:
-            result = wrap(ignoring_float_errors_in(self._compute, operands))
-        for operand in operands:
-            if isinstance(operand, Tensor) and operand._tracked:
-                if mode.recording:
-                    self.derivative.attach(operands, result)
-                break
+                return None
+            result = _new(Tensor)
+            result._array = array if type(array) is _ndarray and array.dtype is dtype else _asarray(array, dtype)
+            if tracked and mode.recording:
+                attach((input, other), result)
+            return result
+
+        return call
+
+    def __call__(self, *operands: Any) -> Tensor:
+        result = self.small_call(*operands) if len(operands) < 3 else None
+        if result is not None:
+            return result
+        if self.on_deferred is None or (result := self.on_deferred(*operands)) is None:
+            result = wrap(ignoring_float_errors().run(self._compute, operands))
+        if is_recorded(operands):
+            self.derivative.attach(operands, result)
         return result
 
     def write_through(self, input: Tensor, *others: Any, **keywords: Any) -> Any:
@@ -213,7 +220,7 @@ def _broadcasts_in_order(a: Array, b: Array, limit: int) -> bool:
     return smaller.flags.c_contiguous
 
 
-_new, _asarray = object.__new__, np.asarray
+_new, _asarray, _ndarray = object.__new__, np.asarray, np.ndarray
 # The Python numbers that leave a dtype as it is.
 _WEAK_NUMBERS: dict[np.dtype[Any], tuple[type, ...]] = {
     np.dtype(np.float32): (float, int),
@@ -250,6 +257,8 @@ def declare(
     declared = Op(core.name, body, public, public, inplace, aliases.split(), overloads.split(), True, keeps_zero)
     declared.write_through = write_through
     DERIVATIVES[register(declared).call] = core.derivative
+    if len(declared.form.parameters.positional) == arity:
+        declared.form.usual = core.small_call
     return declared.call
 
 
@@ -266,10 +275,9 @@ def unary(name: str, kernel: Kernel, promotion: Promotion = SAME, *, doc: str, *
     """Declare `name(input)` in one row, with its docstring. The options are Elementwise's and `declare`'s."""
     behaviour, forms = _split_options(options)
     core = Elementwise(name, kernel, promotion, **behaviour)
-    apply = core.__call__
 
     def body(input: Tensor) -> Tensor:
-        return apply(input)
+        return core(input)
 
     return cast(Unary, declare(core, documented(body, doc), 1, **forms))
 
@@ -278,13 +286,12 @@ def binary(name: str, kernel: Kernel, promotion: Promotion = SAME, *, doc: str, 
     """Declare `name(input, other)` in one row, like `unary`. It takes numbers if it has a Scalar overload."""
     behaviour, forms = _split_options(options)
     core = Elementwise(name, kernel, promotion, **behaviour)
-    apply = core.__call__
 
     def on_operands(input: Operand, other: Operand) -> Tensor:
-        return apply(input, other)
+        return core(input, other)
 
     def on_tensors(input: Tensor, other: Tensor) -> Tensor:
-        return apply(input, other)
+        return core(input, other)
 
     takes_numbers = "scalar" in forms.get("overloads", "").lower()
     return cast(Binary, declare(core, documented(on_operands if takes_numbers else on_tensors, doc), 2, **forms))

@@ -51,6 +51,7 @@ def _attach(symbol: str, form: Form, is_reflected: bool = False) -> None:
     name, like = f"__{symbol}__", unary if symbol in _UNARY else product if "matmul" in symbol else binary
     like.__doc__ = f"The operator for `{form.name}`."
     operator = Form(name, like, ordered(form.strided), ordered(form.sparse), decomposed=like, is_operator=True)
+    operator.usual = None if is_reflected else form.usual
     if symbol not in _OFFERED_AS_THEMSELVES and (not is_reflected or symbol in ("radd", "rmul")):
         operator.offered = form.entry
     attach_as(name, operator.entry)

@@ -8,7 +8,7 @@ import numpy as np
 
 from atenshim._core.arguments import int_tuple, wrap_dim, wrap_dims
 from atenshim._core.derivative import primitive, recorded_as, view
-from atenshim._core.registry import aten, attach_property, method, op
+from atenshim._core.registry import aten, attach_property, declaration_of, method, op
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Dims, Shape
 from atenshim._kernels.arrays import Array, expanded
@@ -261,3 +261,8 @@ def slice_(input: Tensor, dim: int = 0, start: int | None = None, end: int | Non
 def alias(input: Tensor) -> Tensor:
     """A view of the whole tensor."""
     return basic_index(input, ())
+
+
+# A view does no arithmetic, so the entry need not silence NumPy for it.
+for _op in (view_, reshape, permute, transpose, t, unsqueeze, squeeze, expand, basic_index, select, narrow):
+    declaration_of(_op).form.usual = declaration_of(_op).strided
