@@ -17,6 +17,7 @@ import scipy.sparse.linalg as peer
 
 import atenshim as torch
 from atenshim.sparse import linalg as ours
+from benchmarks.worker import as_after_a_while
 
 SECONDS_FOR_REPEATS = 1.0
 SPIN_SECONDS = 0.15  # for which the BLAS threads of one side would slow the other
@@ -249,6 +250,7 @@ def main():
     parser.add_argument("names", nargs="*")
     parser.add_argument("--unknowns", type=int, default=100_000, help="the solvers also run on ten times as many")
     options = parser.parse_args()
+    as_after_a_while()
     print(f"{torch.get_num_threads()} threads; above 1x atenshim is faster\n")
     print("| Call | Size | atenshim, ms | Peer, ms | Speed | Target |\n|---|---|---|---|---|---|")
     for name, row, size, target in rows(options.unknowns):

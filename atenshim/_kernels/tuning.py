@@ -27,6 +27,7 @@ POINTERS_PER_ENTRY = 4  # up to which counting beats sorting
 
 # Linear algebra.
 LAPACK_UP_TO = 64 * 64  # cells of a sparse matrix, for which LAPACK is done before SuperLU has started
+TINY_MATRIX_UP_TO = 3  # rows and columns, for which a dense product costs less than calling BLAS does
 CELLS_PER_ENTRY = 8  # up to which a strided copy costs about what the entries do
 PATHS_PER_ENTRY = 64  # multiplications in a power of a matrix, past which its exponential counts as filling in
 POOLED_SOLVE_FROM = _size(1 << 17, 8)  # entries, from which a solver's products may take the cores from BLAS

@@ -11,14 +11,17 @@ from atenshim._core.tensor import Tensor, wrap
 from atenshim._core.types import Number
 from atenshim._kernels.arrays import Array
 from atenshim._kernels.rows import upcast_halves
+from atenshim._kernels.stacked_products import multiply_stacks
 from atenshim._primitives.checks import check_product, require_dims
 
 
 @primitive(holomorphic=True, input=lambda g, other: _mm(g, other.mT), other=lambda g, input: _mm(input.mT, g))
 def _mm(input: Tensor, other: Tensor) -> Array:
     a, b = input._array, other._array
-    product: Array = a @ b if a.itemsize != 2 else (upcast_halves(a) @ upcast_halves(b)).astype(a.dtype, copy=False)
-    return product
+    multiply = np.matmul if a.ndim == b.ndim == 2 else multiply_stacks
+    if a.itemsize == 2:
+        return multiply(upcast_halves(a), upcast_halves(b)).astype(a.dtype, copy=False)
+    return multiply(a, b)
 
 
 @op
