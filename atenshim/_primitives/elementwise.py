@@ -105,7 +105,7 @@ class Elementwise:
             plain += [dtype for dtype in (ScalarType.Long, ScalarType.Bool) if "bi"[dtype.category] in accepts]
         # The dtypes that need no promotion when the operands share them, each with its result's.
         self.plain = {dtype.numpy: self._result_type(dtype).numpy for dtype in plain}
-        self.small_call = self._small_call()
+        self.small_call = self._small_call(kernel.nin if isinstance(kernel, np.ufunc) else len(parameters))
 
     def _result_type(self, common: ScalarType) -> ScalarType:
         if self.promotion is TO_BOOL:
@@ -153,7 +153,7 @@ class Elementwise:
             broadcast_shapes(*(array.shape for array in arrays))  # raises torch's error
             raise
 
-    def _small_call(self) -> Callable[..., Tensor | None]:
+    def _small_call(self, arity: int) -> Callable[..., Tensor | None]:
         """The usual call in one frame: small operands that need no promotion and no choice of memory order."""
         kernel, plain, limit, attach = self.kernel, self.plain.get, self.direct_below, self.derivative.attach
 
@@ -164,7 +164,7 @@ class Elementwise:
             own = a.dtype
             if (dtype := plain(own)) is None or a.size >= limit:
                 return None
-            if other is None:
+            if arity == 1:
                 array = ignoring_float_errors().run(kernel, a)
             elif isinstance(other, Tensor):
                 if other._placeholder is not None or (b := other._array).dtype is not own:

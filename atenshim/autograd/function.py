@@ -122,7 +122,7 @@ def _bound(
     if not leading:
         bound.apply_defaults()
     if is_recorded(tuple(bound.kwargs.values())):
-        raise TypeError("apply() needs each tensor that requires grad as a positional argument")
+        raise TypeError("apply() gives no gradient to a keyword argument, so pass that tensor by position")
     return bound.args[len(leading) :], bound.kwargs
 
 

@@ -30,7 +30,7 @@ def _inexact_leaves(what: str, nest: Any) -> tuple[list[Tensor], TreeSpec]:
     for leaf in leaves or [nest]:
         if not isinstance(leaf, Tensor) or not leaf.dtype.is_inexact:
             found = leaf.dtype if isinstance(leaf, Tensor) else type(leaf).__name__
-            raise RuntimeError(f"the {what} to differentiate must be floating point or complex tensors, not {found}")
+            raise RuntimeError(f"the {what} to differentiate must be tensors of floats or complex numbers, not {found}")
     return leaves, structure
 
 

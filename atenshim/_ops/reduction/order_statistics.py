@@ -103,7 +103,7 @@ def _checked_levels(input: Tensor, q: float | Tensor) -> Tensor:
             f"quantile(): q is a {levels.ndim}-D {levels.dtype} tensor, and must be a number or a {input.dtype} vector"
         )
     if not ((levels >= 0) & (levels <= 1)).all():
-        raise RuntimeError(f"quantile(): each q must be in the range from 0 to 1, but they are {levels.tolist()}")
+        raise RuntimeError(f"quantile(): each q is a fraction from 0 to 1, but they are {levels.tolist()}")
     return levels
 
 

@@ -65,7 +65,7 @@ class ParametrizationList(ModuleList):
         self.is_tensor = isinstance(sources, Tensor)
         parts = sources if isinstance(sources, Sequence) else [sources]
         if not all(isinstance(part, Tensor) for part in parts):
-            raise ValueError(f"right_inverse must return a tensor or a sequence of them, not {sources!r}")
+            raise ValueError(f"right_inverse gave {sources!r}, where one or several tensors are needed")
         self.ntensors = len(parts)
         if self.is_tensor:
             _register(self, "original", original)  # the same object, which an optimizer may hold already
