@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator
 from types import FunctionType
 from typing import Any, Self, TypeVar, cast
 
+Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 _GENERATOR_FLAG = 0x20  # inspect.CO_GENERATOR
 
@@ -30,6 +31,16 @@ def is_grad_enabled() -> bool:
 def is_inference_mode_enabled() -> bool:
     """Whether this thread is inside `inference_mode`."""
     return mode.inference
+
+
+def call_recording(recording: bool, function: Callable[..., Result], *args: Any) -> Result:
+    """How ops switch the mode. Ctrl-C inside `no_grad`'s own methods would leave it switched, and here it cannot."""
+    outer = mode.recording
+    try:
+        mode.recording = recording
+        return function(*args)
+    finally:
+        mode.recording = outer
 
 
 class _GradMode:

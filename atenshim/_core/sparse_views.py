@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from atenshim._core.grad_mode import enable_grad, mode, no_grad
+from atenshim._core.grad_mode import call_recording, mode
 from atenshim._core.storage import IndexMemory, SparseStorage
 from atenshim._core.tensor import Tensor
 from atenshim._core.views import Steps, View, replay, unrolled
@@ -112,8 +112,7 @@ class SparseView(SparseStorage):
         origin, seen = self.origin, self._seen
         if (state := origin.state()) != seen and origin.shows_change(seen, state):
             if state[:-1] != seen[:-1] or not self._lies_in_root():
-                with no_grad():
-                    fresh = replay(origin.steps, origin.root)
+                fresh = call_recording(False, replay, origin.steps, origin.root)
                 self._held = (fresh._sparse or fresh.to_sparse()._sparse).current()  # type: ignore[union-attr]
                 self.replacements += 1
             self._seen = state
@@ -185,8 +184,7 @@ class SparseLink(View):
     def replayed(self) -> Tensor | None:
         if self.steps is None or not self.reaches_base or self.storage.has_parted:
             return None
-        with enable_grad():
-            return replay(self.steps, self.base)
+        return call_recording(True, replay, self.steps, self.base)
 
 
 def as_view(result: Tensor, input: Tensor, step: Step, torch_runs: bool) -> Tensor:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from atenshim._core.grad_mode import enable_grad
+from atenshim._core.grad_mode import call_recording
 from atenshim._kernels.arrays import Array
 
 if TYPE_CHECKING:
@@ -41,8 +41,7 @@ class View:
         """The view taken anew, with the history that its base has now. None if autograd does not follow it."""
         if not self.is_followed:
             return None
-        with enable_grad():
-            fresh = replay(self.steps, self.base)
+        fresh = call_recording(True, replay, self.steps, self.base)
         if self.base_array is not None and len(unrolled(self.steps)) > _LONGEST_CHAIN:
             self.steps = _in_one_step(self.base_array, fresh) or self.steps
         return fresh

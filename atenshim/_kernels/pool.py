@@ -30,7 +30,9 @@ class _Job:
     def __init__(self, task: Callable[..., object], bounds: Sequence[int], args: tuple[Any, ...]) -> None:
         self.ranges = list(pairwise(bounds))[::-1]
         self.call: tuple[Callable[..., object], tuple[Any, ...]] | None = (task, args)
-        self.helpers: list[threading.Lock] = []  # each is held while its worker may be running a range
+        # Each is held while its worker may be running a range. They are reentrant because, from Python 3.14, Ctrl-C
+        # can land between taking a lock and entering its block, and the caller then waits again.
+        self.helpers: list[threading.RLock] = []
         self.errors: list[BaseException] = []
 
     def work(self) -> None:
@@ -43,7 +45,7 @@ class _Job:
             call[0](start, stop, *call[1])
 
     def help(self) -> None:
-        with (busy := threading.Lock()):
+        with (busy := threading.RLock()):
             self.helpers.append(busy)
             try:
                 self.work()
@@ -65,11 +67,11 @@ class _Pool:
     def forget_workers(self) -> None:
         self.jobs: SimpleQueue[_Job] = SimpleQueue()
         self.workers = 0
-        self.starting = threading.Lock()
 
     def offer(self, job: _Job, helpers: int) -> None:
         # Where no thread can start, as at exit or under a process limit, the caller does the work.
-        with self.starting, suppress(RuntimeError):
+        # There is no lock for Ctrl-C to leave held: callers that race here start a spare worker at worst.
+        with suppress(RuntimeError):
             while self.workers < helpers:
                 threading.Thread(
                     target=ignoring_float_errors().run, args=(self.serve,), name="atenshim", daemon=True

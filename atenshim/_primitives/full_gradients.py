@@ -14,7 +14,7 @@ import numpy as np
 
 from atenshim._core.derivative import Derivative, is_recorded, record
 from atenshim._core.engine import run_backward
-from atenshim._core.grad_mode import enable_grad, mode, no_grad
+from atenshim._core.grad_mode import call_recording, mode
 from atenshim._core.graph import Gradients
 from atenshim._core.tensor import Tensor, wrap
 from atenshim.c10.limits import MAX_IMPLICIT_DENSE
@@ -34,8 +34,7 @@ def with_full_gradient(derivative: Derivative, compute: Callable[..., Tensor], *
     """compute(*args), differentiated by `derivative` if an argument needs its full gradient."""
     if not any(map(needs_full_gradient, args)):
         return compute(*args)
-    with no_grad():
-        result = compute(*args)._alias()
+    result = call_recording(False, lambda: compute(*args)._alias())
     derivative.attach(args, result)
     if result._node is not None and result.numel() > MAX_IMPLICIT_DENSE:
         result._node.masks_gradient = True  # later ops could only refuse to make a dense gradient
@@ -60,8 +59,7 @@ def with_linear_gradient(result: Tensor, op: Callable[..., Tensor], *inputs: Ten
         zeros = [
             wrap(np.broadcast_to(np.zeros((), dtype), shape)).requires_grad_(varies) for shape, dtype, varies in models
         ]
-        with enable_grad():
-            strided = op(*zeros)
+        strided = call_recording(True, op, *zeros)
         varied = [x for x in zeros if x.requires_grad]
         found = iter(run_backward([strided], [g.to_dense()], varied, create_graph=mode.recording, accumulate=False))
         full = [next(found) if x.requires_grad else None for x in zeros]

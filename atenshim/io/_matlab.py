@@ -32,6 +32,6 @@ def read(file: IO[bytes], variable: str | None) -> Any:
         (variable,) = candidates
     if variable not in matrices:
         file.seek(0)
-        names = [name for name, _ in _matrices(scipy.io.loadmat(file))]
+        names = [name for name, _ in _matrices(scipy.io.loadmat(file, spmatrix=False))]
         raise ValueError(f"it has no matrix named {variable!r}, only {names}")
     return matrices[variable]

@@ -87,9 +87,9 @@ def test_ctrl_c_stops_a_loop_of_large_products_and_leaves_the_library_usable():
         signal.signal(signal.SIGINT, signal.default_int_handler)
         a, x = matrix().requires_grad_(), operand()
         digest(a @ x)
-        for attempt in range(60):
+        for attempt in range(600):
             try:
-                threading.Timer(0.002 + attempt / 5000, signal.raise_signal, [signal.SIGINT]).start()
+                threading.Timer(0.002 + attempt % 60 / 20_000, signal.raise_signal, [signal.SIGINT]).start()
                 while True:
                     a @ x
             except KeyboardInterrupt:

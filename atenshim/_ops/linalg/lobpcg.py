@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from atenshim._core.derivative import is_recorded
-from atenshim._core.grad_mode import no_grad
+from atenshim._core.grad_mode import call_recording
 from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor
 from atenshim._ops.creation.random_factories import randn
@@ -129,9 +129,8 @@ def lobpcg(
         {"tol": finfo(A.dtype).eps ** 0.5 if tol is None else tol} | (ortho_fparams or {}),
         {"largest": largest is None or largest} | (ortho_bparams or {}),
     )
-    with no_grad():
-        state.run(tracker)
-        values, vectors = state.E[:k].clone(), state.X[:, :k].clone()
+    call_recording(False, state.run, tracker)
+    values, vectors = state.E[:k].detach().clone(), state.X[:, :k].detach().clone()
     if is_recorded((A, B)):
         record_eigenpairs(Operator.of(A), None if B is None else Operator.of(B), values, vectors)
     return values, vectors

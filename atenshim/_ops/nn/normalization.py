@@ -8,7 +8,7 @@ import numpy as np
 
 from atenshim._core.arguments import int_tuple
 from atenshim._core.derivative import primitive
-from atenshim._core.grad_mode import no_grad
+from atenshim._core.grad_mode import call_recording
 from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
@@ -104,9 +104,12 @@ def _channel_norm(
         scores, _, batch_mean, batch_variance = _standardize(wide, dims, eps)
         if mean is not None and variance is not None and input.numel():
             count = prod(input._shape[dim] for dim in dims)
-            with no_grad():
+
+            def update() -> None:
                 mean.mul_(1 - momentum).add_(batch_mean.mean(0), alpha=momentum)
                 variance.mul_(1 - momentum).add_(batch_variance.mean(0) * count / (count - 1), alpha=momentum)
+
+            call_recording(False, update)
     return _affine(scores, _along_channels(weight, ndim), _along_channels(bias, ndim), input.dtype)
 
 

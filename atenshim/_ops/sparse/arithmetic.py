@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from atenshim._core.derivative import DERIVATIVES, Derivative, is_recorded, primitive
-from atenshim._core.grad_mode import no_grad
+from atenshim._core.grad_mode import call_recording
 from atenshim._core.mutation import writable_array
 from atenshim._core.registry import declaration_of, sparse_kernel
 from atenshim._core.tensor import Tensor
@@ -117,8 +117,7 @@ def _mul(input: Any, other: Any) -> Tensor:
     sparse, factor = (input, other) if is_sparse(input) else (other, input)
     if not is_sparse(factor) and is_recorded((factor,)) and factor.ndim:
         if factor.is_leaf and sparse.is_sparse and factor._shape == sparse._shape:
-            with no_grad():  # torch gives such a leaf a sparse gradient
-                result = _product(input, other)
+            result = call_recording(False, _product, input, other)  # torch gives such a leaf a sparse gradient
             DERIVATIVES[mul].attach((input, other), result)
             return result
         input, other = (x if x is sparse else _with_strided_gradient(x) for x in (input, other))
@@ -163,9 +162,8 @@ def _add_into(target: Tensor, other: Tensor, alpha: Number) -> bool:
         return False
     if not target.is_contiguous():
         return False
-    with no_grad():
-        pattern, values = entries(other)
-        rows = (values if alpha == 1 else values * alpha)._array
+    pattern, values = call_recording(False, entries, other)
+    rows = (values if alpha == 1 else call_recording(False, mul, values, alpha))._array
     if rows.size:
         add_rows_into(writable_array(target).reshape(-1, *rows.shape[1:]), pattern.keys, rows)
     return True

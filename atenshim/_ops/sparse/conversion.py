@@ -8,7 +8,7 @@ import numpy as np
 
 from atenshim._core.arguments import int_tuple
 from atenshim._core.derivative import DERIVATIVES, Derivative, is_recorded
-from atenshim._core.grad_mode import no_grad
+from atenshim._core.grad_mode import call_recording
 from atenshim._core.registry import attach, method, sparse_kernel
 from atenshim._core.tensor import Tensor
 from atenshim._core.types import Shape
@@ -157,8 +157,7 @@ def to_sparse(
         if (storage.layout, storage.block, storage.indexed_dim) == (layout, block, indexed_dim):
             return input
         return with_full_gradient(_CONVERT_BACK, _convert, input, layout, block, indexed_dim)
-    with no_grad():
-        result = _convert(input, layout, block, indexed_dim)
+    result = call_recording(False, _convert, input, layout, block, indexed_dim)
     if is_recorded((input,)):  # the zeros that were left out have gradients too
         _TO_SPARSE.attach((input,), result)
     return result

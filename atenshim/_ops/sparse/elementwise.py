@@ -9,7 +9,7 @@ import numpy as np
 
 from atenshim._core.arguments import broadcast_shapes
 from atenshim._core.derivative import is_recorded
-from atenshim._core.grad_mode import no_grad
+from atenshim._core.grad_mode import call_recording
 from atenshim._core.registry import OPS, PICKS, Op, sparse_kernel
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._ops.pointwise.arithmetic import IntegerDivisionError
@@ -70,8 +70,7 @@ def _on_absent_cells(name: str, apply: Callable[..., Tensor], operands: Sequence
     zeroed = [wrap(np.zeros((1,) * x.ndim, x.dtype.numpy)) if is_sparse(x) else x for x in operands]
     check_implicit_dense(result_shape(zeroed), f"the result of {name}()")
     try:
-        with no_grad():
-            absent = apply(*zeroed)
+        absent = call_recording(False, apply, *zeroed)
     except IntegerDivisionError:  # an error only if a divisor really has an absent cell
         return None
     return None if np.count_nonzero(absent._array) else absent

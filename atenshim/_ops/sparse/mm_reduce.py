@@ -9,7 +9,7 @@ import numpy as np
 from atenshim._core.arguments import broadcast_shapes
 from atenshim._core.derivative import is_recorded, primitive
 from atenshim._core.engine import run_backward
-from atenshim._core.grad_mode import enable_grad
+from atenshim._core.grad_mode import call_recording
 from atenshim._core.registry import function
 from atenshim._core.tensor import Tensor, wrap
 from atenshim._kernels import products as kernels
@@ -105,8 +105,7 @@ def _sparse_mm_reduce_impl_backward(
     if len(output_mask) != 2:
         raise RuntimeError(f"output_mask must hold two bools, for input and weight, but is {output_mask}")
     operands = [input.detach().requires_grad_(), weight.detach().requires_grad_()]
-    with enable_grad():
-        result, winners = reduced_product(operands[0], operands[1], reduce)
+    result, winners = call_recording(True, reduced_product, operands[0], operands[1], reduce)
     if grad_out.shape != result.shape or (winners is not None and not winners.equal(arg_out)):
         raise RuntimeError("grad_out and arg_out must belong to the product of input and weight")
     grads = run_backward([result], [grad_out], operands, accumulate=False)
