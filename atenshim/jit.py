@@ -36,12 +36,18 @@ class ScriptModule(Module):
 
 
 def script(obj: Target, *_hints: Any, **_named_hints: Any) -> Target:
-    """The other arguments guide a compiler, and cannot change what the Python computes."""
-    for module in obj.modules() if builtins.isinstance(obj, Module) else ():
+    """A scripted module shares its parameters and buffers with the original, and has a training mode of its own.
+
+    The other arguments guide a compiler, and cannot change what the Python computes.
+    """
+    if not builtins.isinstance(obj, Module):
+        return obj
+    scripted = _on_same_tensors(obj)
+    for module in scripted.modules():
         for name, member in list(vars(module).items()):
             if builtins.isinstance(member, Attribute):
                 setattr(module, name, member.value)
-    return obj
+    return cast(Target, scripted)
 
 
 def trace(func: Target, *_hints: Any, **_named_hints: Any) -> Target:
@@ -51,14 +57,24 @@ def trace(func: Target, *_hints: Any, **_named_hints: Any) -> Target:
     return cast(Target, _in_fixed_mode(func)) if builtins.isinstance(func, Module) else func
 
 
-def _in_fixed_mode(module: Module) -> Module:
-    """A copy of the module tree on the same tensors, which `train()` and `eval()` leave as it is."""
-    fixed = object.__new__(type(module))
-    own = {name: value.copy() if type(value) in (dict, OrderedDict) else value for name, value in vars(module).items()}
-    own["_modules"] = {
-        name: None if child is None else _in_fixed_mode(child) for name, child in module._modules.items()
-    }
-    vars(fixed).update(own, train=functools.partial(_stay_in_mode, fixed))
+def _on_same_tensors(root: Module) -> Module:
+    """A copy of the module tree, whose attributes and hooks can change apart from the original's."""
+    copies = {id(module): object.__new__(type(module)) for module in root.modules()}
+    for module in root.modules():
+        own = vars(copies[id(module)])
+        own.update(
+            (name, value.copy() if type(value) in (dict, OrderedDict) else value)
+            for name, value in vars(module).items()
+        )
+        own["_modules"].update((name, copies.get(id(child))) for name, child in module._modules.items())
+    return copies[id(root)]
+
+
+def _in_fixed_mode(root: Module) -> Module:
+    """A copy that `train()` and `eval()` leave as it is."""
+    fixed = _on_same_tensors(root)
+    for module in fixed.modules():
+        vars(module)["train"] = functools.partial(_stay_in_mode, module)
     return fixed
 
 

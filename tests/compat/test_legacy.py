@@ -106,3 +106,12 @@ def test_a_trace_keeps_its_mode_and_shares_its_parameters():
     model[0].bias.data += 1
     assert torch.equal(traced(x), model[0](x))
     assert not torch.equal(model(x), model[0](x))
+
+
+def test_a_scripted_module_has_its_own_mode_and_shares_its_parameters():
+    model = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.Dropout(0.5))
+    scripted, x = torch.jit.script(model).eval(), torch.ones(64)
+    model[0].bias.data += 1
+    assert torch.equal(scripted(x), model[0](x))
+    assert not torch.equal(model(x), model[0](x))
+    assert not torch.equal(scripted.train()(x), model[0](x))
